@@ -1,0 +1,1 @@
+"""Collections, videos, features, groups, captions, scores, review and releases."""

@@ -1,0 +1,1 @@
+"""Algorithms and file formats, free of Django."""

@@ -1,0 +1,1 @@
+"""Pages, templates, styles and scripts, for researchers and workers."""

@@ -1,0 +1,1 @@
+"""One module a command. Each offers `command`, and imports its work only when run."""

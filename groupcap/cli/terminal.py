@@ -1,0 +1,79 @@
+"""Results go to standard output, and progress to standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from jobs.progress import Progress
+
+_SECONDS_BETWEEN_LINES = 5.0
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for title in header:
+        table.add_column(Text(title), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def note(message: str) -> None:
+    click.echo(message, err=True)
+
+
+@contextmanager
+def terminal_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line every few seconds in a log."""
+    if not sys.stderr.isatty():
+        yield _ProgressLines()
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    with bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    ) as display:
+        shown: dict[str, bars.TaskID] = {}
+
+        def draw(stage: str, done: int = 0, total: int = 0) -> None:
+            if stage not in shown:
+                while shown:
+                    display.remove_task(shown.popitem()[1])
+                shown[stage] = display.add_task(stage, total=total or None)
+            display.update(shown[stage], completed=done, total=total or None)
+
+        yield draw
+
+
+class _ProgressLines:
+    def __init__(self) -> None:
+        self._stage = ""
+        self._printed_at = 0.0
+
+    def __call__(self, stage: str, done: int = 0, total: int = 0) -> None:
+        now = time.monotonic()
+        if stage != self._stage or now - self._printed_at >= _SECONDS_BETWEEN_LINES:
+            note(f"{stage}: {done:,} of {total:,}" if total else stage)
+            self._stage, self._printed_at = stage, now

@@ -1,0 +1,1 @@
+"""Captioners, training, decoding, metrics and runs."""

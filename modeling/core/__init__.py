@@ -1,0 +1,1 @@
+"""Captioners and metrics, free of Django."""

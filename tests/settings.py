@@ -1,0 +1,1 @@
+from groupcap.settings import *  # noqa: F403
