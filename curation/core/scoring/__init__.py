@@ -1,0 +1,1 @@
+"""The scores of a group caption: entailment (TER), specificity and abstractness."""

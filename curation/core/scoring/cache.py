@@ -1,0 +1,92 @@
+"""Where entailment judgements are kept, so that no pair goes through a model twice."""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from curation.core.errors import InputError
+
+__all__ = ["EntailmentCache", "FileCache", "Judgement", "MemoryCache"]
+
+_KEYS_A_QUERY = 900
+_SECONDS_TO_WAIT_FOR_A_WRITER = 60
+# The table's name carries the format version.
+_TABLE = "judgements_v1"
+
+
+class Judgement(NamedTuple):
+    """The probability of entailment, and whether entailment is the likeliest label."""
+
+    probability: float
+    entails: bool
+
+
+class EntailmentCache(Protocol):
+    """Keys are 32 hex characters: a hash of the model's signature and the cleaned pair."""
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, Judgement]:
+        """The judgements that are known. There may be any number of keys."""
+
+    def put_many(self, items: Mapping[str, Judgement]) -> None:
+        """Keep these. Another writer may have stored some of them already."""
+
+
+class MemoryCache:
+    """Judgements kept for as long as this object lives."""
+
+    def __init__(self) -> None:
+        self._judgements: dict[str, Judgement] = {}
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, Judgement]:
+        return {key: self._judgements[key] for key in keys if key in self._judgements}
+
+    def put_many(self, items: Mapping[str, Judgement]) -> None:
+        for key, judgement in items.items():
+            self._judgements.setdefault(key, judgement)
+
+
+class FileCache:
+    """Judgements in a SQLite file, which several threads and processes may share."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self._transaction() as database:
+            database.execute(
+                f"CREATE TABLE IF NOT EXISTS {_TABLE} "
+                "(key TEXT PRIMARY KEY, probability REAL NOT NULL, entails INTEGER NOT NULL) "
+                "WITHOUT ROWID"
+            )
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, Judgement]:
+        found = {}
+        with self._transaction() as database:
+            for start in range(0, len(keys), _KEYS_A_QUERY):
+                some = keys[start : start + _KEYS_A_QUERY]
+                rows = database.execute(
+                    f"SELECT * FROM {_TABLE} WHERE key IN ({','.join('?' * len(some))})", some
+                )
+                for key, probability, entails in rows:
+                    found[key] = Judgement(probability, bool(entails))
+        return found
+
+    def put_many(self, items: Mapping[str, Judgement]) -> None:
+        with self._transaction() as database:
+            database.executemany(
+                f"INSERT OR IGNORE INTO {_TABLE} VALUES (?, ?, ?)",
+                ((key, *judgement) for key, judgement in items.items()),
+            )
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        # A connection a call costs microseconds, and belongs to no thread.
+        try:
+            connection = sqlite3.connect(self.path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER)
+            with closing(connection), connection:
+                yield connection
+        except sqlite3.DatabaseError as error:
+            raise InputError(
+                f"The entailment cache {self.path} cannot be used: {error}. Name another file."
+            ) from error

@@ -1,0 +1,81 @@
+"""A sequence-classification checkpoint run on sentence pairs. Importing this imports torch."""
+
+from collections.abc import Iterator, Sequence
+
+import torch
+from safetensors import SafetensorError
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from curation.core.errors import ModelError
+from curation.core.hub import ModelFiles, best_device
+from curation.core.scoring.cache import Judgement
+
+__all__: list[str] = []
+
+_MOST_TOKENS_A_PAIR = 256
+_TOKENS_A_BATCH = {"cpu": 1024, "cuda": 16384}
+
+
+class PairClassifier:
+    """Not thread-safe: a fast tokenizer is reconfigured by each call."""
+
+    def __init__(self, files: ModelFiles, entailment_label: int) -> None:
+        transformers_logging.disable_progress_bar()
+        try:
+            # A caption that spells out `</s>` or `[SEP]` is text, and separates nothing.
+            self._tokenizer = AutoTokenizer.from_pretrained(files.path, split_special_tokens=True)
+            model, report = AutoModelForSequenceClassification.from_pretrained(
+                files.path, dtype=torch.float32, output_loading_info=True
+            )
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise ModelError(f"{files.name} does not load as an NLI model: {reason}") from error
+        # In both cases transformers carries on, and the scores would be noise.
+        if report["missing_keys"]:
+            raise ModelError(
+                f"{files.name} has no trained weights for {min(report['missing_keys'])}. "
+                "Name a checkpoint that was fine-tuned for natural language inference."
+            )
+        if len(self._tokenizer) <= len(self._tokenizer.all_special_tokens):
+            raise ModelError(f"{files.name} has no tokenizer files. Save them beside the weights.")
+        self._device = best_device()
+        self._model = model.to(self._device).eval()
+        self._label = entailment_label
+        self._most_tokens = min(_MOST_TOKENS_A_PAIR, self._tokenizer.model_max_length)
+        self._tokens_a_batch = _TOKENS_A_BATCH.get(self._device.type, _TOKENS_A_BATCH["cpu"])
+
+    def batches(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
+        """Positions in `pairs`, gathered by length so that little of a batch is padding."""
+        premises, hypotheses = zip(*pairs, strict=True)
+        encoded = self._tokenizer(
+            list(premises), list(hypotheses), truncation=True, max_length=self._most_tokens
+        )
+        return list(_fill([len(ids) for ids in encoded["input_ids"]], self._tokens_a_batch))
+
+    def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
+        """One batch."""
+        premises, hypotheses = zip(*pairs, strict=True)
+        inputs = self._tokenizer(
+            list(premises),
+            list(hypotheses),
+            truncation=True,
+            max_length=self._most_tokens,
+            padding=True,
+            return_tensors="pt",
+        )
+        with torch.inference_mode():
+            logits = self._model(**inputs.to(self._device)).logits  # (pairs, labels)
+        probabilities = logits.softmax(dim=1)[:, self._label].tolist()
+        verdicts = (logits.argmax(dim=1) == self._label).tolist()
+        return [Judgement(*both) for both in zip(probabilities, verdicts, strict=True)]
+
+
+def _fill(lengths: Sequence[int], tokens_a_batch: int) -> Iterator[list[int]]:
+    batch: list[int] = []
+    for position in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[position] > tokens_a_batch:
+            yield batch
+            batch = []
+        batch.append(position)
+    yield batch
