@@ -1,0 +1,78 @@
+"""Video ids and split names, as every reader understands them."""
+
+import re
+
+from curation.core.errors import InputError
+
+__all__ = [
+    "MAX_ID_LENGTH",
+    "SPLITS",
+    "VIDEO_EXTENSIONS",
+    "clean_id",
+    "parse_split",
+    "split_clip_id",
+]
+
+VIDEO_EXTENSIONS = frozenset(
+    {".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
+    | {".ogv", ".ts", ".webm", ".wmv"}
+)
+SPLITS = ("train", "val", "test")
+MAX_ID_LENGTH = 255
+
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_UNSTORABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_SPREADSHEET_DAMAGE = re.compile(
+    r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!|SPILL!|NOM\?|¿NOMBRE\?|NOME\?)"
+    r"|Err:5\d\d|\d([.,]\d+)?E\+\d{2,3}"
+)
+# Both corpora start with an 11-character YouTube id. VATEX pads its seconds to six digits. MSVD
+# does not pad, so more is asked of the id: its last character holds only four bits.
+_VATEX_ID = re.compile(r"([\w-]{11})_(0\d{5})_(0\d{5})", re.ASCII)
+_MSVD_ID = re.compile(r"([\w-]{10}[AEIMQUYcgkosw048])_(0|[1-9]\d{0,4})_([1-9]\d{0,4})", re.ASCII)
+_PLAIN_NAME = re.compile(r"[A-Z]?[a-z]*([_-][A-Z]?[a-z]+)*[_-]?\d*|[A-Z]+[_-]?\d*")
+
+
+def clean_id(raw: object) -> str:
+    """The id as written, less outer white space and one trailing video extension."""
+    if isinstance(raw, bool) or not isinstance(raw, str | int | None):
+        raise InputError(f"A video id must be text or a whole number, not {raw!r:.60}.")
+    text = "" if raw is None else str(raw).strip()
+    stem, dot, extension = text.rpartition(".")
+    if dot and f".{extension.lower()}" in VIDEO_EXTENSIONS:
+        text = stem.rstrip()
+    if not text:
+        raise InputError("A video id is empty.")
+    if len(text) > MAX_ID_LENGTH:
+        raise InputError(f"The video id {text[:40]!r}... is over {MAX_ID_LENGTH} characters long.")
+    if _UNSTORABLE.search(text):
+        raise InputError(f"The video id {text!r} holds a control character. Remove it.")
+    if _SPREADSHEET_DAMAGE.fullmatch(text):
+        raise InputError(
+            f"The video id {text!r} is what a spreadsheet left of the real one. "
+            "Restore it from the original file, with the column formatted as text."
+        )
+    return text
+
+
+def split_clip_id(video_id: str) -> tuple[str, float, float] | None:
+    """The source video, start and end that a VATEX or MSVD id spells out, or None for any other."""
+    match = _VATEX_ID.fullmatch(video_id)
+    if match is None:
+        match = _MSVD_ID.fullmatch(video_id)
+        if match is None or _PLAIN_NAME.fullmatch(match[1]):
+            return None
+    start, end = float(match[2]), float(match[3])
+    return (match[1], start, end) if start < end else None
+
+
+def parse_split(text: str) -> str:
+    """One of SPLITS, from any of its usual spellings."""
+    split = _SPLIT_NAMES.get(str(text).strip().lower())
+    if split is None:
+        raise InputError(f"{text!r:.60} is not a split. Use train, val or test.")
+    return split
