@@ -20,7 +20,7 @@ VIDEO_EXTENSIONS = frozenset(
 SPLITS = ("train", "val", "test")
 MAX_ID_LENGTH = 255
 
-_SPLIT_NAMES = {
+SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validate", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
@@ -72,7 +72,7 @@ def split_clip_id(video_id: str) -> tuple[str, float, float] | None:
 
 def parse_split(text: str) -> str:
     """One of SPLITS, from any of its usual spellings."""
-    split = _SPLIT_NAMES.get(str(text).strip().lower())
+    split = SPLIT_NAMES.get(str(text).strip().lower())
     if split is None:
         raise InputError(f"{text!r:.60} is not a split. Use train, val or test.")
     return split

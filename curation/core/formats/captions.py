@@ -1,0 +1,179 @@
+"""Each video's own captions, in the layouts that the common corpora and spreadsheets use."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from curation.core.errors import InputError
+from curation.core.formats import records as cells
+from curation.core.formats.ids import VIDEO_EXTENSIONS, clean_id
+from curation.core.formats.records import CAPTION_SOURCES, MAX_CAPTION_LENGTH, VideoRecord
+from curation.core.formats.rows import (
+    cell,
+    delimited_rows,
+    find_header,
+    has,
+    numbered_lines,
+    object_row,
+)
+from curation.core.formats.text import (
+    Faults,
+    is_json,
+    json_entries,
+    json_values,
+    plain_name,
+    read_text,
+)
+
+__all__ = ["CAPTION_SOURCES", "MAX_CAPTION_LENGTH", "VideoRecord", "read_captions"]
+
+_ID = (
+    *("videoid", "clipid", "vid", "imageid", "video", "clip", "videoname", "clipname"),
+    *("filename", "videofile", "file", "id"),
+)
+_Rows = Iterable[tuple[str, Any]]
+
+
+def read_captions(path: Path | str) -> list[VideoRecord]:
+    """One record a video, in the file's order. The layout is recognised from the content."""
+    path = Path(path)
+    text = read_text(path)
+    rows = _json_rows(path, text) if is_json(path, text) else _text_rows(path, text)
+    records: dict[str, VideoRecord] = {}
+    faults = Faults(path)
+    for place, value in rows:
+        with faults.at(place):
+            if record := _record(object_row(value)):
+                cells.add_record(records, record)
+    faults.raise_if_any()
+    if not records:
+        raise InputError(f"{path.name} holds no captions.")
+    return list(records.values())
+
+
+def _record(row: Mapping[str, Any]) -> VideoRecord | None:
+    if not has(row, _ID):
+        hint = " This looks like a file of groups." if "videos" in row else ""
+        raise InputError(f'There is no "video_id".{hint}')
+    if not has(row, cells.CAPTION):
+        raise InputError('There is no "caption" or "captions".')
+    is_msvd = _is_msvd(row)
+    if is_msvd and str(cell(row, ("language",)) or "en").strip().lower() not in ("english", "en"):
+        return None
+    record = VideoRecord(clean_id(cell(row, _ID)), *cells.captions_of(row), cells.split_of(row))
+    record.start, record.end = cells.span_of(row)
+    if (source := cell(row, cells.SOURCE_VIDEO)) is not None:
+        record.source_video_id = clean_id(source)
+    if is_msvd:
+        if record.start is None or record.end is None:
+            raise InputError("A row of MSVD needs its Start and End.")
+        record.source_video_id = record.video_id
+        record.video_id = clean_id(f"{record.video_id}_{record.start:g}_{record.end:g}")
+    if (address := cell(row, cells.URL)) is not None:
+        url = cells.check_url(address)
+        if page := cells.youtube_id(url):
+            record.source_video_id = record.source_video_id or clean_id(page)
+        else:
+            record.url = url
+    return record
+
+
+def _is_msvd(row: Mapping[str, Any]) -> bool:
+    """The corpus's own table, whose VideoID is the YouTube video that a clip was cut from."""
+    named = all(name in row for name in ("videoid", "start", "end", "description"))
+    return named and has(row, ("language", "workerid"))
+
+
+def _text_rows(path: Path, text: str) -> _Rows:
+    if header := find_header(text, (_ID, cells.CAPTION)):
+        return delimited_rows(path, text, header)
+    return _headerless_rows(path, text)
+
+
+def _headerless_rows(path: Path, text: str) -> Iterator[tuple[str, Any]]:
+    """`id|caption` or `id<TAB>caption`. Nothing is quoted, and a caption may hold `|`."""
+    separator = ""
+    for number, line in numbered_lines(path, text):
+        if not line.strip():
+            continue
+        if not separator:
+            separator = min("|\t", key=lambda mark: len(line.partition(mark)[0]))
+            names = [plain_name(name) for name in line.split(separator)]
+            if len(names) == 1 or names[0] in _ID or names[1] in cells.CAPTION:
+                raise InputError(
+                    f"{path.name} has no header with a video_id column and a caption column, "
+                    f"and line {number} is not `id|caption`. It reads {line!r:.80}."
+                )
+        video_id, found, caption = line.partition(separator)
+        if not found or (separator == "\t" and "\t" in caption.strip()):
+            raise InputError(
+                f"{path.name}, line {number}: Expected an id, {separator!r} and a caption. "
+                "A table with more columns needs a header."
+            )
+        yield f"line {number}", {"video_id": video_id, "caption": caption}
+
+
+def _json_rows(path: Path, text: str) -> _Rows:
+    values = json_values(path, text)
+    if len(values) == 1 and isinstance(document := values[0][1], dict):
+        if _are_lists(document, "videos", "sentences"):
+            return _msrvtt_rows(document)
+        if _are_lists(document, "annotations"):
+            return _coco_rows(path, document)
+        names = {plain_name(key) for key in document}
+        if not has(names, ("videoid", "caption", "captions", "encap", "description", "sentence")):
+            return _keyed_rows(path, document)
+    return ((place, value) for place, _, value in json_entries(values))
+
+
+def _are_lists(document: Mapping[str, Any], *keys: str) -> bool:
+    return all(isinstance(document.get(key), list) for key in keys)
+
+
+def _msrvtt_rows(document: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for number, video in enumerate(document["videos"], 1):
+        yield f"video {number}", {"captions": [], **video} if isinstance(video, dict) else video
+    for number, sentence in enumerate(document["sentences"], 1):
+        yield f"sentence {number}", sentence
+
+
+def _coco_rows(path: Path, document: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """An image goes by its file name where that is a video's, and otherwise by its id."""
+    names: dict[str, object] = {}
+    images = document["images"] if _are_lists(document, "images") else []
+    for number, image in enumerate(images, 1):
+        if not isinstance(image, dict) or "id" not in image:
+            raise InputError(f'{path.name}, image {number}: There is no "id".')
+        file_name = str(image.get("file_name") or "")
+        is_video = PurePosixPath(file_name).suffix.lower() in VIDEO_EXTENSIONS
+        is_stem = file_name and "." not in file_name and isinstance(image["id"], int)
+        names[str(image["id"])] = name = file_name if is_video or is_stem else image["id"]
+        yield f"image {number}", {"video_id": name, "captions": []}
+    for number, entry in enumerate(document["annotations"], 1):
+        if isinstance(entry, dict) and str(entry.get("image_id")) in names:
+            entry = {**entry, "video_id": names[str(entry["image_id"])]}
+        elif isinstance(entry, dict) and "image_id" not in entry and "video_id" not in entry:
+            raise InputError(f'{path.name}, annotation {number}: There is no "image_id".')
+        yield f"annotation {number}", entry
+
+
+def _keyed_rows(path: Path, document: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """`{id: caption}`, `{id: [captions]}` or `{id: {sentence id: caption}}`."""
+    for key, value in document.items():
+        place = f"key {key!r:.60}"
+        if isinstance(value, dict) and (key == "database" or "timestamps" in value):
+            raise InputError(
+                f"{path.name} describes segments of long videos, as ActivityNet Captions and "
+                "YouCook2 do. Give it to `groupcap mine`."
+            )
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+            # A wrapper such as {"data": [...]}, or pycocoevalcap's {id: [{"caption": ...}]}.
+            for number, item in enumerate(value, 1):
+                named = has({plain_name(name) for name in item}, _ID[:-1])
+                yield f"{place}, entry {number}", item if named else {**item, "video_id": key}
+        elif not isinstance(value, dict):
+            yield place, {"video_id": key, "captions": value}
+        elif all(any(map(str.isdigit, name)) for name in value):
+            yield place, {"video_id": key, "captions": list(value.values())}
+        else:
+            yield place, {**value, "video_id": key}

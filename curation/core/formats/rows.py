@@ -1,0 +1,119 @@
+"""Rows of named cells, from delimited text or from JSON objects."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from curation.core.errors import InputError
+from curation.core.formats.text import MAX_LINE_LENGTH, plain_name, too_long
+
+__all__: list[str] = []
+
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED_FOR_HEADER = 30
+_BRACKETED_REMARK = re.compile(r"\s*(\(.*\)|\[.*\])\s*$")
+_SECONDS_REMARK = re.compile(r"(s|secs?|seconds?|h*m*s+|optional|required)?")
+
+
+class Header(NamedTuple):
+    line: int
+    delimiter: str
+    names: list[str]
+
+
+def cell(row: Mapping[str, Any], names: Sequence[str]) -> Any:
+    """The value under the first of these names that the row has; None where it is blank."""
+    for name in names:
+        if name in row:
+            value = row[name]
+            return None if isinstance(value, str) and not value.strip() else value
+    return None
+
+
+def has(row: Collection[str], names: Sequence[str]) -> bool:
+    return any(name in row for name in names)
+
+
+def object_row(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise InputError(f"Expected a JSON object in braces, not {value!r:.60}.")
+    return {plain_name(key): item for key, item in value.items()}
+
+
+def find_header(text: str, required: Sequence[Sequence[str]]) -> Header | None:
+    """The first line that names each required column in one of its ways. Titles may precede it."""
+    lines = enumerate(text[:MAX_LINE_LENGTH].split("\n"), 1)
+    filled = ((number, line) for number, line in lines if line.strip(f"{_DELIMITERS} "))
+    for number, line in islice(filled, _LINES_SEARCHED_FOR_HEADER):
+        found = []
+        for delimiter in _DELIMITERS:
+            try:
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+            except csv.Error:
+                continue
+            names = [_column_name(title) for title in cells]
+            if all(has(names, ways) for ways in required):
+                found.append(Header(number, delimiter, names))
+        if found:
+            return max(found, key=lambda header: len(header.names))
+    return None
+
+
+def delimited_rows(path: Path, text: str, header: Header) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each row under the header with its place. Empty rows and repeats of the header are skipped."""
+    named = [name for name in header.names if name]
+    if repeated := sorted({name for name in named if named.count(name) > 1}):
+        raise InputError(
+            f"{path.name}, line {header.line}: Two columns are named {repeated[0]!r}. Rename one."
+        )
+    width = header.names.index(named[-1]) + 1
+    lines = (f"{line}\n" for number, line in numbered_lines(path, text) if number > header.line)
+    reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    while True:
+        place = f"line {header.line + reader.line_num + 1}"
+        try:
+            cells = next(reader, None)
+        except csv.Error as error:
+            raise InputError(
+                f"{path.name}, {place}: A cell is too long or its quotation marks do not pair up "
+                f"({error}). Put the cell in quotation marks, and double those inside it."
+            ) from None
+        if cells is None:
+            return
+        if not any(value.strip() for value in cells) or _repeats(cells, header):
+            continue
+        if len(cells) == 1 < len(named) or any(value.strip() for value in cells[width:]):
+            raise InputError(
+                f"{path.name}, {place}: The header has {width} columns and this row has "
+                f"{len(cells)}. Separate cells with {header.delimiter!r}, put a cell that holds "
+                "one in quotation marks, and remove notes below the table."
+            )
+        cells += [""] * (width - len(cells))
+        yield place, {name: value for name, value in zip(header.names, cells, strict=False) if name}
+
+
+def numbered_lines(path: Path, text: str) -> Iterator[tuple[int, str]]:
+    # Not splitlines(), which would also break a caption at U+2028.
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise too_long(path, number)
+        yield number, line
+
+
+def _column_name(title: str) -> str:
+    """`Start (s)` is `start`. Any other remark stays, so that `Start (ms)` is not seconds."""
+    remark = _BRACKETED_REMARK.search(title[:200])
+    if (
+        remark
+        and plain_name(remark[1]) != "ms"
+        and _SECONDS_REMARK.fullmatch(plain_name(remark[1]))
+    ):
+        title = title[: remark.start()]
+    return plain_name(title)
+
+
+def _repeats(cells: list[str], header: Header) -> bool:
+    return all(_column_name(a) == b for a, b in zip(cells, header.names, strict=False))

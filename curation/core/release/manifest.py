@@ -1,0 +1,85 @@
+"""The names of a release's files, the facts that it states, and its manifest."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from curation.core.errors import InputError
+from curation.core.formats.text import json_values, read_text
+
+__all__ = ["FORMAT_VERSION", "ReleaseFacts"]
+
+FORMAT = "groupcap-release"
+FORMAT_VERSION = 1
+
+MANIFEST = "manifest.json"
+VIDEO_CAPTIONS = "video_captions.jsonl"
+FEATURES = "features.npz"
+CARD = "README.md"
+CROISSANT = "croissant.json"
+
+
+@dataclass
+class ReleaseFacts:
+    """What the data card says beyond the files. A fact left empty is reported as not stated."""
+
+    name: str
+    version: int = 1
+    description: str = ""
+    license: str = ""
+    sources: str = ""
+    generated: bool = False  # The videos are a drawn sample, not real footage.
+    created: str = ""  # An ISO date.
+    tool_version: str = ""
+    instructions: list[str] = field(default_factory=list)
+    pay: str = ""
+    filter: dict[str, Any] = field(default_factory=dict)
+    signatures: dict[str, list[str]] = field(default_factory=dict)
+    features: dict[str, Any] | None = None  # name, kind (video, text or imported), signature
+    dropped: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def split_file(split: str) -> str:
+    return f"{split}.jsonl"
+
+
+def checksum(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        return {"sha256": hashlib.file_digest(file, "sha256").hexdigest(), "bytes": file.tell()}
+
+
+def write_json(path: Path, value: object) -> None:
+    text = json.dumps(value, ensure_ascii=False, indent=2, allow_nan=False)
+    path.write_bytes(f"{text}\n".encode())
+
+
+def read_manifest(folder: Path) -> dict[str, Any] | None:
+    """None where the folder has no manifest."""
+    path = folder / MANIFEST
+    if not path.exists():
+        return None
+    values = json_values(path, read_text(path))
+    manifest = values[0][1] if len(values) == 1 else None
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise InputError(f"{path} is not the manifest of a groupcap release.")
+    version = manifest.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"This release is in format {version}, and this groupcap reads up to format "
+            f"{FORMAT_VERSION}. Upgrade groupcap."
+        )
+    if version != FORMAT_VERSION or not _is_whole(manifest):
+        raise InputError(f"{path} is damaged. Get the release again.")
+    return manifest
+
+
+def _is_whole(manifest: dict[str, Any]) -> bool:
+    if not all(isinstance(manifest.get(key), dict) for key in ("facts", "sizes", "files")):
+        return False
+    return isinstance(manifest["facts"].get("features"), dict | None) and all(
+        isinstance(entry, dict) and {"sha256", "bytes"} <= entry.keys()
+        for entry in manifest["files"].values()
+    )
