@@ -1,0 +1,28 @@
+"""Finding, reading, comparing, converting and fetching video files."""
+
+from curation.core.media.container import MAX_PIXELS, MAX_SECONDS
+from curation.core.media.copies import find_copies
+from curation.core.media.cuts import fixed_cuts
+from curation.core.media.download import MAX_DOWNLOAD_BYTES, download_video
+from curation.core.media.folder import FolderScan, scan_folder
+from curation.core.media.frames import sample_frames
+from curation.core.media.info import VideoInfo, probe
+from curation.core.media.look import ClipLook, inspect_clip
+from curation.core.media.playable import write_playable
+
+__all__ = [
+    "MAX_DOWNLOAD_BYTES",
+    "MAX_PIXELS",
+    "MAX_SECONDS",
+    "ClipLook",
+    "FolderScan",
+    "VideoInfo",
+    "download_video",
+    "find_copies",
+    "fixed_cuts",
+    "inspect_clip",
+    "probe",
+    "sample_frames",
+    "scan_folder",
+    "write_playable",
+]

@@ -1,0 +1,94 @@
+"""Small video files for tests."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw
+
+
+def write_clip(
+    path, *, colour=(200, 60, 40), seed=0, seconds=1.0, size=(64, 48), fps=10, **options
+):
+    """A patterned field of one colour (RGB or a name), crossed by a light and a dark disc.
+
+    The seed sets the pattern and the paths. Other options are those of `write_frames`.
+    """
+    random = np.random.default_rng(seed)
+    tint = ImageColor.getrgb(colour) if isinstance(colour, str) else colour
+    cells = np.clip(np.array(tint) + random.integers(-30, 31, (6, 8, 1)), 0, 255)
+    scene = Image.fromarray(cells.astype(np.uint8)).resize(size, Image.Resampling.BILINEAR)
+    routes = random.uniform(0.1, 0.9, (2, 4, 2)) * size
+    radius = min(size) / 7
+    frames = []
+    for moment in np.linspace(0, 3, max(1, round(seconds * fps))):
+        picture = scene.copy()
+        for route, fill in zip(routes, ("white", "black"), strict=True):
+            centre = [np.interp(moment, range(4), route[:, axis]) for axis in (0, 1)]
+            ImageDraw.Draw(picture).circle(centre, radius, fill=fill)
+        frames.append(np.asarray(picture))
+    return write_frames(path, frames, fps=fps, **options)
+
+
+def write_blank_clip(path, *, colour=(0, 0, 0), seconds=1.0, size=(64, 48), **options):
+    frame = np.asarray(Image.new("RGB", size, colour))
+    return write_frames(path, [frame] * round(seconds * 10), **options)
+
+
+def write_frames(
+    path,
+    frames,
+    *,
+    fps=10,
+    times=None,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    rotation=0,
+    mirrored=False,
+    pixel_aspect=None,
+    audio=None,
+    codec_options=None,
+    container_options=None,
+):
+    """Encode RGB arrays, at a steady rate or from `times`: each one's start, then the end.
+
+    `rotation` is the flag, in degrees anticlockwise. `audio` is True, or a codec's name, for a
+    tone whose pitch is 400 Hz in the first second, 800 Hz in the next, and so on.
+    """
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tick = Fraction(1, 600) if times else 1 / Fraction(fps)
+    stamps = [round(time / tick) for time in times] if times else range(len(frames) + 1)
+    lengths = dict(zip(stamps, np.diff(stamps).tolist(), strict=False))
+    quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+    with av.open(f"file:{path}", "w", options=container_options or {}) as output:
+        stream = output.add_stream(codec, fps, {**quiet, **(codec_options or {})})
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pix_fmt
+        stream.codec_context.time_base = tick
+        stream.codec_context.thread_count = 1
+        if rotation or mirrored:
+            stream.set_display_rotation(rotation, hflip=mirrored)
+        if pixel_aspect:
+            stream.codec_context.sample_aspect_ratio = pixel_aspect
+        packets = _tone(output, audio, float(stamps[-1] * tick)) if audio else []
+        for stamp, pixels in zip([*stamps[:-1], None], [*frames, None], strict=True):
+            frame = None
+            if pixels is not None:
+                frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24")
+                frame.pts, frame.time_base = stamp, tick
+            for packet in stream.encode(frame):
+                packet.duration = lengths.get(packet.pts, 1)
+                packets.append(packet)
+        output.mux(sorted(packets, key=lambda packet: packet.dts * packet.time_base))
+    return path
+
+
+def _tone(output, codec, seconds):
+    stream = output.add_stream("aac" if codec is True else codec, 48_000, layout="mono")
+    clock = np.arange(round(seconds * 48_000)) / 48_000
+    wave = 0.3 * np.sin(2 * np.pi * 400 * (1 + np.floor(clock)) * clock)
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), "fltp", "mono")
+    frame.sample_rate, frame.pts, frame.time_base = 48_000, 0, Fraction(1, 48_000)
+    return [*stream.encode(frame), *stream.encode(None)]
