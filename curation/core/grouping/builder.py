@@ -1,0 +1,148 @@
+"""Each video seeds a group: itself, then its nearest neighbours in its own split."""
+
+from collections import deque
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from curation.core.errors import InputError
+from curation.core.grouping.search import Searcher, queries_at_once, searching
+from curation.core.grouping.settings import GroupingSettings
+from curation.core.grouping.vectors import unit_rows
+from jobs.progress import Progress, silent
+
+__all__ = ["BuiltGroup", "build_groups"]
+
+_STAGE = "Finding neighbours"
+
+
+@dataclass(frozen=True)
+class BuiltGroup:
+    split: str
+    members: tuple[int, ...]  # rows of the vectors; the seed is first
+    similarities: tuple[float, ...]  # each member's cosine with the seed
+
+
+def build_groups(
+    vectors: np.ndarray,
+    splits: Sequence[str],
+    settings: GroupingSettings,
+    *,
+    copy_keys: Sequence[Hashable] | None = None,
+    progress: Progress = silent,
+) -> list[BuiltGroup]:
+    """Groups of two or more, no two with the same members, in the order of their seeds' rows.
+
+    Rows with one copy key are one clip, and only the first of them in each split is used.
+    A key of None is like no other.
+    """
+    if len(splits) != len(vectors) or (copy_keys is not None and len(copy_keys) != len(vectors)):
+        raise InputError("Give one split, and one copy key or none at all, for each vector.")
+    if not len(vectors):
+        return []
+    units = unit_rows(vectors)
+    originals = _originals([None] * len(units) if copy_keys is None else copy_keys)
+    pools = _pools(splits, originals)
+    with searching(units) as searcher:
+        builder = _Builder(searcher, settings, originals, progress)
+        sources = {split: builder.groups(split, pool) for split, pool in pools.items()}
+        # Sainte-Lague turns keep the splits in proportion wherever the building stops.
+        taken = dict.fromkeys(sources, 0)
+        groups: list[BuiltGroup] = []
+        while sources and len(groups) != settings.max_groups:
+            split = max(sources, key=lambda s: (not taken[s], len(pools[s]) / (2 * taken[s] + 1)))
+            if (group := next(sources[split], None)) is None:
+                del sources[split]
+            else:
+                groups.append(group)
+                taken[split] += 1
+    progress(_STAGE, len(units), len(units))
+    return sorted(groups, key=lambda group: group.members[0])
+
+
+def _originals(copy_keys: Sequence[Hashable]) -> list[int]:
+    first: dict[Hashable, int] = {}
+    return [row if key is None else first.setdefault(key, row) for row, key in enumerate(copy_keys)]
+
+
+def _pools(splits: Sequence[str], originals: list[int]) -> dict[str, np.ndarray]:
+    kept: dict[str, dict[int, int]] = {}
+    for row, (split, original) in enumerate(zip(splits, originals, strict=True)):
+        kept.setdefault(split, {}).setdefault(original, row)
+    return {split: np.array(list(rows.values())) for split, rows in kept.items()}
+
+
+class _Builder:
+    def __init__(
+        self,
+        searcher: Searcher,
+        settings: GroupingSettings,
+        originals: list[int],
+        progress: Progress,
+    ) -> None:
+        self._searcher, self._settings = searcher, settings
+        self._originals, self._progress = originals, progress
+        self._uses = np.zeros(len(originals), np.int64)
+        self._most_uses = settings.max_uses or len(originals) + 1
+        self._seen: set[tuple[int, ...]] = set()
+        self._tried = np.zeros(len(originals), bool)
+
+    def groups(self, split: str, pool: np.ndarray) -> Iterator[BuiltGroup]:
+        seeds = pool
+        if self._settings.max_groups or self._settings.max_uses:
+            seeds = np.random.RandomState(self._settings.seed % 2**32).permutation(pool)
+        # Where seats are scarce, videos that are in no group yet seed theirs first.
+        for too_used in (1, self._most_uses) if self._settings.max_uses else (self._most_uses,):
+            untried = deque(seeds[~self._tried[seeds]].tolist())
+            yield from self._seeded(split, pool, untried, too_used)
+
+    def _seeded(
+        self, split: str, pool: np.ndarray, seeds: deque[int], too_used: int
+    ) -> Iterator[BuiltGroup]:
+        settings = self._settings
+        least_depth = depth = settings.size * (8 if settings.max_uses else 1)
+        # Under max_uses a large batch goes stale, as its first groups take the others' neighbours.
+        most_seeds = 512 if settings.max_uses else max(64, settings.max_groups or len(pool))
+        while seeds:
+            settled = self._tried | (self._uses >= self._most_uses)
+            self._progress(_STAGE, int(settled.sum()), len(settled))
+            batch: list[int] = []
+            while seeds and len(batch) < min(most_seeds, queries_at_once(depth)):
+                if self._uses[seed := seeds.popleft()] < too_used:
+                    batch.append(seed)
+            free = pool[self._uses[pool] < self._most_uses]
+            if not batch or len(free) < 2:
+                return
+            cosines, rows = self._searcher.search(np.array(batch), free, min(depth, len(free)))
+            for position, seed in enumerate(batch):
+                if self._uses[seed] >= too_used:
+                    continue
+                chosen = self._choose(cosines[position], rows[position], depth >= len(free))
+                if chosen is None:
+                    seeds.extendleft(reversed(batch[position:]))
+                    depth *= 2
+                    break
+                members = tuple(rows[position, chosen].tolist())
+                self._tried[seed] = True
+                if self._admit(members):
+                    yield BuiltGroup(split, members, tuple(cosines[position, chosen].tolist()))
+            else:
+                depth = max(least_depth, depth * 3 // 4)
+
+    def _choose(self, cosines: np.ndarray, rows: np.ndarray, whole: bool) -> np.ndarray | None:
+        """The places of the members in a seed's list, or None if a deeper list might hold more."""
+        usable = self._uses[rows] < self._most_uses
+        if (least := self._settings.min_similarity) is not None:
+            usable &= cosines >= np.float64(least)
+            whole = whole or float(cosines[-1]) < least
+        chosen = usable.nonzero()[0][: self._settings.size]
+        return chosen if whole or len(chosen) == self._settings.size else None
+
+    def _admit(self, members: tuple[int, ...]) -> bool:
+        clips = tuple(sorted(self._originals[row] for row in members))
+        if len(members) < 2 or clips in self._seen:
+            return False
+        self._seen.add(clips)
+        self._uses[list(members)] += 1
+        return True

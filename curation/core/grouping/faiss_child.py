@@ -1,0 +1,36 @@
+"""The process that runs Faiss. It is started by path, and imports neither groupcap nor torch.
+
+It reads pickles from its parent until the pipe closes: first the vectors, then requests of
+(query rows, rows to search among or None for the same as before, k).
+"""
+
+import os
+import pickle
+import sys
+
+__all__: list[str] = []
+
+_GPU_MAX_K = 2048
+
+
+def _serve() -> None:
+    # The libraries may print, so replies get a descriptor of their own.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    import faiss
+
+    vectors = pickle.load(sys.stdin.buffer)
+    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+        queries, new_pool, k = pickle.load(sys.stdin.buffer)
+        if new_pool is not None:
+            pool = new_pool
+            index = faiss.IndexFlatIP(vectors.shape[1])
+            index.add(vectors if len(pool) == len(vectors) else vectors[pool])
+            fastest = faiss.index_cpu_to_all_gpus(index) if faiss.get_num_gpus() else index
+        similarities, found = (fastest if k <= _GPU_MAX_K else index).search(vectors[queries], k)
+        pickle.dump((similarities, pool[found]), replies, pickle.HIGHEST_PROTOCOL)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    _serve()
