@@ -1,0 +1,79 @@
+"""What encoders offer, and how to load them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from curation.core.errors import InputError
+from curation.core.hub import fetch_model
+from jobs.progress import Progress, silent
+
+__all__ = [
+    "DEFAULT_FRAMES",
+    "DEFAULT_TEXT_ENCODER",
+    "DEFAULT_VIDEO_ENCODER",
+    "TextEncoder",
+    "VideoEncoder",
+    "load_text_encoder",
+    "load_video_encoder",
+]
+
+DEFAULT_VIDEO_ENCODER = "microsoft/xclip-base-patch32"
+DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_FRAMES = 8
+_MAX_FRAMES = 256
+
+
+class VideoEncoder(Protocol):
+    signature: str
+    width: int
+    frames: int
+    has_text_tower: bool
+
+    def read_clip(
+        self, path: Path | str, start: float | None = None, end: float | None = None
+    ) -> np.ndarray:
+        """uint8 (frames, H, W, 3), resized and cropped for the model. Safe on any thread."""
+
+    def encode(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """float32 (frames, width) for each result of `read_clip`."""
+
+    def encode_text(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit float32 rows (n, width), in the space of a clip's mean frame."""
+
+
+class TextEncoder(Protocol):
+    signature: str
+    width: int
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        """Unit float32 rows (n, width), in the order given."""
+
+
+def load_video_encoder(
+    name: str | Path = DEFAULT_VIDEO_ENCODER,
+    *,
+    frames: int = DEFAULT_FRAMES,
+    progress: Progress = silent,
+) -> VideoEncoder:
+    """A CLIP-family or ResNet checkpoint, by its name on the hub or its folder."""
+    if not 1 <= frames <= _MAX_FRAMES:
+        raise InputError(f"The number of frames must be from 1 to {_MAX_FRAMES}, not {frames}.")
+    files = fetch_model(name, progress)
+    progress(f"Loading {files.name}")
+    from curation.core.encoders.video import PretrainedVideoEncoder
+
+    return PretrainedVideoEncoder(files, frames)
+
+
+def load_text_encoder(
+    name: str | Path = DEFAULT_TEXT_ENCODER, progress: Progress = silent
+) -> TextEncoder:
+    """A sentence encoder, by its name on the hub or its folder."""
+    files = fetch_model(name, progress)
+    progress(f"Loading {files.name}")
+    from curation.core.encoders.text import PretrainedTextEncoder
+
+    return PretrainedTextEncoder(files)

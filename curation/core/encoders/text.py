@@ -1,0 +1,99 @@
+"""Sentence encoders, pooled as their sentence-transformers settings say."""
+
+import json
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from curation.core.encoders.checkpoint import read_config, read_model, read_tokenizer, reading
+from curation.core.errors import ModelError
+from curation.core.hub import ModelFiles
+from jobs.progress import Progress, silent
+
+__all__: list[str] = []
+
+_TOKENS_A_BATCH = 2048
+_TEXTS_AT_ONCE = 16_384
+_MAX_TOKENS = 512
+_POOLINGS = {"mean_tokens": "mean", "mean": "mean", "cls_token": "cls", "cls": "cls"}
+
+
+class PretrainedTextEncoder:
+    def __init__(self, files: ModelFiles) -> None:
+        config = read_config(files)
+        if config.is_encoder_decoder or not hasattr(config, "vocab_size"):
+            raise ModelError(
+                f"{files.name} is a {config.model_type} model, not a sentence encoder. "
+                "Choose one from sentence-transformers."
+            )
+        self._pooling = _pooling(files)
+        self._tokenizer = read_tokenizer(files)
+        if self._tokenizer.pad_token is None:
+            raise ModelError(f"{files.name} cannot pad a batch. Choose a sentence encoder.")
+        self._model = read_model(files, unused=("pooler.",))
+        self._max_tokens = min(
+            _settings(files, "sentence_bert_config.json").get("max_seq_length") or _MAX_TOKENS,
+            getattr(config, "max_position_embeddings", _MAX_TOKENS),
+            self._tokenizer.model_max_length,
+        )
+        self._tokenizing = threading.Lock()
+        self.width = int(config.hidden_size)
+        self.signature = f"text:1|model:{files.name}|revision:{files.revision}|pool:{self._pooling}"
+
+    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        distinct = list(rows)
+        vectors = np.empty((len(distinct), self.width), np.float32)
+        for offset in range(0, len(distinct), _TEXTS_AT_ONCE):
+            with self._tokenizing:
+                tokens = self._tokenizer(
+                    distinct[offset : offset + _TEXTS_AT_ONCE],
+                    truncation=True,
+                    max_length=self._max_tokens,
+                )["input_ids"]
+            order = np.argsort([-len(ids) for ids in tokens], kind="stable")
+            done = 0
+            while done < len(order):
+                progress("Encoding text", offset + done, len(distinct))
+                count = max(1, _TOKENS_A_BATCH // max(1, len(tokens[order[done]])))
+                batch = order[done : done + count]
+                vectors[offset + batch] = self._embed([tokens[row] for row in batch])
+                done += count
+        progress("Encoding text", len(distinct), len(distinct))
+        return vectors[[rows[text] for text in texts]]
+
+    @torch.inference_mode()
+    def _embed(self, tokens: list[list[int]]) -> np.ndarray:
+        longest, device = max(map(len, tokens)), self._model.device
+        padding = [self._tokenizer.pad_token_id] * longest
+        ids = torch.tensor([(row + padding)[:longest] for row in tokens], device=device)
+        mask = (torch.arange(longest) < torch.tensor([[len(row)] for row in tokens])).to(device)
+        states = self._model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        pooled = states[:, 0] if self._pooling == "cls" else (states * mask[..., None]).sum(dim=1)
+        return torch.nn.functional.normalize(pooled, dim=1).cpu().numpy()
+
+
+def _settings(files: ModelFiles, name: str) -> Any:
+    path = files.path / name
+    with reading(files, name):
+        return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _pooling(files: ModelFiles) -> str:
+    settings = _settings(files, "1_Pooling/config.json")
+    modes = [
+        value if key == "pooling_mode" else key.removeprefix("pooling_mode_")
+        for key, value in settings.items()
+        if key.startswith("pooling_mode") and value
+    ] or ["mean"]
+    layers = {module["type"].rpartition(".")[2] for module in _settings(files, "modules.json")}
+    extra = sorted(layers - {"Transformer", "Pooling", "Normalize"})
+    if extra or len(modes) > 1 or str(modes[0]) not in _POOLINGS:
+        raise ModelError(
+            f"{files.name} pools its words with {', '.join(map(str, modes + extra))}. "
+            "Choose a sentence encoder that takes their mean, or the first token."
+        )
+    return _POOLINGS[modes[0]]

@@ -1,0 +1,163 @@
+"""Frame features from a CLIP-family or ResNet checkpoint."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from transformers import AutoImageProcessor
+from transformers.models.auto.modeling_auto import MODEL_MAPPING
+
+from curation.core.encoders.checkpoint import (
+    has_tokenizer,
+    read_config,
+    read_model,
+    read_tokenizer,
+    reading,
+)
+from curation.core.errors import InputError, ModelError
+from curation.core.hub import ModelFiles
+from curation.core.media.frames import iterate_frames
+
+__all__: list[str] = []
+
+_FRAMES_A_BATCH = {"cpu": 32, "cuda": 128}
+_TEXTS_A_BATCH = 64
+
+
+class PretrainedVideoEncoder:
+    def __init__(self, files: ModelFiles, frames: int) -> None:
+        config = read_config(files)
+        self._files, self._family = files, _family(files, config)
+        # X-CLIP's frames attend to each other, in sets of a fixed number.
+        self._set_size = config.vision_config.num_frames if self._family == "xclip" else 1
+        if frames % self._set_size:
+            raise InputError(
+                f"{files.name} reads frames in sets of {self._set_size}. "
+                f"Ask for a multiple of {self._set_size} frames, not {frames}."
+            )
+        with reading(files, "image settings"):
+            self._processor = AutoImageProcessor.from_pretrained(
+                files.path, backend="pil", trust_remote_code=False
+            )
+        self._shape = (frames, *self._frame_shape())
+        self._model = read_model(files)
+        self._tokenizer: Any = None
+        self._tokenizing = threading.Lock()
+        self.frames = frames
+        self.has_text_tower = self._family != "resnet" and has_tokenizer(files)
+        self.width = self._width(config)
+        self.signature = f"video:1|model:{files.name}|revision:{files.revision}|frames:{frames}"
+
+    def read_clip(
+        self, path: Path | str, start: float | None = None, end: float | None = None
+    ) -> np.ndarray:
+        frames = iterate_frames(path, self.frames, start=start, end=end)
+        return np.stack([self._fit(frame) for frame in frames])
+
+    def encode(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
+        if any(clip.shape != self._shape or clip.dtype != np.uint8 for clip in clips):
+            raise InputError(
+                f"Each clip must be uint8 and shaped {self._shape}, as from read_clip."
+            )
+        if not len(clips):
+            return []
+        # Each set takes every nth frame, so that it spans the clip as it did in training.
+        order = np.arange(self.frames).reshape(self._set_size, -1).T.ravel()
+        frames = [clip[position] for clip in clips for position in order]
+        step = max(1, _FRAMES_A_BATCH[self._model.device.type] // self._set_size) * self._set_size
+        features = np.concatenate(
+            [self._features(np.stack(frames[i : i + step])) for i in range(0, len(frames), step)]
+        )
+        return [clip[order.argsort()] for clip in np.split(features, len(clips))]
+
+    @torch.inference_mode()
+    def encode_text(self, texts: Sequence[str]) -> np.ndarray:
+        if not self.has_text_tower:
+            raise ModelError(
+                f"{self._files.name} cannot read text. To search by meaning, use a CLIP-family "
+                "model that has its tokenizer."
+            )
+        vectors = np.empty((len(texts), self.width), np.float32)
+        for start in range(0, len(texts), _TEXTS_A_BATCH):
+            batch = slice(start, start + _TEXTS_A_BATCH)
+            pooled = self._model.get_text_features(**self._tokens(texts[batch])).pooler_output
+            vectors[batch] = torch.nn.functional.normalize(pooled, dim=1).cpu().numpy()
+        return vectors
+
+    def _tokens(self, texts: Sequence[str]) -> dict[str, torch.Tensor]:
+        # SigLIP reads its last position, and was trained on lower case at full length, unmasked.
+        is_siglip = self._model.config.model_type.startswith("siglip")
+        with self._tokenizing:
+            if self._tokenizer is None:
+                self._tokenizer = read_tokenizer(self._files)
+            tokens = self._tokenizer(
+                [text.lower() if is_siglip else text for text in texts],
+                padding="max_length" if is_siglip else "longest",
+                truncation=True,
+                max_length=min(
+                    self._model.config.text_config.max_position_embeddings,
+                    self._tokenizer.model_max_length,
+                ),
+                return_attention_mask=not is_siglip,
+                return_token_type_ids=False,
+                return_tensors="pt",
+            )
+        return {name: values.to(self._model.device) for name, values in tokens.items()}
+
+    def _fit(self, frame: np.ndarray) -> np.ndarray:
+        """The checkpoint's own resizing and cropping. Scaling waits, so that clips stay small."""
+        fitted = self._processor([Image.fromarray(frame)], do_rescale=False, do_normalize=False)
+        pixels = np.asarray(fitted["pixel_values"])
+        return np.moveaxis(pixels.reshape(pixels.shape[-3:]), 0, -1)
+
+    def _frame_shape(self) -> tuple[int, ...]:
+        wide, tall = (self._fit(np.zeros((*s, 3), np.uint8)) for s in ((48, 64), (64, 48)))
+        if wide.shape != tall.shape or wide.shape[-1] != 3 or wide.dtype != np.uint8:
+            raise ModelError(
+                f"{self._files.name} does not bring pictures to one size. "
+                "Choose a checkpoint of fixed resolution."
+            )
+        return wide.shape
+
+    def _width(self, config: Any) -> int:
+        if self._family == "xclip":
+            return int(config.projection_dim)
+        # Each family names this setting differently, and one frame is quick to try.
+        return self._features(np.zeros((1, *self._shape[1:]), np.uint8)).shape[1]
+
+    @torch.inference_mode()
+    def _features(self, frames: np.ndarray) -> np.ndarray:
+        settings, model = self._processor, self._model
+        pixels = torch.from_numpy(frames).to(model.device).float()  # (n, H, W, 3)
+        if settings.do_rescale:
+            pixels *= settings.rescale_factor
+        if settings.do_normalize:
+            pixels -= pixels.new_tensor(settings.image_mean)
+            pixels /= pixels.new_tensor(settings.image_std)
+        pixels = pixels.permute(0, 3, 1, 2).contiguous()
+        if self._family == "resnet":
+            features = model(pixel_values=pixels).pooler_output.flatten(1)
+        elif self._family == "xclip":
+            # After the temporal transformer, where the mean frame is X-CLIP's video embedding.
+            frame_wise = model.visual_projection(model.vision_model(pixels).pooler_output)
+            sets = frame_wise.unflatten(0, (-1, self._set_size))
+            features = model.mit(sets).last_hidden_state.flatten(0, 1)
+        else:
+            features = model.get_image_features(pixel_values=pixels).pooler_output
+        return features.cpu().numpy()
+
+
+def _family(files: ModelFiles, config: Any) -> str:
+    if config.model_type in ("xclip", "resnet"):
+        return str(config.model_type)
+    kind = MODEL_MAPPING.get(type(config), None)
+    if hasattr(kind, "get_image_features") and hasattr(kind, "get_text_features"):
+        return "clip"
+    raise ModelError(
+        f"{files.name} is a {config.model_type} model. Videos need a CLIP-family model "
+        "(CLIP, X-CLIP, SigLIP and the like) or a ResNet, saved by transformers."
+    )
