@@ -63,7 +63,7 @@ def find_header(text: str, required: Sequence[Sequence[str]]) -> Header | None:
 
 
 def delimited_rows(path: Path, text: str, header: Header) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row under the header with its place. Empty rows and repeats of the header are skipped."""
+    """Each row with its place. Empty rows and repeats of the header are skipped."""
     named = [name for name in header.names if name]
     if repeated := sorted({name for name in named if named.count(name) > 1}):
         raise InputError(

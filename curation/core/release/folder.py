@@ -21,7 +21,7 @@ __all__ = ["ReleaseFolder", "open_release"]
 
 
 class ReleaseFolder:
-    """Made by `open_release`. Files are read when first asked for, and checksums are not checked."""
+    """Made by `open_release`. Files are read on demand; `verify_release` checks their sums."""
 
     def __init__(self, path: Path, manifest: dict[str, Any] | None, files: dict[str, Path]) -> None:
         self.path = path

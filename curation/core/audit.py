@@ -1,0 +1,163 @@
+"""Leaks between splits and repeats within a set of groups. Plain data in, in linear time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from curation.core.formats.ids import SPLITS
+
+__all__ = [
+    "Audit",
+    "AuditGroup",
+    "Leak",
+    "Overlap",
+    "RepeatedMember",
+    "RepeatedSet",
+    "audit_groups",
+    "grouping_overlap",
+]
+
+
+@dataclass(frozen=True)
+class AuditGroup:
+    key: Hashable
+    split: str
+    video_ids: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A video, a source video or an original that is in more than one split."""
+
+    id: str
+    videos: dict[str, list[str]]  # by split, the videos through which it gets there
+
+    @property
+    def splits(self) -> list[str]:
+        return list(self.videos)
+
+
+@dataclass(frozen=True)
+class RepeatedSet:
+    """Groups with the same videos, in any order. The first of `keys` is the one repeated."""
+
+    video_ids: list[str]
+    keys: list[Hashable]
+    splits: list[str]  # one a key
+
+
+@dataclass(frozen=True)
+class RepeatedMember:
+    key: Hashable
+    split: str
+    video_id: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Audit:
+    groups: int
+    shared_videos: list[Leak]
+    shared_sources: list[Leak]
+    shared_copies: list[Leak]
+    repeated_sets: list[RepeatedSet]
+    repeated_members: list[RepeatedMember]
+
+    @property
+    def repeated_groups(self) -> int:
+        """How many groups repeat the set of an earlier one."""
+        return sum(len(repeat.keys) - 1 for repeat in self.repeated_sets)
+
+    @property
+    def is_clean(self) -> bool:
+        leaks = self.shared_videos or self.shared_sources or self.shared_copies
+        return not (leaks or self.repeated_sets or self.repeated_members)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """How far two groupings agree."""
+
+    first_groups: int
+    second_groups: int
+    shared_seeds: int
+    mean_jaccard: float | None  # over the shared seeds, seed included; None where there are none
+    identical_sets: int  # sets of videos that both have, whichever video seeded them
+
+
+def audit_groups(
+    groups: Iterable[AuditGroup], *, sources: Mapping[str, str], copies: Mapping[str, str]
+) -> Audit:
+    """`sources` maps a clip to the video it was cut from, and `copies` a copy to its original.
+
+    A video that is itself in two splits is listed once, under `shared_videos`. Its source or
+    original is listed too only if another video shares it.
+    """
+    splits_of: defaultdict[str, set[str]] = defaultdict(set)
+    by_set: defaultdict[frozenset[str], list[AuditGroup]] = defaultdict(list)
+    repeated_members = []
+    for group in groups:
+        counts = Counter(group.video_ids)
+        by_set[frozenset(counts)].append(group)
+        for video, count in counts.items():
+            splits_of[video].add(group.split)
+            if count > 1:
+                repeated_members.append(RepeatedMember(group.key, group.split, video, count))
+    return Audit(
+        groups=sum(map(len, by_set.values())),
+        shared_videos=_leaks(splits_of, {}, least_videos=1),
+        shared_sources=_leaks(splits_of, _roots(sources), least_videos=2),
+        shared_copies=_leaks(splits_of, _roots(copies), least_videos=2),
+        repeated_sets=[
+            RepeatedSet(list(same[0].video_ids), [g.key for g in same], [g.split for g in same])
+            for same in by_set.values()
+            if len(same) > 1
+        ],
+        repeated_members=repeated_members,
+    )
+
+
+def grouping_overlap(first: Iterable[Sequence[str]], second: Iterable[Sequence[str]]) -> Overlap:
+    """Each group lists its seed first. A seed with several groups is compared by its first."""
+    ours, theirs = ([(ids[0], frozenset(ids)) for ids in each if ids] for each in (first, second))
+    our_seeds, their_seeds = dict(reversed(ours)), dict(reversed(theirs))
+    jaccards = [
+        len(members & their_seeds[seed]) / len(members | their_seeds[seed])
+        for seed, members in our_seeds.items()
+        if seed in their_seeds
+    ]
+    return Overlap(
+        first_groups=len(ours),
+        second_groups=len(theirs),
+        shared_seeds=len(jaccards),
+        mean_jaccard=fmean(jaccards) if jaccards else None,
+        identical_sets=len({members for _, members in ours} & {members for _, members in theirs}),
+    )
+
+
+def _roots(parents: Mapping[str, str]) -> dict[str, str]:
+    """Follow a copy of a copy, or a clip of a clip, to its end. A loop ends where it closes."""
+    roots: dict[str, str] = {}
+    for video in parents:
+        trail = set()
+        while video not in roots and video not in trail and parents.get(video):
+            trail.add(video)
+            video = parents[video]
+        roots.update(dict.fromkeys(trail, roots.get(video, video)))
+    return roots
+
+
+def _leaks(
+    splits_of: Mapping[str, set[str]], roots: Mapping[str, str], least_videos: int
+) -> list[Leak]:
+    families: defaultdict[str, list[str]] = defaultdict(list)
+    for video in splits_of:
+        families[roots.get(video, video)].append(video)
+    leaks = []
+    for root, videos in families.items():
+        splits = {split for video in videos for split in splits_of[video]}
+        if len(videos) >= least_videos and len(splits) > 1:
+            ordered = [s for s in SPLITS if s in splits] + sorted(splits.difference(SPLITS))
+            leaks.append(Leak(root, {s: [v for v in videos if s in splits_of[v]] for s in ordered}))
+    return leaks

@@ -1,0 +1,86 @@
+"""What a release holds, checked and ready to be written and described."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from curation.core.errors import InputError
+from curation.core.formats.captions import VideoRecord
+from curation.core.formats.groups import (
+    Group,
+    GroupLine,
+    group_stats,
+    merge_references,
+    parse_group_line,
+)
+from curation.core.formats.ids import SPLITS, parse_split
+from curation.core.release.withhold import mined_videos, withheld_line, without_captions
+
+__all__: list[str] = []
+
+_SIZES = ("groups", "captions", "videos", "unique_videos")
+
+
+@dataclass
+class Contents:
+    """Withheld captions are gone before this is made, so nothing written from it can leak them."""
+
+    rows: dict[str, list[dict[str, Any]]]
+    groups: dict[str, list[Group]]
+    videos: list[VideoRecord]
+    test_withheld: bool
+    own_captions_withheld: bool
+
+    def is_withheld(self, split: str) -> bool:
+        return self.test_withheld and split == "test"
+
+    def sizes(self) -> dict[str, dict[str, int | None]]:
+        sizes = {}
+        for split, groups in self.groups.items():
+            stats = group_stats(line for group in groups for line in group.lines)
+            if self.is_withheld(split):
+                stats["captions"] = None
+            sizes[split] = {key: stats[key] for key in _SIZES}
+        return sizes
+
+    def video_rows(self) -> list[dict[str, Any]]:
+        return [
+            {key: value for key, value in vars(video).items() if value is not None}
+            for video in self.videos
+        ]
+
+
+def gather(
+    splits: Mapping[str, Iterable[dict[str, Any]]],
+    videos: Iterable[VideoRecord],
+    withhold_test: bool,
+) -> Contents:
+    rows: dict[str, list[dict[str, Any]]] = {split: [] for split in SPLITS}
+    for split, given in splits.items():
+        rows[parse_split(split)].extend(given)
+    if not any(rows.values()):
+        raise InputError("There are no groups to release.")
+    lines = {split: _parsed(split, rows[split]) for split in SPLITS}
+    hidden = mined_videos(lines["test"]) if withhold_test else set()
+    if withhold_test:
+        rows["test"] = [withheld_line(group) for group in merge_references(lines["test"])]
+        lines["test"] = _parsed("test", rows["test"])
+    return Contents(
+        rows=rows,
+        groups={split: merge_references(lines[split]) for split in SPLITS},
+        videos=[without_captions(v) if v.video_id in hidden else v for v in videos],
+        test_withheld=withhold_test,
+        own_captions_withheld=bool(hidden),
+    )
+
+
+def _parsed(split: str, rows: list[dict[str, Any]]) -> list[GroupLine]:
+    """Each line passes the reader, so that no release is written that cannot be opened."""
+    need_captions = any(row.get("caption") for row in rows)
+    lines = []
+    for number, row in enumerate(rows, 1):
+        try:
+            lines.append(parse_group_line(row, number, need_captions))
+        except InputError as error:
+            raise InputError(f"Line {number} of {split} cannot be released. {error}") from None
+    return lines

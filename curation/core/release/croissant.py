@@ -1,0 +1,127 @@
+"""A release described in Croissant 1.0, the MLCommons format for data sets."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from curation.core.release.card import GENERATED
+from curation.core.release.contents import Contents
+from curation.core.release.manifest import VIDEO_CAPTIONS, ReleaseFacts, split_file
+from curation.core.release.schema import Shape, fields_of
+
+__all__: list[str] = []
+
+_TERMS = (
+    *("citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty"),
+    *("fileSet", "format", "includes", "isLiveDataset", "jsonPath", "key", "md5", "parentField"),
+    *("path", "recordSet", "references", "regex", "repeated", "replace", "samplingRate"),
+    *("separator", "source", "subField", "transform"),
+)
+_CONTEXT = {
+    "@language": "en",
+    "@vocab": "https://schema.org/",
+    "sc": "https://schema.org/",
+    "cr": "http://mlcommons.org/croissant/",
+    "rai": "http://mlcommons.org/croissant/RAI/",
+    "dct": "http://purl.org/dc/terms/",
+    "conformsTo": "dct:conformsTo",
+    "data": {"@id": "cr:data", "@type": "@json"},
+    "dataType": {"@id": "cr:dataType", "@type": "@vocab"},
+    "examples": {"@id": "cr:examples", "@type": "@json"},
+    **{term: f"cr:{term}" for term in _TERMS},
+}
+_ENCODINGS = {
+    ".jsonl": "application/jsonlines",
+    ".json": "application/json",
+    ".npz": "application/x-npz",
+}
+_TYPES = {"string": "sc:Text", "int64": "sc:Integer", "float64": "sc:Float", "bool": "sc:Boolean"}
+# Keys carried over from an imported file have no known meaning, and are left undescribed.
+_MEANINGS = {
+    "caption": "What the group's videos have in common.",
+    "abstractness": "WordNet distance from the caption to the videos' own captions.",
+    "groupcap_abstractness": "Abstractness scored again, beside an imported value.",
+    "specificity": "The share of unrelated captions that do not entail the caption.",
+    "group_id": "Lines with one id are several captions of one group.",
+    "source": "Who wrote the caption: imported, crowd, mined or model.",
+    "edited": "Whether the caption was edited in review.",
+    "videos": "The videos that the caption describes, in order.",
+    "references": "Similar videos that the caption must not describe.",
+    "video_id": "The video's id.",
+    "ter_score": "How many of the video's own captions entail the group's caption.",
+    "groupcap_ter_score": "The TER score computed again, beside an imported value.",
+    "ter_premises": "How many of the video's own captions were tested.",
+    "similarity": "Cosine similarity to the group's seed.",
+    "source_video_id": "The longer video that the clip was cut from.",
+    "start": "Where the clip starts in its source video, in seconds.",
+    "end": "Where the clip ends in its source video, in seconds.",
+    "captions": "The video's own captions.",
+    "caption_sources": "Who wrote each caption: imported, crowd or model.",
+    "split": "train, val or test.",
+    "url": "Where the video was fetched from.",
+}
+
+
+def croissant(
+    facts: ReleaseFacts, contents: Contents, files: Mapping[str, Mapping[str, Any]]
+) -> dict[str, Any]:
+    description = facts.description or "Groups of videos, captioned with what they have in common."
+    record_sets = [_record_set(split_file(split), rows) for split, rows in contents.rows.items()]
+    record_sets.append(_record_set(VIDEO_CAPTIONS, contents.video_rows()))
+    stated = {
+        "license": facts.license,
+        "datePublished": facts.created,
+        "rai:dataCollection": facts.sources,
+        "rai:dataAnnotationProtocol": "\n\n".join(facts.instructions),
+    }
+    return {
+        "@context": _CONTEXT,
+        "@type": "sc:Dataset",
+        "conformsTo": "http://mlcommons.org/croissant/1.0",
+        "name": facts.name,
+        "description": f"{description} {GENERATED}" if facts.generated else description,
+        "version": f"{facts.version}.0.0",
+        **{key: value for key, value in stated.items() if value},
+        "distribution": [_file_object(name, entry) for name, entry in files.items()],
+        "recordSet": [record_set for record_set in record_sets if record_set["field"]],
+    }
+
+
+def _file_object(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "@type": "cr:FileObject",
+        "@id": name,
+        "name": name,
+        "contentUrl": name,
+        "contentSize": f"{entry['bytes']} B",
+        "encodingFormat": _ENCODINGS[PurePosixPath(name).suffix],
+        "sha256": entry["sha256"],
+    }
+
+
+def _record_set(file: str, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    name = PurePosixPath(file).stem
+    fields = []
+    for key, shape in fields_of(rows).items():
+        source = {"fileObject": {"@id": file}, "extract": {"column": key}}
+        if field := _field(name, key, shape, source):
+            fields.append(field)
+    return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
+
+
+def _field(parent: str, key: str, shape: Shape, source: dict[str, Any]) -> dict[str, Any] | None:
+    if key not in _MEANINGS:
+        return None
+    name = f"{parent}/{key}"
+    field: dict[str, Any] = {"@type": "cr:Field", "@id": name, "name": name}
+    field["description"] = _MEANINGS[key]
+    if shape.item is not None:
+        field["repeated"], shape = True, shape.item
+    if shape.kind in _TYPES:
+        return field | {"dataType": _TYPES[shape.kind], "source": source}
+    parts = [
+        _field(name, part, inner, source | {"transform": {"jsonPath": part}})
+        for part, inner in shape.fields.items()
+        if inner.kind in _TYPES
+    ]
+    return field | {"subField": [part for part in parts if part]} if any(parts) else None

@@ -1,0 +1,58 @@
+"""The type of each key across all lines of a release.
+
+Left to itself, `datasets` takes the types from the first split, and then fails on a key that only
+a later split has or fills.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+__all__: list[str] = []
+
+_MOST_FIELDS = 100
+_SCALARS = ((bool, "bool"), (int, "int64"), (float, "float64"), (str, "string"))
+# What a key is when all its values are null, or when whole numbers stand for real ones.
+_USUAL = {
+    **dict.fromkeys(("abstractness", "groupcap_abstractness", "specificity"), "float64"),
+    **dict.fromkeys(("similarity", "start", "end"), "float64"),
+    **dict.fromkeys(("ter_score", "groupcap_ter_score", "ter_premises"), "int64"),
+}
+
+
+@dataclass
+class Shape:
+    """A scalar type, `list` with its item, `struct` with its fields, or `json` for a mixture."""
+
+    kind: str
+    item: "Shape | None" = None
+    fields: dict[str, "Shape"] = field(default_factory=dict)
+
+
+def fields_of(rows: Iterable[dict[str, Any]]) -> dict[str, Shape]:
+    columns: defaultdict[str, list[Any]] = defaultdict(list)
+    for row in rows:
+        for key, value in row.items():
+            columns[key].append(value)
+    return {key: _shape(key, values) for key, values in columns.items()}
+
+
+def _shape(name: str, values: Sequence[Any]) -> Shape:
+    values = [value for value in values if value is not None]
+    if not values:
+        return Shape(_USUAL.get(name, "string"))
+    if all(isinstance(value, list | tuple) for value in values):
+        return Shape("list", item=_shape(name, [item for value in values for item in value]))
+    if all(isinstance(value, dict) for value in values):
+        fields = fields_of(values)
+        return Shape("struct", fields=fields) if 0 < len(fields) <= _MOST_FIELDS else Shape("json")
+    kinds = {
+        next((kind for base, kind in _SCALARS if issubclass(found, base)), "json")
+        for found in set(map(type, values))
+    }
+    if kinds == {"int64"} and _USUAL.get(name) != "float64" and max(map(abs, values)) < 2**63:
+        return Shape("int64")
+    if kinds <= {"int64", "float64"}:
+        return Shape("float64")
+    return Shape(kinds.pop() if len(kinds) == 1 else "json")

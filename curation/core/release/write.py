@@ -1,0 +1,166 @@
+"""Writing a release."""
+
+import json
+import zipfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from curation.core.errors import InputError
+from curation.core.formats.arrays import as_frames
+from curation.core.formats.captions import VideoRecord
+from curation.core.formats.groups import Group
+from curation.core.release import manifest as layout
+from curation.core.release.archive import zip_entry
+from curation.core.release.card import data_card
+from curation.core.release.contents import Contents, gather
+from curation.core.release.croissant import croissant
+from curation.core.release.manifest import ReleaseFacts, checksum, write_json
+from curation.core.release.staging import is_free, publish, staged, taken
+from curation.core.release.verify import verify_release
+from jobs.progress import Progress, silent
+
+__all__ = ["write_release"]
+
+# Valid inside JSON text, but many readers would end the line there.
+_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+
+
+def write_release(
+    folder: Path,
+    *,
+    splits: Mapping[str, Iterable[dict[str, Any]]],
+    videos: Iterable[VideoRecord],
+    features: Iterable[tuple[str, np.ndarray]] | None,
+    facts: ReleaseFacts,
+    withhold_test: bool = False,
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Write the folder whole or not at all, and return its manifest.
+
+    The folder must be new or empty, or hold this very release, which is then left as it is.
+    """
+    folder = Path(folder)
+    if not is_free(folder) and not (folder / layout.MANIFEST).is_file():
+        raise taken(folder)
+    progress("Gathering groups")
+    contents = gather(splits, videos, withhold_test)
+    with staged(folder) as stage:
+        _write_text_files(stage, contents, progress)
+        if features is not None:
+            _write_features(stage / layout.FEATURES, features, len(contents.videos), progress)
+        manifest = _describe(stage, contents, facts, progress)
+        if not publish(stage, folder):
+            _check_same(stage, folder)
+    return manifest
+
+
+def _write_text_files(stage: Path, contents: Contents, progress: Progress) -> None:
+    (stage / "coco").mkdir()
+    for done, (split, rows) in enumerate(contents.rows.items()):
+        progress("Writing splits", done, len(contents.rows))
+        _write_lines(stage / layout.split_file(split), rows)
+        _write_lines(stage / "coco" / f"{split}.json", [_coco(split, contents.groups[split])])
+    _write_lines(stage / layout.VIDEO_CAPTIONS, contents.video_rows())
+
+
+def _write_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
+    encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for row in rows:
+            line = encoder.encode(row)
+            file.write(f"{line if line.isascii() else line.translate(_LINE_BREAKS)}\n")
+
+
+def _coco(split: str, groups: Sequence[Group]) -> dict[str, Any]:
+    """A group stands in for an image. It goes by its group id, or by its place from 0."""
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for index, group in enumerate(groups):
+        image_id = index if group.group_id is None else group.group_id
+        images.append({"id": image_id, "video_ids": group.video_ids})
+        if group.reference_ids:
+            images[-1]["reference_ids"] = group.reference_ids
+        for line in group.lines:
+            if line.caption is not None:
+                entry = {"id": len(annotations), "image_id": image_id, "caption": line.caption}
+                source = {"source": line.raw["source"]} if "source" in line.raw else {}
+                annotations.append(entry | source)
+    info = {"description": f"Groups of videos and their captions: {split}"}
+    return {
+        "info": info,
+        "licenses": [],
+        "type": "captions",
+        "images": images,
+        "annotations": annotations,
+    }
+
+
+def _write_features(
+    path: Path, features: Iterable[tuple[str, np.ndarray]], expected: int, progress: Progress
+) -> None:
+    written: set[str] = set()
+    width = 0
+    with zipfile.ZipFile(path, "w") as archive:
+        for video_id, array in features:
+            if len(written) % 64 == 0:
+                progress("Writing features", len(written), max(expected, len(written)))
+            try:
+                frames = as_frames(np.asarray(array))
+                width = width or frames.shape[1]
+                if frames.shape[1] != width:
+                    raise InputError(f"width {frames.shape[1]}, where the others have {width}")
+                if video_id in written:
+                    raise InputError("given twice")
+            except InputError as fault:
+                raise InputError(f"The features of {video_id!r} cannot be used: {fault}.") from None
+            written.add(video_id)
+            with archive.open(zip_entry(f"{video_id}.npy", compress=False), "w") as member:
+                np.lib.format.write_array(member, frames, allow_pickle=False)
+    if not written:
+        path.unlink()
+
+
+def _describe(
+    stage: Path, contents: Contents, facts: ReleaseFacts, progress: Progress
+) -> dict[str, Any]:
+    """Add the card, the Croissant file and the manifest to the data files."""
+    names = sorted(p.relative_to(stage).as_posix() for p in stage.rglob("*") if p.is_file())
+    files = {}
+    for done, name in enumerate(names):
+        progress("Computing checksums", done, len(names))
+        files[name] = checksum(stage / name)
+    sizes = contents.sizes()
+    card = data_card(facts, contents, sizes, has_features=layout.FEATURES in files)
+    (stage / layout.CARD).write_bytes(card.encode())
+    write_json(stage / layout.CROISSANT, croissant(facts, contents, files))
+    files |= {name: checksum(stage / name) for name in (layout.CARD, layout.CROISSANT)}
+    manifest = {
+        "format": layout.FORMAT,
+        "format_version": layout.FORMAT_VERSION,
+        # Sorted, so that the order in which a caller filled its mappings changes no byte.
+        "facts": json.loads(json.dumps(asdict(facts), sort_keys=True)),
+        "test_withheld": contents.test_withheld,
+        "sizes": sizes,
+        "files": dict(sorted(files.items())),
+    }
+    write_json(stage / layout.MANIFEST, manifest)
+    return manifest
+
+
+def _check_same(stage: Path, folder: Path) -> None:
+    theirs = folder / layout.MANIFEST
+    same = theirs.is_file() and theirs.read_bytes() == (stage / layout.MANIFEST).read_bytes()
+    if not same:
+        raise InputError(
+            f"{folder} is not empty: it holds another release, and nothing is overwritten. "
+            "Choose a new or empty folder."
+        )
+    if problems := [problem for problem in verify_release(folder) if stage.name not in problem]:
+        raise InputError(
+            f"{folder} holds this release, but it was altered. {' '.join(problems[:10])} "
+            "Choose a new or empty folder."
+        )
