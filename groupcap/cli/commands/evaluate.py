@@ -1,0 +1,167 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from groupcap.cli.terminal import note, print_json, print_table, terminal_progress
+
+if TYPE_CHECKING:
+    from modeling.core.metrics import Comparison, Evaluation
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+
+
+@click.command("evaluate")
+@click.argument("predictions", type=_FILE)
+@click.option("--references", type=_FILE, required=True, help="The groups, with their captions.")
+@click.option("--captions", type=_FILE, help="The videos' own captions, for CocoA and --ter.")
+@click.option("--against", type=_FILE, help="Other predictions, for a paired test.")
+@click.option("--per-group", type=_NEW_FILE, help="Write each group's values here, as JSON Lines.")
+@click.option("--ter", is_flag=True, help="Also score TER and specificity, with an NLI model.")
+@click.option("--nli-model", help="A hub name or a folder, in place of the default. Implies --ter.")
+@click.option("--entailment-label", type=int, help="Where the NLI model does not name its labels.")
+@click.option("--nli-cache", type=_NEW_FILE, help="A file that keeps NLI verdicts between runs.")
+@click.option("--meteor", is_flag=True, help="Also run METEOR 1.5, which needs Java.")
+@click.option(
+    "--convention", help="How abstractness picks senses: tagged-pos (default) or any-pos."
+)
+@click.option("--samples", type=int, default=1000, help="Bootstrap samples; 0 for no intervals.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, help="Of the samples.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    predictions: Path,
+    references: Path,
+    captions: Path | None,
+    against: Path | None,
+    per_group: Path | None,
+    ter: bool,
+    nli_model: str | None,
+    entailment_label: int | None,
+    nli_cache: Path | None,
+    meteor: bool,
+    convention: str | None,
+    samples: int,
+    seed: int,
+    as_json: bool,
+) -> None:
+    """Score predicted group captions.
+
+    PREDICTIONS is one caption a line in the groups' order, or COCO result JSON.
+    """
+    from curation.core.errors import InputError
+    from curation.core.formats.captions import read_captions
+    from curation.core.formats.groups import merge_references, read_groups
+    from curation.core.scoring.abstractness import DEFAULT_CONVENTION, AbstractnessScorer
+    from curation.core.scoring.entailment import DEFAULT_NLI_MODEL, FileCache, NliModel
+    from modeling.core.metrics import evaluate, image_ids, paired_test, read_predictions
+
+    ter = ter or nli_model is not None
+    if ter and captions is None:
+        raise InputError("TER and specificity need the videos' own captions. Add --captions FILE.")
+    if against and not samples:
+        raise InputError("A paired test needs samples. Leave out --samples 0.")
+    inputs = [path for path in (predictions, references, captions, against) if path]
+    if per_group and per_group.exists() and any(map(per_group.samefile, inputs)):
+        raise InputError(f"--per-group would overwrite the input {per_group}. Name another file.")
+    if per_group and not per_group.parent.is_dir():
+        raise InputError(f"There is no folder {per_group.parent} for --per-group.")
+    convention = AbstractnessScorer(convention or DEFAULT_CONVENTION).convention
+
+    groups = merge_references(read_groups(references, need_captions=not ter))
+    systems = [read_predictions(path, groups) for path in (predictions, against) if path]
+    own = {v.video_id: v.captions for v in read_captions(captions)} if captions else None
+    with terminal_progress() as progress:
+        nli = None
+        if ter:
+            nli = NliModel(
+                nli_model or DEFAULT_NLI_MODEL,
+                entailment_label=entailment_label,
+                cache=FileCache(nli_cache) if nli_cache else None,
+                progress=progress,
+            )
+        result, *others = (
+            evaluate(
+                system,
+                groups,
+                video_captions=own,
+                nli=nli,
+                meteor15=meteor,
+                convention=convention,
+                samples=samples,
+                seed=seed,
+                progress=progress,
+            )
+            for system in systems
+        )
+    other = others[0] if others else None
+    test = paired_test(result, other, samples=samples, seed=seed) if other else {}
+
+    if per_group:
+        columns = {"image_id": image_ids(groups), "caption": systems[0], **result.per_group}
+        rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
+        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        per_group.write_text(text, encoding="utf-8")
+    _note_gaps(result)
+    if as_json:
+        print_json(_summary(result, other, test))
+    else:
+        _print_scores(result, other, test)
+
+
+def _note_gaps(result: "Evaluation") -> None:
+    from curation.core.wording import counted
+
+    coverage = result.coverage
+    if empty := coverage["empty_predictions"]:
+        note(f"Scored as empty: {counted(empty, 'prediction')} with no words.")
+    if missing := coverage.get("videos_without_captions"):
+        first = ", ".join(coverage["first_videos_without_captions"][:3])
+        note(f"No captions for {missing:,} of {counted(coverage['videos'], 'video')}: {first}.")
+
+
+def _summary(
+    result: "Evaluation", other: "Evaluation | None", test: dict[str, "Comparison"]
+) -> dict[str, Any]:
+    summary = {
+        **result.scores,
+        "intervals": result.intervals,
+        "undefined": result.undefined,
+        "coverage": result.coverage,
+        "signature": result.signature,
+    }
+    if other:
+        summary["paired_test"] = {
+            name: {"other": other.scores[name], **asdict(found)} for name, found in test.items()
+        }
+    return summary
+
+
+def _print_scores(
+    result: "Evaluation", other: "Evaluation | None", test: dict[str, "Comparison"]
+) -> None:
+    from curation.core.wording import counted
+    from modeling.core.metrics import METRIC_TITLES, format_score
+
+    def span(name: str, pair: tuple[float, float] | None) -> str:
+        return " to ".join(format_score(name, end) for end in pair or ())
+
+    header = ["Metric", "Score", "95% interval"]
+    rows = []
+    for name, score in result.scores.items():
+        row = [METRIC_TITLES[name], format_score(name, score), span(name, result.intervals[name])]
+        if other:
+            row.append(format_score(name, other.scores[name]))
+        if found := test.get(name):
+            p_value = "" if found.p_value is None else f"{found.p_value:.3g}"
+            row += [format_score(name, found.difference), span(name, found.interval), p_value]
+        rows.append(row)
+    print_table(header + (["Other", "Difference", "95% interval", "p"] if other else []), rows)
+    click.echo()
+    for reason in dict.fromkeys(result.undefined.values()):
+        click.echo(reason)
+    groups, sets = (result.coverage[key] for key in ("groups", "sets"))
+    click.echo(f"{counted(groups, 'group')}, in {counted(sets, 'set')} with no video in common.")
+    click.echo(f"Signature: {result.signature}")

@@ -1,0 +1,23 @@
+"""Caption metrics, their intervals and a paired test. Torch is imported only to judge TER."""
+
+from modeling.core.metrics.columns import LOWER_IS_BETTER, METRIC_TITLES, format_score
+from modeling.core.metrics.evaluation import Comparison, Evaluation, paired_test
+from modeling.core.metrics.meteor15 import MeteorError
+from modeling.core.metrics.predictions import image_ids, read_predictions
+from modeling.core.metrics.scoring import cider, evaluate
+from modeling.core.metrics.tokenizer import tokenize
+
+__all__ = [
+    "LOWER_IS_BETTER",
+    "METRIC_TITLES",
+    "Comparison",
+    "Evaluation",
+    "MeteorError",
+    "cider",
+    "evaluate",
+    "format_score",
+    "image_ids",
+    "paired_test",
+    "read_predictions",
+    "tokenize",
+]

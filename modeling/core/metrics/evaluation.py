@@ -1,0 +1,119 @@
+"""The result of an evaluation, and the comparison of two."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from curation.core.errors import InputError
+from modeling.core.metrics.columns import Columns, metric_columns
+from modeling.core.metrics.resampling import bootstrap, interval, permutation_p_values
+
+__all__ = ["Comparison", "Evaluation", "paired_test"]
+
+_FORMAT_VERSION = 1
+# The part of the signature that two evaluations must share for a metric to be compared.
+_SCORER_OF = {
+    "cocoa": "abstractness",
+    "cocoa_copy_baseline": "abstractness",
+    "ter": "ter",
+    "ter_kept": "ter",
+    "specificity": "ter",
+}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    scores: dict[str, float | None]  # only what was asked for; None where undefined
+    undefined: dict[str, str]  # the reason for each None
+    intervals: dict[str, tuple[float, float] | None]  # 95%
+    per_group: dict[str, list]  # in the groups' order
+    coverage: dict[str, Any]
+    signature: str
+    counts: dict[str, list]  # per group, for the scores that are no mean of per-group values
+
+    def subset(self, indices: Iterable[int]) -> dict[str, float | None]:
+        """The scores of some groups. CIDEr keeps the n-gram weights of the whole split."""
+        chosen = np.fromiter(indices, np.int64)
+        scores: dict[str, float | None] = dict.fromkeys(self.scores)
+        for name, metric in _columns(self).items() if len(chosen) else ():
+            value = metric.score(metric.rows[chosen].sum(axis=0))[0]
+            scores[name] = float(value) if np.isfinite(value) else None
+        return scores
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values for `json.dump` or a JSON column."""
+        intervals = {name: pair and list(pair) for name, pair in self.intervals.items()}
+        return {"format_version": _FORMAT_VERSION, **asdict(self), "intervals": intervals}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Evaluation":
+        if stored.get("format_version") != _FORMAT_VERSION:
+            raise InputError(
+                f"This evaluation has format version {stored.get('format_version')}, and this "
+                f"groupcap reads version {_FORMAT_VERSION}. Evaluate the predictions again."
+            )
+        values = {field.name: stored[field.name] for field in fields(cls)}
+        values["intervals"] = {
+            name: pair and tuple(pair) for name, pair in values["intervals"].items()
+        }
+        return cls(**values)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    difference: float  # the first evaluation's score minus the second's
+    interval: tuple[float, float] | None  # 95%, of the difference
+    p_value: float | None  # two-sided; None when all groups form one set
+
+
+def paired_test(
+    a: Evaluation,
+    b: Evaluation,
+    *,
+    indices: Iterable[int] | None = None,
+    samples: int = 1000,
+    seed: int = 0,
+) -> dict[str, Comparison]:
+    """Compare two systems on the same groups, or on those at `indices`.
+
+    A metric is left out if either side lacks it, or computed it with another scorer.
+    """
+    ours, theirs = _signature_parts(a), _signature_parts(b)
+    if ours["references"] != theirs["references"]:
+        raise InputError(
+            "A paired test needs both evaluations to have the same groups and references, in the "
+            "same order. Evaluate both sets of predictions against one file."
+        )
+    chosen = list(range(len(a.per_group["set"])) if indices is None else indices)
+    if not chosen or samples < 1:
+        raise InputError("A paired test needs at least one group and one sample.")
+    scores_a, scores_b = a.subset(chosen), b.subset(chosen)
+    differences = {}
+    for name, score in scores_a.items():
+        other, scorer = scores_b.get(name), _SCORER_OF.get(name, "metrics")
+        if score is not None and other is not None and ours[scorer] == theirs[scorer]:
+            differences[name] = score - other
+
+    first, second = (
+        {name: Columns(side[name].rows[chosen], side[name].formula) for name in differences}
+        for side in (_columns(a), _columns(b))
+    )
+    sets = np.unique(np.array(a.per_group["set"])[chosen], return_inverse=True)[1].tolist()
+    drawn_a, drawn_b = (bootstrap(side, sets, samples, seed) for side in (first, second))
+    p_values = permutation_p_values(first, second, sets, samples, seed) if max(sets) else {}
+    return {
+        name: Comparison(difference, interval(drawn_a[name] - drawn_b[name]), p_values.get(name))
+        for name, difference in differences.items()
+    }
+
+
+def _columns(evaluation: Evaluation) -> dict[str, Columns]:
+    return metric_columns(evaluation.per_group, evaluation.counts)
+
+
+def _signature_parts(evaluation: Evaluation) -> dict[str, str]:
+    return {
+        key: rest for key, _, rest in (p.partition(":") for p in evaluation.signature.split("|"))
+    }
