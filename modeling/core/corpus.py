@@ -1,0 +1,140 @@
+"""What training reads: groups by split, and each video's features and captions. Free of torch."""
+
+import random
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from curation.core.errors import InputError
+from curation.core.formats.captions import read_captions
+from curation.core.formats.features import open_features
+from curation.core.formats.groups import Group
+from curation.core.release import open_release
+from jobs.progress import Progress, silent
+from modeling.core.config import TrainingConfig
+
+__all__ = [
+    "FEATURE_KINDS",
+    "Corpus",
+    "candidates",
+    "choose_videos",
+    "load_frames",
+    "open_corpus",
+]
+
+FEATURE_KINDS = ("video", "text", "imported")
+
+
+@dataclass(frozen=True)
+class Corpus:
+    groups: Mapping[str, Sequence[Group]] = field(default_factory=dict)
+    video_splits: Mapping[str, str | None] = field(default_factory=dict)
+    video_captions: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    features: Mapping[str, np.ndarray] = field(default_factory=dict)
+    features_kind: str | None = None
+
+    def captioned(self, split: str) -> list[Group]:
+        return [group for group in self.groups.get(split, ()) if group.captions]
+
+    def members(self, split: str) -> set[str]:
+        groups = self.groups.get(split, ())
+        return {video for group in groups for video in (*group.video_ids, *group.reference_ids)}
+
+    def having(self, kind: str) -> Container[str]:
+        """The videos that have "features", or "captions"."""
+        if kind == "features":
+            return self.features
+        return {video for video, captions in self.video_captions.items() if captions}
+
+    def single_videos(self, split: str) -> dict[str, Sequence[str]]:
+        """The captions that a single-video captioner may train on ("train") or stop by ("val").
+
+        A video counts in the latest split whose groups hold it, so none that is in a val or test
+        group is trained on. A video in no group keeps its own split.
+        """
+        splits = dict(self.video_splits)
+        for name in ("train", "val", "test"):
+            splits |= dict.fromkeys(self.members(name), name)
+        alone = [group for group in self.captioned(split) if len(group.video_ids) == 1]
+        captions: dict[str, Sequence[str]] = {g.video_ids[0]: g.captions for g in alone}
+        captions |= {video: own for video, own in self.video_captions.items() if own}
+        return {
+            video: captions[video]
+            for video in sorted(captions)
+            if (splits.get(video) or "train") == split and video in self.features
+        }
+
+
+@contextmanager
+def open_corpus(
+    release: Path | None,
+    *,
+    features: Path | None = None,
+    captions: Path | None = None,
+    features_kind: str | None = None,
+) -> Iterator[Corpus]:
+    """A release, with its features or its videos' captions replaced by those given."""
+    if features_kind not in (None, *FEATURE_KINDS):
+        raise InputError(f"Features are of kind {', '.join(FEATURE_KINDS)}, not {features_kind!r}.")
+    folder = None if release is None else open_release(release)
+    own = folder.videos() if folder else []
+    records = read_captions(captions) if captions else own
+    with ExitStack() as stack:
+        source = open_features(features) if features else folder.features() if folder else None
+        stated = folder.features_kind if folder and not features else "imported"
+        if stated == "text" and features_kind not in (None, "text"):
+            raise InputError("This release says that its features were made from captions.")
+        yield Corpus(
+            {split: folder.groups(split) for split in folder.splits} if folder else {},
+            {video.video_id: video.split for video in (*records, *own) if video.split},
+            {video.video_id: video.captions for video in records if video.captions},
+            {} if source is None else stack.enter_context(source),
+            None if source is None else features_kind or stated,
+        )
+
+
+def candidates(
+    video_ids: Iterable[str], config: TrainingConfig, available: Container[str]
+) -> list[str]:
+    """The videos of a group that a model may read, each once."""
+    videos = [v for v in dict.fromkeys(video_ids) if v in available or not config.skip_missing]
+    return videos[: config.videos] if config.videos > 1 else videos
+
+
+def choose_videos(
+    videos: Sequence[str], config: TrainingConfig, draws: random.Random | None = None
+) -> Sequence[str]:
+    """Of the candidates, those read. Outside training, a draw depends on seed and group alone."""
+    if config.videos != 1 or not videos:
+        return videos
+    return [(draws or random.Random(f"{config.seed} {' '.join(videos)}")).choice(videos)]
+
+
+def load_frames(
+    features: Mapping[str, np.ndarray],
+    video_ids: Iterable[str],
+    max_frames: int,
+    progress: Progress = silent,
+) -> dict[str, np.ndarray]:
+    """Float32 arrays (T, D) of one width, sampled evenly down to `max_frames`."""
+    wanted = sorted(set(video_ids))
+    loaded: dict[str, np.ndarray] = {}
+    for done, video in enumerate(wanted):
+        if done % 256 == 0:
+            progress("Reading features", done, len(wanted))
+        frames = np.atleast_2d(np.asarray(features[video], dtype=np.float32))
+        if frames.ndim != 2 or not frames.size or not np.isfinite(frames).all():
+            raise InputError(f"The features of {video!r} are not finite numbers, frames by width.")
+        width = loaded.get(wanted[0], frames).shape[1]
+        if frames.shape[1] != width:
+            raise InputError(
+                f"The features of {video!r} have width {frames.shape[1]}, and those of "
+                f"{wanted[0]!r} have {width}. Encode all videos with one encoder."
+            )
+        if len(frames) > max_frames:
+            frames = frames[(2 * np.arange(max_frames) + 1) * len(frames) // (2 * max_frames)]
+        loaded[video] = frames
+    return loaded

@@ -1,0 +1,84 @@
+"""A stage: one network, and how a video's features or caption become its input.
+
+The "video" stage describes one video and the "group" stage a group. A cascade has both.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from curation.core.errors import InputError
+from curation.core.hub import best_device
+from jobs.progress import Progress
+from modeling.core.config import TrainingConfig
+from modeling.core.networks.captioner import Captioner, VectorCaptioner
+from modeling.core.networks.end_to_end import EndToEnd
+from modeling.core.networks.set_model import SetModel
+from modeling.core.run_folder import BEST, NETWORK, WORDS, read_json
+from modeling.core.training.checkpoints import load_weights
+from modeling.core.vocabulary import Vocabulary
+from modeling.core.word_vectors import WordVectors
+
+__all__ = ["Stage", "build_network", "load_stage"]
+
+_BEAMS_AT_ONCE = 256
+_T5_BEAMS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    config: TrainingConfig
+    network: Captioner
+    words: WordVectors | None = None
+
+    def read(self, videos: Sequence[Any]) -> list[Any]:
+        """The network's input for one group, from each video's frames or caption."""
+        if self.words is None:
+            return list(videos)
+        return [self.words.embed(caption, self.config.max_words) for caption in videos]
+
+    def write(self, groups: Sequence[Sequence[Any]], beam: int, progress: Progress) -> list[str]:
+        """A caption for each group. One with no videos gets an empty caption."""
+        captions = [""] * len(groups)
+        # Groups of one size go together, so that little of a batch is padding.
+        order = sorted((n for n, group in enumerate(groups) if group), key=lambda n: len(groups[n]))
+        size = max((_T5_BEAMS_AT_ONCE if self.config.model == "t5" else _BEAMS_AT_ONCE) // beam, 1)
+        for start in range(0, len(order), size):
+            progress(f"Captioning {self.name}s", start, len(order))
+            batch = order[start : start + size]
+            written = self.network.generate([self.read(groups[n]) for n in batch], beam)
+            for number, caption in zip(batch, written, strict=True):
+                captions[number] = caption
+        return captions
+
+
+def build_network(name: str, config: TrainingConfig, blueprint: dict[str, Any]) -> VectorCaptioner:
+    vocabulary, width = Vocabulary(blueprint["vocabulary"]), blueprint["input_width"]
+    if config.model == "set":
+        return SetModel(config, vocabulary, width)
+    return EndToEnd(config, vocabulary, width, videos=1 if name == "video" else config.videos)
+
+
+def load_stage(folder: Path, config: TrainingConfig) -> Stage:
+    """A stage with its best weights, from its folder alone."""
+    if not (folder / BEST).exists():
+        raise InputError(
+            f"The run {folder.parent} has no weights for its {folder.name} captioner yet. "
+            "Repeat the command that trained it, to resume."
+        )
+    blueprint = read_json(folder / NETWORK)
+    network: Captioner
+    with torch.random.fork_rng(devices=[]):
+        if config.model == "t5":
+            from modeling.core.networks.t5 import T5Captioner
+
+            network = T5Captioner.from_blueprint(config, blueprint)
+        else:
+            network = build_network(folder.name, config, blueprint)
+    load_weights(network, folder / BEST)
+    words = WordVectors.from_file(folder / WORDS) if blueprint.get("reads_words") else None
+    return Stage(folder.name, config, network.to(best_device()).eval(), words)

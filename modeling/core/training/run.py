@@ -1,0 +1,114 @@
+"""Start a run, or resume it: check the inputs, check the folder, then train each stage."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from curation.core.errors import InputError
+from jobs.progress import Progress, silent
+from modeling.core.config import MODELS, TrainingConfig
+from modeling.core.corpus import Corpus, open_corpus
+from modeling.core.inputs import describe_inputs, missing_from_corpus, missing_from_groups
+from modeling.core.run_folder import FORMAT_VERSION, RECORD, claim, read_record, write_json
+from modeling.core.training.syllabus import plan_stages
+
+__all__ = ["train", "train_on"]
+
+
+def train(
+    release: Path | None,
+    config: TrainingConfig,
+    out: Path,
+    *,
+    features: Path | None = None,
+    captions: Path | None = None,
+    features_kind: str | None = None,
+    progress: Progress = silent,
+    on_epoch: Callable[[dict[str, Any]], None] | None = None,
+) -> dict[str, Any]:
+    """Train into the folder `out`, and return a summary.
+
+    Called again with the same settings and data it resumes; with others it refuses. `features`
+    and `captions` replace the release's own, and with both `single-video` needs no release.
+    `on_epoch` gets each epoch's record once its checkpoint is on disk. `progress` is called at
+    every step, and may raise to cancel.
+    """
+    with open_corpus(
+        release, features=features, captions=captions, features_kind=features_kind
+    ) as corpus:
+        return train_on(corpus, config, out, progress=progress, on_epoch=on_epoch)
+
+
+def train_on(
+    corpus: Corpus,
+    config: TrainingConfig,
+    out: Path,
+    *,
+    progress: Progress = silent,
+    on_epoch: Callable[[dict[str, Any]], None] | None = None,
+) -> dict[str, Any]:
+    """`train`, on data that is already in memory."""
+    out = Path(out)
+    if problems := missing_from_corpus(config, corpus):
+        raise InputError("\n".join(problems))
+    from modeling.core.training.lessons import prepare
+
+    # Every stage is loaded first, so that the second cannot fail for its inputs hours later.
+    lessons = [prepare(plan, config, corpus, progress) for plan in plan_stages(config, corpus)]
+    reads = MODELS[config.model].reads
+    record = {
+        "format_version": FORMAT_VERSION,
+        "config": _portable(config),
+        "inputs": describe_inputs(config, corpus.features_kind),
+        "feature_width": lessons[0].blueprint["input_width"] if reads == "features" else None,
+        "stages": [lesson.stage.name for lesson in lessons],
+        "data": [lesson.digest() for lesson in lessons],
+        "summary": None,
+    }
+    notes = [note for lesson in lessons for note in lesson.plan.notes]
+    notes += missing_from_groups(config, corpus.groups.get("test", ()), corpus, reads, "test")
+
+    with claim(out, RECORD):
+        if (out / RECORD).exists():
+            stored = read_record(out)
+            _check_same(out, stored, record)
+            if stored["summary"]:
+                return stored["summary"]
+        write_json(out / RECORD, record)
+        summary = {
+            "model": config.model,
+            "inputs": record["inputs"],
+            "stages": [lesson.teach(out, progress, on_epoch) for lesson in lessons],
+            "notes": notes,
+        }
+        write_json(out / RECORD, record | {"summary": summary})
+    return summary
+
+
+def _portable(config: TrainingConfig) -> dict[str, Any]:
+    """A local file is recorded by its name alone. The digest of the data covers its content."""
+    values = config.to_dict()
+    for name in ("embeddings", "pretrained"):
+        path = Path(values[name]).expanduser()
+        if path.is_absolute() or path.exists():
+            values[name] = path.resolve().name
+    return values
+
+
+def _check_same(out: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
+    before = TrainingConfig.from_dict(stored["config"]).to_dict()
+    changes = [
+        f"{name} was {before[name]} and is now {value}"
+        for name, value in wanted["config"].items()
+        if before[name] != value
+    ]
+    if changes:
+        raise InputError(
+            f"{out} holds a run with other settings: {'; '.join(changes)}. "
+            "Give the same settings to resume it, or choose another folder."
+        )
+    if (stored["data"], stored["inputs"]) != (wanted["data"], wanted["inputs"]):
+        raise InputError(
+            f"{out} holds a run on other data: the groups, captions, features or pretrained "
+            "weights differ. Give the same data to resume it, or choose another folder."
+        )

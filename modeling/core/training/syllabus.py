@@ -1,0 +1,106 @@
+"""Which videos and captions each stage trains on, and which it stops by. Free of torch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from curation.core.wording import counted, some_of
+from modeling.core.config import MODELS, TrainingConfig
+from modeling.core.corpus import Corpus, candidates
+from modeling.core.folds import connected_sets, make_folds
+
+__all__ = ["Item", "Syllabus", "plan_stages"]
+
+_HOLD_OUT_FOLDS = 10
+_LEAST_HELD_OUT = 10
+
+
+@dataclass(frozen=True)
+class Item:
+    members: Sequence[str]
+    videos: Sequence[str]  # the members that the model may read
+    captions: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Syllabus:
+    stage: str
+    reads: str  # "features" or "captions"
+    training: list[Item]
+    validation: list[Item]
+    notes: list[str]  # what a reader of the scores should know
+
+    @property
+    def videos(self) -> list[str]:
+        return sorted({v for item in (*self.training, *self.validation) for v in item.videos})
+
+
+def plan_stages(config: TrainingConfig, corpus: Corpus) -> list[Syllabus]:
+    stages = []
+    if config.model in ("single-video", "cascade"):
+        stages.append(_video_stage(corpus))
+    if config.model != "single-video":
+        stages.append(_group_stage(config, corpus))
+    return stages
+
+
+def _video_stage(corpus: Corpus) -> Syllabus:
+    training, validation = (
+        [Item([video], [video], own) for video, own in corpus.single_videos(split).items()]
+        for split in ("train", "val")
+    )
+    bare = [video for video in corpus.video_captions if video not in corpus.features]
+    notes = []
+    if bare:
+        notes.append(
+            f"Left out {counted(len(bare), 'captioned video')} with no features: {some_of(bare)}."
+        )
+    return _with_validation(Syllabus("video", "features", training, validation, notes))
+
+
+def _group_stage(config: TrainingConfig, corpus: Corpus) -> Syllabus:
+    reads = "captions" if config.model == "cascade" else MODELS[config.model].reads
+    available = corpus.having(reads)
+    items, notes = {}, []
+    for split in ("train", "val"):
+        groups = corpus.captioned(split)
+        items[split] = [
+            Item(group.video_ids, videos, group.captions)
+            for group in groups
+            if (videos := candidates(group.video_ids, config, available))
+        ]
+        lacking = sorted({v for group in groups for v in group.video_ids if v not in available})
+        if config.skip_missing and lacking:
+            notes.append(
+                f"Left out of {split}: {counted(len(lacking), 'video')} with no {reads} "
+                f"({some_of(lacking)}), and {counted(len(groups) - len(items[split]), 'group')} "
+                "with no other video."
+            )
+    if shared := sorted(corpus.members("train") & (corpus.members("val") | corpus.members("test"))):
+        notes.append(
+            f"Train shares {counted(len(shared), 'video')} with val or test ({some_of(shared)}), "
+            "so scores on those splits may be too high."
+        )
+    return _with_validation(Syllabus("group", reads, items["train"], items["val"], notes))
+
+
+def _with_validation(plan: Syllabus) -> Syllabus:
+    """Where there is no val, hold out about a tenth of train that shares no video with the rest."""
+    if plan.validation:
+        return plan
+    members = [item.members for item in plan.training]
+    held: list[bool] = []
+    if len(set(connected_sets(members))) >= _HOLD_OUT_FOLDS:
+        # The last fold: a set too large for a fold goes into the first.
+        held = [fold == _HOLD_OUT_FOLDS - 1 for fold in make_folds(members, _HOLD_OUT_FOLDS)]
+    if sum(held) < _LEAST_HELD_OUT:
+        note = (
+            f"There are no val {plan.stage}s, and too few in train can be held out, so the "
+            f"{plan.stage} captioner trains for every epoch and keeps the last."
+        )
+        return Syllabus(plan.stage, plan.reads, plan.training, [], [*plan.notes, note])
+    note = f"There are no val {plan.stage}s, so {sum(held):,} of train were held out to stop by."
+    training, validation = (
+        [item for item, out in zip(plan.training, held, strict=True) if out == wanted]
+        for wanted in (False, True)
+    )
+    return Syllabus(plan.stage, plan.reads, training, validation, [*plan.notes, note])
