@@ -142,10 +142,8 @@ class PretrainedVideoEncoder:
         if self._family == "resnet":
             features = model(pixel_values=pixels).pooler_output.flatten(1)
         elif self._family == "xclip":
-            # After the temporal transformer, where the mean frame is X-CLIP's video embedding.
-            frame_wise = model.visual_projection(model.vision_model(pixels).pooler_output)
-            sets = frame_wise.unflatten(0, (-1, self._set_size))
-            features = model.mit(sets).last_hidden_state.flatten(0, 1)
+            # Before the temporal transformer, whose output suits only text prompted by the video.
+            features = model.visual_projection(model.vision_model(pixels).pooler_output)
         else:
             features = model.get_image_features(pixel_values=pixels).pooler_output
         return features.cpu().numpy()

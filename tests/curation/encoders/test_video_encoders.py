@@ -59,16 +59,17 @@ def test_both_towers_agree_with_transformers(folders, clips, kind):
 
 @pytest.mark.parametrize("sets", [1, 3])
 @torch.no_grad()
-def test_xclips_mean_frame_is_its_video_embedding(folders, clips, sets):
+def test_xclips_frames_are_what_its_temporal_transformer_reads(folders, clips, sets):
     encoder = load_video_encoder(folders["xclip"], frames=4 * sets)
-    model = AutoModel.from_pretrained(folders["xclip"])
+    model, read = AutoModel.from_pretrained(folders["xclip"]), []
+    model.mit.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0][0].numpy()))
     encoded = encoder.encode([encoder.read_clip(path) for path in clips])
     for path, features in zip(clips, encoded, strict=True):
         frames = sample_frames(path, 4 * sets)
         for first in range(sets):
             pixels = their_pixels(folders["xclip"], frames[first::sets])
-            expected = model.get_video_features(pixels).pooler_output[0].numpy()
-            assert features[first::sets].mean(axis=0) == pytest.approx(expected, abs=1e-4)
+            model.get_video_features(pixels)
+            assert features[first::sets] == pytest.approx(read.pop(), abs=1e-4)
     assert encoder.encode_text(TEXTS).shape == (3, encoder.width)
 
 
