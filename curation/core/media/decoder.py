@@ -85,7 +85,7 @@ class Decoder:
                 break
             frames = self._timed_frames()
             first = next(frames, None)
-            if first and first[1].key_frame and first[0] <= time + _ROUNDING:
+            if first and first[0] <= time + _ROUNDING and self._is_sound_landing(*first):
                 return chain([first], frames)
             key, stride = key - stride, stride * 2
         if not self._at_start:
@@ -97,6 +97,13 @@ class Decoder:
         if first is None:
             raise no_frames(self.path)
         return chain([first], frames)
+
+    def _is_sound_landing(self, time: float, frame: VideoFrame) -> bool:
+        if self.container.format.name != "mpeg":
+            return frame.key_frame
+        # A program stream stamps only some frames, and a seek can put a stamp on the wrong one.
+        known = self.timeline.key_times[self._key_before(time)]
+        return frame.key_frame and abs(known - time) <= _ROUNDING
 
     def _timed_frames(self) -> Iterator[_Timed]:
         # AVI stamps frames in decoding order, so there the stamps are sorted and dealt out again.

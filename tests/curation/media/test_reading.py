@@ -67,6 +67,29 @@ def test_seeking_finds_the_right_frames(tmp_path, name, codec, options):
     assert numbers(sample_frames(path, 250)) == list(range(250))
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts", "a.flv"])
+def test_a_clock_that_starts_late_changes_nothing(tmp_path, name):
+    times = [100 + i / 10 for i in range(41)]
+    path = write_frames(tmp_path / name, numbered(40), times=times, codec_options={"g": "5"})
+    info = probe(path)
+    assert (info.duration, info.truncated) == (pytest.approx(4, abs=0.01), False)
+    assert numbers(sample_frames(path, 2, start=2)) == [25, 35]
+
+
+def test_a_change_of_size_midway_changes_nothing(tmp_path):
+    small = write_frames(tmp_path / "small.ts", [plain("red")] * 10, codec_options={"bf": "0"})
+    large = write_frames(
+        tmp_path / "large.ts",
+        [plain("blue", (128, 96))] * 10,
+        times=[1 + i / 10 for i in range(11)],
+        codec_options={"bf": "0"},
+    )
+    (tmp_path / "a.ts").write_bytes(small.read_bytes() + large.read_bytes())
+    write_playable(tmp_path / "a.ts", tmp_path / "b.mp4")
+    for name in ("a.ts", "b.mp4"):
+        assert sample_frames(tmp_path / name, 2).mean(axis=(1, 2)).argmax(axis=1).tolist() == [0, 2]
+
+
 def test_b_frames_in_an_avi_come_in_order(tmp_path):
     path = write_frames(tmp_path / "a.avi", numbered(100), codec_options={"g": "20", "bf": "3"})
     assert numbers(sample_frames(path, 100)) == list(range(100))
