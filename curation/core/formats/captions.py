@@ -1,12 +1,13 @@
 """Each video's own captions, in the layouts that the common corpora and spreadsheets use."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from curation.core.errors import InputError
 from curation.core.formats import records as cells
-from curation.core.formats.ids import VIDEO_EXTENSIONS, clean_id
+from curation.core.formats.ids import SPLITS, VIDEO_EXTENSIONS, clean_id
 from curation.core.formats.records import CAPTION_SOURCES, MAX_CAPTION_LENGTH, VideoRecord
 from curation.core.formats.rows import (
     cell,
@@ -31,6 +32,8 @@ _ID = (
     *("videoid", "clipid", "vid", "imageid", "video", "clip", "videoname", "clipname"),
     *("filename", "videofile", "file", "id"),
 )
+_WRAPPERS = ("data", "videos", "items", "results", "captions", "sentences")
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _Rows = Iterable[tuple[str, Any]]
 
 
@@ -91,26 +94,43 @@ def _text_rows(path: Path, text: str) -> _Rows:
 
 
 def _headerless_rows(path: Path, text: str) -> Iterator[tuple[str, Any]]:
-    """`id|caption` or `id<TAB>caption`. Nothing is quoted, and a caption may hold `|`."""
-    separator = ""
-    for number, line in numbered_lines(path, text):
-        if not line.strip():
-            continue
-        if not separator:
-            separator = min("|\t", key=lambda mark: len(line.partition(mark)[0]))
-            names = [plain_name(name) for name in line.split(separator)]
-            if len(names) == 1 or names[0] in _ID or names[1] in cells.CAPTION:
-                raise InputError(
-                    f"{path.name} has no header with a video_id column and a caption column, "
-                    f"and line {number} is not `id|caption`. It reads {line!r:.80}."
-                )
-        video_id, found, caption = line.partition(separator)
-        if not found or (separator == "\t" and "\t" in caption.strip()):
+    """`id|caption` or `id<TAB>caption`, where a caption may hold `|` and need not be quoted."""
+    lines = [
+        (number, line.rstrip("|\t "))
+        for number, line in numbered_lines(path, text)
+        if line.strip().strip("|\t ") and line not in ("sep=|", "sep=\t")
+    ]
+    if not lines:
+        return
+    number, first = lines[0]
+    separator = min("|\t", key=lambda mark: len(first.partition(mark)[0]))
+    rows = [line.split(separator) for _, line in lines]
+    names = [plain_name(name) for name in rows[0]]
+    if len(names) == 1 or names[0] in _ID or names[1] in cells.CAPTION or _is_other_table(rows):
+        raise InputError(
+            f"{path.name} has no header with a video_id column and a caption column, "
+            f"and line {number} is not `id|caption`. It reads {first!r:.80}."
+        )
+    for number, line in lines:
+        video_id, found, caption = (part.strip() for part in line.partition(separator))
+        if not found:
             raise InputError(
-                f"{path.name}, line {number}: Expected an id, {separator!r} and a caption. "
-                "A table with more columns needs a header."
+                f"{path.name}, line {number}: Expected an id, {separator!r} and a caption."
             )
+        # A spreadsheet quotes a cell only for a reason, so other quotation marks are the caption's.
+        if _QUOTED.fullmatch(video_id) or '""' in caption or separator in caption:
+            video_id, caption = _unquoted(video_id), _unquoted(caption)
         yield f"line {number}", {"video_id": video_id, "caption": caption}
+
+
+def _is_other_table(rows: list[list[str]]) -> bool:
+    """Every line has a third column, or a sentence first and a single word second."""
+    swapped = all(len(row) == 2 and " " in row[0].strip() and " " not in row[1] for row in rows)
+    return swapped or all(len(row) > 2 and row[2] for row in rows)
+
+
+def _unquoted(text: str) -> str:
+    return text[1:-1].replace('""', '"') if _QUOTED.fullmatch(text) else text
 
 
 def _json_rows(path: Path, text: str) -> _Rows:
@@ -121,7 +141,13 @@ def _json_rows(path: Path, text: str) -> _Rows:
         if _are_lists(document, "annotations"):
             return _coco_rows(path, document)
         names = {plain_name(key) for key in document}
-        if not has(names, ("videoid", "caption", "captions", "encap", "description", "sentence")):
+        is_row = has(names, ("videoid", "caption")) or (
+            has(names, _ID) and has(names, cells.CAPTION)
+        )
+        wrapped = [document[key] for key in _WRAPPERS if _are_lists(document, key)]
+        if wrapped and not is_row:
+            values = [(1, wrapped[0])]
+        elif not is_row:
             return _keyed_rows(path, document)
     return ((place, value) for place, _, value in json_entries(values))
 
@@ -144,6 +170,8 @@ def _coco_rows(path: Path, document: Mapping[str, Any]) -> Iterator[tuple[str, A
     for number, image in enumerate(images, 1):
         if not isinstance(image, dict) or "id" not in image:
             raise InputError(f'{path.name}, image {number}: There is no "id".')
+        if "video_ids" in image:
+            raise InputError(f"{path.name} holds the captions of groups, not of single videos.")
         file_name = str(image.get("file_name") or "")
         is_video = PurePosixPath(file_name).suffix.lower() in VIDEO_EXTENSIONS
         is_stem = file_name and "." not in file_name and isinstance(image["id"], int)
@@ -166,8 +194,10 @@ def _keyed_rows(path: Path, document: Mapping[str, Any]) -> Iterator[tuple[str, 
                 f"{path.name} describes segments of long videos, as ActivityNet Captions and "
                 "YouCook2 do. Give it to `groupcap mine`."
             )
+        if key in SPLITS:
+            raise InputError(f"{path.name} is keyed by split. Save each split as its own file.")
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            # A wrapper such as {"data": [...]}, or pycocoevalcap's {id: [{"caption": ...}]}.
+            # As pycocoevalcap takes them: {id: [{"caption": ...}]}.
             for number, item in enumerate(value, 1):
                 named = has({plain_name(name) for name in item}, _ID[:-1])
                 yield f"{place}, entry {number}", item if named else {**item, "video_id": key}

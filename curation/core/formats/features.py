@@ -193,9 +193,10 @@ def _open_npz(path: Path) -> FeatureSource:
     archive = zipfile.ZipFile(path)
     entries = [(name.removesuffix(".npy"), name) for name in archive.namelist()]
     keys = [key for key, _ in entries]
-    if len(keys) == 1 and keys[0] in FEATURE_KEYS:
-        entries = [(path.stem, entries[0][1])]
-    elif "arr_0" in keys or ("features" in keys and {"ids", "video_ids"} & set(keys)):
+    named = [key for key in FEATURE_KEYS if key in keys]
+    if named and not {"arr_1", "ids", "video_ids", "names", "keys"} & set(keys):
+        entries = [(path.stem, f"{named[0]}.npy")]
+    elif named:
         archive.close()
         raise InputError(
             f"The arrays of {path.name} are not named after videos. "

@@ -233,7 +233,10 @@ def _members(raw: dict[str, Any], key: str) -> list[Member]:
         raise InputError(f'"{key}" must be a list of {{"video_id": ...}}.')
     if len(listed) > MAX_GROUP_SIZE:
         raise InputError(f"The group is over the limit of {MAX_GROUP_SIZE:,} videos.")
-    return [_member(item) for item in listed]
+    members = [_member(item) for item in listed]
+    if all(isinstance(item, dict) for item in listed):
+        raw[key] = [member.raw for member in members]
+    return members
 
 
 def _member(item: object) -> Member:

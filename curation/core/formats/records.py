@@ -35,6 +35,8 @@ _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _NUMBERED_CAPTION = re.compile(r"caption\d+")
 _CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]?\d(?:[.,]\d+)?)", re.ASCII)
 _SECONDS = re.compile(r"(\d+(?:[.,]\d*)?|[.,]\d+)(e[+-]?\d+)?\s*s?", re.ASCII | re.IGNORECASE)
+# A mark between thousands is plain to see where it is a space, or a different one follows.
+_THOUSANDS = re.compile(r"([1-9]\d{0,2})([,.](?=\d{3}[,.])|\s)(\d{3}(?:(?!\2)[,.]\d+)?)")
 _NO_VALUE = frozenset({"na", "n/a", "nan", "none", "null", "-"})
 
 
@@ -184,6 +186,8 @@ def _optional(value: Any) -> Any:
 
 def _seconds(value: object) -> float:
     text = str(value).strip()
+    if thousands := _THOUSANDS.fullmatch(text):
+        text = thousands[1] + thousands[3]
     seconds = math.nan
     if clock := _CLOCK.fullmatch(text):
         hours, minutes, rest = clock.groups("0")

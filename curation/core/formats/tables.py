@@ -94,6 +94,8 @@ def _address_lines(path: Path, text: str) -> Iterable[tuple[str, Any]]:
 
 def _clip(row: _Row) -> VideoRecord:
     column = next(name for name in _SOURCE if name in row)
+    if str(row[column]).strip() in ("Total", "TOTAL", "Totals", "Grand Total"):
+        raise InputError("This is a row of totals, not a clip. Remove it.")
     source = clean_id(row[column])
     start, end = cells.span_of(row)
     if start is None or end is None:

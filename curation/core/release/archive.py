@@ -71,6 +71,9 @@ def unzip_release(archive: Path | str | BinaryIO, folder: Path | str) -> Path:
 
 def _entries(packed: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
     """The files by their path in the release, without a folder that wraps them all."""
+    # Cut short, the archive ends in features.npz, which zipfile would take for the whole.
+    if min((entry.header_offset for entry in packed.infolist()), default=0) != 0:
+        raise zipfile.BadZipFile
     files = [e for e in packed.infolist() if not e.is_dir() and not is_clutter(e.filename)]
     if len(files) > MAX_ARCHIVE_FILES:
         raise InputError(f"The archive is over the limit of {MAX_ARCHIVE_FILES:,} files.")

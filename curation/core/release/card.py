@@ -79,8 +79,11 @@ def _sizes(contents: Contents, sizes: _Sizes) -> Iterator[str]:
             "**The test captions are withheld**, with their scores and their number. "
             "`test.jsonl` has one line a group."
         )
-    if contents.own_captions_withheld:
-        yield "Mined test captions come from their clips' own captions, so those are withheld too."
+    if contents.hidden_videos:
+        yield (
+            "Mined test captions come from their clips' own captions, so those are withheld too, "
+            "with any features computed from them."
+        )
 
 
 def _captions(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
@@ -159,11 +162,10 @@ def _files(contents: Contents, has_features: bool) -> Iterator[str]:
             "- `manifest.json`: these facts, and each file's SHA-256.",
         ]
     )
-    own = '\nvideos = load_dataset("path/to/this/folder", "video_captions")'
-    yield (
-        '```python\nfrom datasets import load_dataset\n\ngroups = load_dataset("path/to/this/folder")'
-        f"{own if contents.videos else ''}\n```"
-    )
+    code = ["from datasets import load_dataset", "", 'groups = load_dataset("path/to/folder")']
+    if contents.videos:
+        code.append('videos = load_dataset("path/to/folder", "video_captions")')
+    yield "\n".join(["```python", *code, "```"])
 
 
 def _text(value: object) -> str:

@@ -29,7 +29,7 @@ class Contents:
     groups: dict[str, list[Group]]
     videos: list[VideoRecord]
     test_withheld: bool
-    own_captions_withheld: bool
+    hidden_videos: set[str]  # those whose own captions are withheld
 
     def is_withheld(self, split: str) -> bool:
         return self.test_withheld and split == "test"
@@ -70,7 +70,7 @@ def gather(
         groups={split: merge_references(lines[split]) for split in SPLITS},
         videos=[without_captions(v) if v.video_id in hidden else v for v in videos],
         test_withheld=withhold_test,
-        own_captions_withheld=bool(hidden),
+        hidden_videos=hidden,
     )
 
 

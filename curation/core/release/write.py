@@ -48,6 +48,8 @@ def write_release(
         raise taken(folder)
     progress("Gathering groups")
     contents = gather(splits, videos, withhold_test)
+    if features is not None and (facts.features or {}).get("kind") == "text":
+        features = (pair for pair in features if pair[0] not in contents.hidden_videos)
     with staged(folder) as stage:
         _write_text_files(stage, contents, progress)
         if features is not None:
