@@ -6,7 +6,6 @@ It reads pickles from its parent until the pipe closes: first the vectors, then 
 
 import os
 import pickle
-import sys
 
 __all__: list[str] = []
 
@@ -19,9 +18,10 @@ def _serve() -> None:
     os.dup2(2, 1)
     import faiss
 
-    vectors = pickle.load(sys.stdin.buffer)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        queries, new_pool, k = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    vectors = pickle.load(requests)
+    while requests.peek(1):
+        queries, new_pool, k = pickle.load(requests)
         if new_pool is not None:
             pool = new_pool
             index = faiss.IndexFlatIP(vectors.shape[1])

@@ -43,8 +43,8 @@ def ball(variant: int, random: Random) -> Scene:
 def _garden(random: Random) -> Canvas:
     canvas = outdoors("day", random)
     canvas.box("#ecd9b8", 0, 142, WIDTH, 5)
-    for x in range(4, WIDTH, 20):
-        canvas.shape("#fbf0dc", [(x, 180), (x, 128), (x + 7, 120), (x + 14, 128), (x + 14, 180)])
+    for left in range(4, WIDTH, 20):
+        canvas.at(left, 180).shape("#fbf0dc", [(0, 0), (0, -52), (7, -60), (14, -52), (14, 0)])
     canvas.ridge("#74c365", 174, 2, 200, random.random())
     for _ in range(40):
         x, y = random.uniform(0, WIDTH), random.uniform(186, 238)
