@@ -55,17 +55,25 @@ class Explanation:
     videos: list[list[list[MarkedWord]]]
 
 
+class _Sense(NamedTuple):
+    word: str
+    synset: int
+    # Two such senses are joined by way of an imagined root where WordNet has no path.
+    under_root: bool
+
+
 class _Word(NamedTuple):
     token: Token
-    synset: int
+    sense: _Sense
 
 
 class AbstractnessScorer:
     """Thread-safe. The paper names no word sense, so a convention does.
 
-    `tagged-pos` takes the first sense of the part of speech that the word has in its sentence.
-    `any-pos` takes the first of any, as NLTK's `synsets(word)[0].path_similarity` does. That
-    misreads many verbs as nouns, but agrees better with AbstrActs' released values.
+    `tagged-pos` takes the first sense of the part of speech that the word has in its sentence, and
+    compares nouns with nouns and verbs with verbs. `any-pos` takes the first sense of any part of
+    speech, as NLTK's `synsets(word)[0].path_similarity` does. That misreads many verbs as nouns,
+    but agrees better with AbstrActs' released values.
     """
 
     def __init__(self, convention: str = DEFAULT_CONVENTION) -> None:
@@ -84,15 +92,15 @@ class AbstractnessScorer:
         None when the group caption, or every one of the videos' captions, has no noun or verb that
         WordNet knows.
         """
-        targets = {word.synset for word in _words(caption, self._any_pos)}
+        targets = {word.sense for word in _words(caption, self._any_pos)}
         sentences = [_words(text, self._any_pos) for texts in video_captions for text in texts]
         if not targets or not any(sentences):
             return None
         best = {
-            synset: max(_similarity(synset, target, self._any_pos) for target in targets)
-            for synset in {word.synset for words in sentences for word in words}
+            sense: max(_similarity(sense, target) for target in targets)
+            for sense in {word.sense for words in sentences for word in words}
         }
-        return 1 - fmean([fmean([best[w.synset] for w in words]) for words in sentences if words])
+        return 1 - fmean([fmean([best[w.sense] for w in words]) for words in sentences if words])
 
     def explain(self, caption: str, video_captions: Sequence[Sequence[str]]) -> Explanation:
         own = self._spellings([caption])
@@ -103,20 +111,20 @@ class AbstractnessScorer:
             videos=[[self._mark(text, own) for text in texts] for texts in video_captions],
         )
 
-    def _spellings(self, texts: Sequence[str]) -> dict[int, str]:
-        """Each synset in the texts, as it is first written."""
-        spellings: dict[int, str] = {}
+    def _spellings(self, texts: Sequence[str]) -> dict[_Sense, str]:
+        """Each sense in the texts, as it is first written."""
+        spellings: dict[_Sense, str] = {}
         for text in texts:
-            for token, synset in _words(text, self._any_pos):
-                spellings.setdefault(synset, text[token.start : token.end])
+            for token, sense in _words(text, self._any_pos):
+                spellings.setdefault(sense, text[token.start : token.end])
         return spellings
 
-    def _mark(self, text: str, candidates: dict[int, str]) -> list[MarkedWord]:
+    def _mark(self, text: str, candidates: dict[_Sense, str]) -> list[MarkedWord]:
         marked = []
-        for (_, pos, start, end), synset in _words(text, self._any_pos):
+        for (_, pos, start, end), sense in _words(text, self._any_pos):
             match, best = None, 0.0
             for candidate, spelling in candidates.items():
-                if (similarity := _similarity(synset, candidate, self._any_pos)) > best:
+                if (similarity := _similarity(sense, candidate)) > best:
                     match, best = spelling, similarity
             marked.append(MarkedWord(start, end, text[start:end], pos, match, best))
         return marked
@@ -126,21 +134,27 @@ class AbstractnessScorer:
 @lru_cache(maxsize=1 << 15)
 def _words(text: str, any_pos: bool) -> tuple[_Word, ...]:
     return tuple(
-        _Word(token, synset)
+        _Word(token, sense)
         for token in nouns_and_verbs(text)
-        if (synset := _sense(token.word, None if any_pos else token.pos)) is not None
+        if (sense := _sense(token.word, None if any_pos else token.pos)) is not None
     )
 
 
 @lru_cache(maxsize=1 << 16)
-def _sense(word: str, pos: str | None) -> int | None:
+def _sense(word: str, pos: str | None) -> _Sense | None:
+    lemma = word
     if pos and (lemmas := wordnet.lemmas(word, pos)):
         # The commonest base form: "men" is the plural of "man" before it is a work force.
-        word = max(lemmas, key=lambda lemma: wordnet.use_count(lemma, pos))
-    return next(iter(wordnet.synsets(word, pos)), None)
+        lemma = max(lemmas, key=lambda form: wordnet.use_count(form, pos))
+    synsets = wordnet.synsets(lemma, pos)
+    return _Sense(word, synsets[0], under_root=pos != wordnet.NOUN) if synsets else None
 
 
 @lru_cache(maxsize=1 << 18)
-def _similarity(first: int, second: int, shared_root: bool) -> float:
-    distance = wordnet.path_distance(first, second, shared_root=shared_root)
+def _similarity(first: _Sense, second: _Sense) -> float:
+    # "Is skating" and "does skating" say the same, though one has a verb and the other a noun.
+    if first.word == second.word:
+        return 1.0
+    shared_root = first.under_root and second.under_root
+    distance = wordnet.path_distance(first.synset, second.synset, shared_root=shared_root)
     return 0.0 if distance is None else 1 / (1 + distance)

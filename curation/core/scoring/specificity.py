@@ -23,7 +23,9 @@ __all__ = [
     "specificity_signature",
 ]
 
-DEFAULT_MIN_SPECIFICITY = 0.5
+# Below it, over a third of unrelated captions entail the caption, so a video with several captions
+# passes the TER filter almost whatever it shows.
+DEFAULT_MIN_SPECIFICITY = 0.65
 
 _FIRST_PREMISES = 16
 _MOST_PREMISES = 64
@@ -43,6 +45,10 @@ class Specificity:
     value: float | None
     entailed: int
     premises: int
+
+    @property
+    def over_abstracted(self) -> bool | None:
+        return None if self.value is None else self.value < DEFAULT_MIN_SPECIFICITY
 
 
 class Background:

@@ -24,7 +24,8 @@ _POS_OF_TAG = {"noun": NOUN, "nouns": NOUN} | dict.fromkeys(
 _FINITE = {"verb", "verbs", "be", "have", "modal"}
 _OPENS_A_CLAUSE = {"stop", "and", "while", "who", "pronoun"}
 # All scores are logarithms to base 2.
-_SECOND_VERB_IN_A_CLAUSE = -3.0
+_SECOND_VERB_IN_A_CLAUSE = -5.0
+_VERB_AFTER_AN_ARTICLE = -6.0
 _SENTENCE_WITHOUT_A_VERB = -3.0
 _FUNCTION_WORD_AS_NOUN = -2.0
 # WordNet's counts come from books and newspapers, so context gets the larger say.
@@ -91,6 +92,8 @@ def _readings(word: str) -> tuple[tuple[str, float], ...]:
     weights: dict[str, float] = {}
     for pos in wordnet.PARTS_OF_SPEECH:
         for lemma in wordnet.lemmas(word, pos):
+            if lemma == "be":  # Not "bees" or "bed": its real forms are function words.
+                continue
             tag, share = _form(word, lemma, pos)
             weight = (wordnet.use_count(lemma, pos) + 1) * share
             weights[tag] = max(weight, weights.get(tag, 0))
@@ -109,7 +112,13 @@ def _form(word: str, lemma: str, pos: str) -> tuple[str, float]:
     if pos == VERB:
         if word == lemma:
             return "verb", 0.25
-        return {"g": "verbing", "s": "verbs"}.get(word[-1], "verbed"), 0.25
+        if word.endswith(("ing", "s")):
+            return "verbing" if word.endswith("ing") else "verbs", 0.25
+        # Captions are in the present tense, where "saw" and "ground" are mostly nouns.
+        return "verbed", 0.25 if word.endswith(("ed", "n")) else 0.02
+    if pos == ADJECTIVE and word.endswith("ing"):
+        # WordNet has adjectives such as "swimming" (in tears), which a caption seldom means.
+        return "adjective", 0.02
     return {ADJECTIVE: "adjective", ADVERB: "adverb"}[pos], 1.0 if word == lemma else 0.05
 
 
@@ -125,6 +134,8 @@ def _step(state: _State, tag: str) -> tuple[_State, float]:
     gain = float(row[row.index(tag) + 1]) if tag in row else 0.0
     if had_verb and tag in _FINITE and previous in ("noun", "nouns"):
         gain += _SECOND_VERB_IN_A_CLAUSE
+    if tag in _FINITE and previous in ("a", "the", "adjective"):
+        gain += _VERB_AFTER_AN_ARTICLE
     if tag == "stop" and not had_verb:
         gain += _SENTENCE_WITHOUT_A_VERB
     has_verb = tag in _FINITE or (had_verb and tag not in _OPENS_A_CLAUSE)

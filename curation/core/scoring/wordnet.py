@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-__all__ = ["lemmas", "path_distance", "synsets", "synonyms", "use_count"]
+__all__ = ["lemmas", "path_distance", "synonyms", "synsets", "use_count"]
 
 NOUN, VERB, ADJECTIVE, ADVERB = PARTS_OF_SPEECH = ("n", "v", "a", "r")
 
@@ -71,16 +71,20 @@ def path_distance(first: int, second: int, *, shared_root: bool = False) -> int 
     joins everything under an imagined root, as NLTK's `path_similarity` does.
     """
     above_first, above_second = _ancestors(first), _ancestors(second)
-    common = above_first.keys() & above_second.keys()
-    lengths = [above_first[synset] + above_second[synset] for synset in common]
+    fewest = None
     if shared_root:
-        lengths.append(max(above_first.values()) + max(above_second.values()) + 2)
-    return min(lengths, default=None)
+        fewest = max(above_first.values()) + max(above_second.values()) + 2
+    for synset, steps in above_first.items():
+        if fewest is not None and steps >= fewest:
+            break
+        if synset in above_second and (fewest is None or steps + above_second[synset] < fewest):
+            fewest = steps + above_second[synset]
+    return fewest
 
 
 @lru_cache(maxsize=1 << 15)
 def _ancestors(synset: int) -> dict[int, int]:
-    """The steps up to each hypernym, near or far, and 0 to the synset itself."""
+    """The steps up to each hypernym, nearest first, starting with 0 to the synset itself."""
     hypernyms = _table()["hypernyms"]
     steps = {synset: 0}
     queue = [synset]

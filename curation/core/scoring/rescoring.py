@@ -1,0 +1,101 @@
+"""Lines of a groups file, scored afresh. None is dropped, and an unknown score is None."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from curation.core.formats.groups import GroupLine
+from curation.core.scoring.abstractness import AbstractnessScorer
+from curation.core.scoring.entailment import NliModel
+from curation.core.scoring.specificity import Background, specificity_scores, specificity_signature
+from curation.core.scoring.ter import ter_scores, ter_signature
+from jobs.progress import Progress, silent
+
+__all__ = ["rescore"]
+
+_DECIMALS = 4
+_LINES_BETWEEN_REPORTS = 200
+
+_Row = dict[str, Any]
+_Captions = Mapping[str, Sequence[str]]
+
+
+def rescore(
+    lines: Sequence[GroupLine],
+    captions_by_video: _Captions,
+    *,
+    abstractness: AbstractnessScorer | None = None,
+    ter: NliModel | None = None,
+    specificity: NliModel | None = None,
+    progress: Progress = silent,
+) -> list[_Row]:
+    """A copy of each line with the scores whose scorer is given. Other keys stay as they were."""
+    rows = [line.raw | {"videos": [dict(video.raw) for video in line.videos]} for line in lines]
+    if abstractness:
+        _add_abstractness(rows, lines, captions_by_video, abstractness, progress)
+    if ter:
+        _add_ter(rows, lines, captions_by_video, ter, progress)
+    if specificity:
+        _add_specificity(rows, lines, captions_by_video, specificity, progress)
+    return rows
+
+
+def _add_abstractness(
+    rows: Sequence[_Row],
+    lines: Sequence[GroupLine],
+    captions: _Captions,
+    scorer: AbstractnessScorer,
+    progress: Progress,
+) -> None:
+    for done, (row, line) in enumerate(zip(rows, lines, strict=True)):
+        if done % _LINES_BETWEEN_REPORTS == 0:
+            progress("Scoring abstractness", done, len(lines))
+        own = [captions.get(video.video_id, ()) for video in line.videos]
+        row["abstractness"] = _rounded(scorer.score(line.caption or "", own))
+        _sign(row, "abstractness", scorer.signature)
+
+
+def _add_ter(
+    rows: Sequence[_Row],
+    lines: Sequence[GroupLine],
+    captions: _Captions,
+    nli: NliModel,
+    progress: Progress,
+) -> None:
+    items = [
+        # With no caption to test, the count is unknown rather than 0.
+        (line.caption, captions.get(video.video_id, ())) if line.caption else ("", ())
+        for line in lines
+        for video in line.videos
+    ]
+    videos = [video for row in rows for video in row["videos"]]
+    for video, score in zip(videos, ter_scores(nli, items, progress), strict=True):
+        video["ter_score"] = score.count
+        video["ter_premises"] = score.premises
+        video["ter_probabilities"] = [_rounded(value) for value in score.probabilities]
+    for row in rows:
+        _sign(row, "ter", ter_signature(nli))
+
+
+def _add_specificity(
+    rows: Sequence[_Row],
+    lines: Sequence[GroupLine],
+    captions: _Captions,
+    nli: NliModel,
+    progress: Progress,
+) -> None:
+    background = Background(captions)
+    items = [(line.caption or "", [video.video_id for video in line.videos]) for line in lines]
+    for row, score in zip(rows, specificity_scores(nli, background, items, progress), strict=True):
+        row["specificity"] = _rounded(score.value)
+        row["specificity_premises"] = score.premises
+        row["over_abstracted"] = score.over_abstracted
+        _sign(row, "specificity", specificity_signature(nli, background))
+
+
+def _sign(row: _Row, score: str, signature: str) -> None:
+    earlier = row.get("signatures")
+    row["signatures"] = (earlier if isinstance(earlier, dict) else {}) | {score: signature}
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, _DECIMALS)

@@ -1,0 +1,156 @@
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from groupcap.cli.terminal import note, terminal_progress
+
+if TYPE_CHECKING:
+    from curation.core.formats.groups import GroupLine
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+_SCORES = ("abstractness", "ter", "specificity")
+_MOST_NAMED = 10
+
+
+@click.command("score", short_help="Score the captions of a groups file, with no workspace.")
+@click.argument("groups", type=_FILE)
+@click.option("--captions", type=_FILE, required=True, help="Each video's own captions.")
+@click.option(
+    "--only",
+    type=click.Choice(_SCORES),
+    multiple=True,
+    help="Compute this score alone, and leave the others as they are. May be repeated.",
+)
+@click.option(
+    "--nli-model",
+    metavar="NAME|DIR",
+    help="The NLI checkpoint. By default, cross-encoder/nli-MiniLM2-L6-H768.",
+)
+@click.option(
+    "--entailment-label",
+    type=int,
+    help="The number of the label that means entailment, where the checkpoint does not say.",
+)
+@click.option(
+    "--convention",
+    metavar="NAME",
+    help="Of abstractness: tagged-pos (the default), or any-pos, which is closer to AbstrActs.",
+)
+@click.option(
+    "--cache", type=_NEW_FILE, help="Keep entailment results in this file, to resume or reuse them."
+)
+@click.option("--out", type=_NEW_FILE, help="Write to this file instead of standard output.")
+def command(
+    groups: Path,
+    captions: Path,
+    only: tuple[str, ...],
+    nli_model: str | None,
+    entailment_label: int | None,
+    convention: str | None,
+    cache: Path | None,
+    out: Path | None,
+) -> None:
+    """Print the lines of GROUPS with fresh abstractness, TER and specificity scores.
+
+    No line or video is dropped, and a score that cannot be known is null.
+    """
+    from curation.core.errors import InputError
+    from curation.core.formats.captions import read_captions
+    from curation.core.formats.groups import read_groups
+    from curation.core.scoring.abstractness import DEFAULT_CONVENTION, AbstractnessScorer
+    from curation.core.scoring.entailment import DEFAULT_NLI_MODEL, FileCache, NliModel
+    from curation.core.scoring.rescoring import rescore
+
+    wanted = only or _SCORES
+    scorer = AbstractnessScorer(convention or DEFAULT_CONVENTION)
+    if out:
+        _check_destination(out, others=(captions, cache))
+    lines = read_groups(groups, need_captions=False)
+    if not any(line.caption for line in lines):
+        raise InputError(f'No line of {groups.name} has a "caption", so there is nothing to score.')
+    captions_by_video = {video.video_id: video.captions for video in read_captions(captions)}
+    _report_inputs(lines, captions_by_video, captions)
+
+    with terminal_progress() as progress:
+        nli = None
+        if "ter" in wanted or "specificity" in wanted:
+            nli = NliModel(
+                nli_model or DEFAULT_NLI_MODEL,
+                entailment_label=entailment_label,
+                cache=FileCache(cache) if cache else None,
+                progress=progress,
+            )
+        rows = rescore(
+            lines,
+            captions_by_video,
+            abstractness=scorer if "abstractness" in wanted else None,
+            ter=nli if "ter" in wanted else None,
+            specificity=nli if "specificity" in wanted else None,
+            progress=progress,
+        )
+    _write(rows, out)
+    _report_scores(rows, wanted)
+
+
+def _check_destination(out: Path, others: Iterable[Path | None]) -> None:
+    """Before the work, which can take hours."""
+    if any(other and other.resolve() == out.resolve() for other in others):
+        raise click.UsageError(f"--out would overwrite {out}, which this command reads.")
+    if not out.parent.is_dir() or not os.access(out.parent, os.W_OK):
+        raise click.UsageError(f"--out needs a folder that exists and is writable: {out.parent}")
+
+
+def _write(rows: Iterable[Mapping[str, Any]], out: Path | None) -> None:
+    # Escaped to ASCII, so that no reader takes U+2028 in a caption for the end of a line.
+    text = "".join(json.dumps(row) + "\n" for row in rows)
+    if out is None:
+        click.echo(text, nl=False)
+    elif out.exists() and not out.is_file():
+        # A pipe or a device such as /dev/null, which must not be replaced.
+        out.write_text(text, encoding="utf-8")
+    else:
+        out = out.resolve()
+        partial = out.with_name(f".{out.name}.{os.getpid()}.partial")
+        try:
+            partial.write_text(text, encoding="utf-8", newline="\n")
+            partial.replace(out)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _report_inputs(
+    lines: Sequence["GroupLine"], captions_by_video: Mapping[str, Sequence[str]], path: Path
+) -> None:
+    from curation.core.scoring.text import has_words
+
+    videos = dict.fromkeys(video.video_id for line in lines for video in line.videos)
+    bare = [video for video in videos if not any(map(has_words, captions_by_video.get(video, ())))]
+    if bare:
+        note(f"{len(bare):,} of {len(videos):,} videos have no captions in {path.name}:")
+        note(f"  {_some_of(bare)}")
+    if blank := [str(line.line_number) for line in lines if line.caption is None]:
+        note(f"Lines with no caption to score: {_some_of(blank)}")
+
+
+def _report_scores(rows: Sequence[Mapping[str, Any]], wanted: Sequence[str]) -> None:
+    videos = [video for row in rows for video in row["videos"]]
+    for score, holders, key, unit in (
+        ("abstractness", rows, "abstractness", "lines"),
+        ("ter", videos, "ter_score", "videos"),
+        ("specificity", rows, "specificity", "lines"),
+    ):
+        if score in wanted:
+            known = sum(holder[key] is not None for holder in holders)
+            note(f"Scored {known:,} of {len(holders):,} {unit}: {rows[0]['signatures'][score]}")
+    if "specificity" in wanted and (vague := sum(bool(row["over_abstracted"]) for row in rows)):
+        note(f"Flagged as over-abstracted: {vague:,} of {len(rows):,} lines")
+
+
+def _some_of(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
