@@ -112,7 +112,8 @@ def _headerless_rows(path: Path, text: str) -> Iterator[tuple[str, Any]]:
             f"and line {number} is not `id|caption`. It reads {first!r:.80}."
         )
     for number, line in lines:
-        video_id, found, caption = (part.strip() for part in line.partition(separator))
+        video_id, found, caption = line.partition(separator)
+        video_id, caption = video_id.strip(), caption.strip()
         if not found:
             raise InputError(
                 f"{path.name}, line {number}: Expected an id, {separator!r} and a caption."
@@ -126,7 +127,7 @@ def _headerless_rows(path: Path, text: str) -> Iterator[tuple[str, Any]]:
 def _is_other_table(rows: list[list[str]]) -> bool:
     """Every line has a third column, or a sentence first and a single word second."""
     swapped = all(len(row) == 2 and " " in row[0].strip() and " " not in row[1] for row in rows)
-    return swapped or all(len(row) > 2 and row[2] for row in rows)
+    return swapped or (len(rows) > 1 and all(len(row) > 2 and row[2] for row in rows))
 
 
 def _unquoted(text: str) -> str:

@@ -27,6 +27,7 @@ __all__ = ["FeatureSource", "open_features"]
 _HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf", ".he5")
 _PICKLE_SUFFIXES = (".pkl", ".pickle", ".pt", ".pth")
 _IDS_SHOWN = 10
+_MOST_ARRAYS_OF_ONE_VIDEO = 8
 _DAMAGE = (
     *(OSError, ValueError, EOFError, KeyError, TypeError, RuntimeError, SyntaxError),
     *(zipfile.BadZipFile, zlib.error, tokenize.TokenError),
@@ -194,14 +195,15 @@ def _open_npz(path: Path) -> FeatureSource:
     entries = [(name.removesuffix(".npy"), name) for name in archive.namelist()]
     keys = [key for key, _ in entries]
     named = [key for key in FEATURE_KEYS if key in keys]
-    if named and not {"arr_1", "ids", "video_ids", "names", "keys"} & set(keys):
-        entries = [(path.stem, f"{named[0]}.npy")]
-    elif named:
+    if named and {"arr_1", "ids", "video_ids", "names", "keys"} & set(keys):
         archive.close()
         raise InputError(
             f"The arrays of {path.name} are not named after videos. "
             "Save them with numpy.savez(file, **{video_id: frames})."
         )
+    # A few arrays, of which one is "features", are one video's. Among many it is just an id.
+    if named and len(keys) <= _MOST_ARRAYS_OF_ONE_VIDEO and path.stem != "features":
+        entries = [(path.stem, f"{named[0]}.npy")]
     return FeatureSource(path, entries, lambda name: _read_member(archive, name), archive.close)
 
 

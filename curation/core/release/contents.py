@@ -13,7 +13,7 @@ from curation.core.formats.groups import (
     merge_references,
     parse_group_line,
 )
-from curation.core.formats.ids import SPLITS, parse_split
+from curation.core.formats.ids import SPLITS, clean_id, parse_split
 from curation.core.release.withhold import mined_videos, withheld_line, without_captions
 
 __all__: list[str] = []
@@ -60,6 +60,8 @@ def gather(
         rows[parse_split(split)].extend(given)
     if not any(rows.values()):
         raise InputError("There are no groups to release.")
+    videos = list(videos)
+    _check_distinct(videos)
     lines = {split: _parsed(split, rows[split]) for split in SPLITS}
     hidden = mined_videos(lines["test"]) if withhold_test else set()
     if withhold_test:
@@ -72,6 +74,16 @@ def gather(
         test_withheld=withhold_test,
         hidden_videos=hidden,
     )
+
+
+def _check_distinct(videos: list[VideoRecord]) -> None:
+    seen: dict[str, VideoRecord] = {}
+    for video in videos:
+        if (first := seen.setdefault(clean_id(video.video_id), video)) is not video:
+            raise InputError(
+                f"The videos {first.video_id!r} and {video.video_id!r} would be read back from "
+                "the release as one. Rename one of them."
+            )
 
 
 def _parsed(split: str, rows: list[dict[str, Any]]) -> list[GroupLine]:

@@ -190,7 +190,7 @@ def test_ids_that_a_spreadsheet_broke_are_refused_by_line_and_not_merged(saved):
         ("a.csv", "video_id,caption\na,x\0y\n", "line 2: A NUL"),
         ("a.xlsx", b"PK\3\4", "Save its sheet as CSV"),
         ("a.txt", "a|x\nno bar\n", "line 2: Expected an id"),
-        ("a.tsv", "a\ttrain\tx\n", "no header"),
+        ("a.tsv", "a\ttrain\tx\nb\tval\ty\n", "no header"),
         ("a.txt", "a dog runs|a\na cat sits|b\n", "no header"),
         ("a.txt", "My captions|\na|x\n", "no header"),
         ("a.json", '{"train": ["a"], "val": ["b"]}', "keyed by split"),

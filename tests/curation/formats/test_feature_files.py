@@ -61,6 +61,11 @@ def test_one_videos_npz_goes_by_its_file_name(tmp_path):
     assert list(open_features(tmp_path)) == list(open_features(tmp_path / "clip.npz")) == ["clip"]
 
 
+def test_a_video_may_be_called_feature(tmp_path):
+    np.savez(tmp_path / "features.npz", feature=FRAMES, trailer=FRAMES)
+    assert list(open_features(tmp_path)) == ["feature", "trailer"]
+
+
 class Marker:
     """Creates a file when it is unpickled."""
 

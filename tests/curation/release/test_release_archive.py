@@ -26,6 +26,17 @@ def test_a_zip_unpacks_to_the_same_release(write, tmp_path, files_of):
         unzip_release(first, tmp_path / "out")
 
 
+def test_the_target_need_not_seek(write, tmp_path, files_of):
+    class Pipe(io.BytesIO):
+        def seek(self, *_):
+            raise OSError
+
+    folder, pipe = write(), Pipe()
+    zip_release(folder, pipe)
+    unpacked = unzip_release(io.BytesIO(pipe.getvalue()), tmp_path / "out")
+    assert files_of(unpacked) == files_of(folder)
+
+
 def test_a_zip_of_the_folder_itself_unpacks_too(write, tmp_path, files_of):
     folder = write()
     path = shutil.make_archive(tmp_path / "mine", "zip", tmp_path, "release")

@@ -100,6 +100,7 @@ def test_a_cancelled_release_leaves_nothing(write, tmp_path, last):
     ("changes", "message"),
     [
         ({"splits": {}}, "no groups"),
+        ({"videos": [VideoRecord("x"), VideoRecord("x.avi")]}, "read back from the release as one"),
         ({"splits": {"val": [{"caption": "x", "videos": []}]}}, "Line 1 of val"),
         ({"features": [("a", np.ones(2)), ("b", np.ones(3))]}, "'b'.*width 3"),
         ({"features": [("a", np.ones(2)), ("a", np.ones(2))]}, "'a'.*twice"),
@@ -109,6 +110,20 @@ def test_what_could_not_be_read_back_is_not_written(write, tmp_path, changes, me
     with pytest.raises(InputError, match=message):
         write(**changes)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_of_two_writers_the_first_to_finish_wins(write, tmp_path):
+    def overtake(stage, done=0, total=0):
+        if (stage, done) == ("Computing checksums", 0):
+            write(facts=ReleaseFacts("Winner"))
+
+    with pytest.raises(InputError, match="another release"):
+        write(progress=overtake)
+    (folder,) = tmp_path.iterdir()
+    assert (verify_release(folder), open_release(folder).manifest["facts"]["name"]) == (
+        [],
+        "Winner",
+    )
 
 
 def test_withheld_captions_change_no_byte(write, content, line, files_of, groupcap):
