@@ -12,7 +12,7 @@ from typing import NamedTuple
 from curation.core.scoring import grammar, wordnet
 from curation.core.scoring.wordnet import ADJECTIVE, ADVERB, NOUN, VERB
 
-__all__: list[str] = []
+__all__ = ["Token", "nouns_and_verbs"]
 
 _IN_A_WORD = r"(?:[^\W_]|[\u0300-\u036f])(?:[^\W_]|[\u0300-\u036f\u00ad\u200b\u2060\ufeff])*"
 _TOKEN = re.compile(rf"(?<=\w)['\u2019](?i:s|t|re|ve|ll|d|m)\b|{_IN_A_WORD}|[,.!?;:&]")
