@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from curation.core.errors import InputError
+from curation.core.formats.groups import Group
+from modeling.core.metrics import read_predictions
+
+CAPTIONS = ["[music] a dog, running", 'a "cat"', "a bird"]
+
+
+def coco(ids, captions=CAPTIONS):
+    return [{"image_id": n, "caption": text} for n, text in zip(ids, captions, strict=False)]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, ids=(None, None, None), name="predictions.txt"):
+        text = content if isinstance(content, str) else json.dumps(content)
+        (tmp_path / name).write_bytes(text.encode())
+        return read_predictions(tmp_path / name, [Group(n, ["v"], [], [], []) for n in ids])
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\n".join(CAPTIONS),
+        "\ufeff" + "\r\n".join(CAPTIONS) + "\r\n\r\n",
+        "\n" + " \n\n".join(CAPTIONS) + "\n",
+        CAPTIONS,
+        coco([0, 1, 2])[::-1],
+        coco(["0", 1.0, " 2"]),
+        {"annotations": coco([0, 1, 2])},
+        [{"Image ID": n, "Caption": text} for n, text in enumerate(CAPTIONS)],
+        "\n".join(json.dumps({"caption": text, "videos": []}) for text in CAPTIONS),
+    ],
+)
+def test_each_layout_gives_the_same_captions(read, content):
+    assert read(content) == CAPTIONS
+
+
+def test_ids_match_as_text_or_numbers_and_keep_their_zeros(read):
+    assert read(coco([1, "007", 7]), ids=["7", "1", "007"]) == [CAPTIONS[n] for n in (2, 0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("a\n\nc\n", ["a", "", "c"]),
+        ("a\nb\n\n", ["a", "b", ""]),
+        ("\n\n\n", ["", "", ""]),
+        ("a\u2028b\nc ||| d\ne\x0cf\n", ["a\u2028b", "c ||| d", "e\x0cf"]),
+        (["a\nb", "", "c"], ["a\nb", "", "c"]),
+    ],
+)
+def test_empty_captions_and_separators_shift_nothing(read, content, expected):
+    assert read(content) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a\nb\n", "2 predictions, for 3 groups"),
+        ("", "0 predictions, for 3 groups"),
+        ("caption\na\nb\n\nc\n", "4 predictions and 1 blank line"),
+        ("0\ta dog\n1\ta cat\n2\ta bird\n", "column of ids"),
+        ("0,a dog\n1,a cat\n2,a bird\n", "column of ids"),
+        ("a\n" + "b" * 10_001 + "\nc", "line 2: The caption is over the limit"),
+        (["a", "b"], "2 predictions, for 3 groups"),
+        (coco([0, 2]), "no prediction: 1"),
+        (coco([1, 2, 3]), "no prediction: 0. Ids of no group: 3"),
+        (coco([0, 1, "1"]), "two predictions for the id 1"),
+        (coco([0, None, 2]), 'Prediction 2 has no "image_id"'),
+        (coco([0, True, 2]), "entry 2: .* text or a whole number"),
+        (coco([0, 1, 2], ["a", None, "c"]), "entry 2: A caption must be text"),
+        ([{"image_id": 0}], 'no "caption"'),
+        ('[{"image_id": 0', "not valid JSON"),
+    ],
+)
+def test_a_file_that_does_not_fit_names_the_cause(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content)
