@@ -53,7 +53,7 @@ def planted_corpus(seed: int, train: int = 1000, same_time: bool = False) -> Cor
 
 def accuracy(corpus: Corpus, folder: Path, model: str, **settings: int) -> float:
     """The percentage of test groups whose caption is exactly right."""
-    train_on(corpus, make_config(model, **SETTINGS | settings), folder)
+    train_on(corpus, make_config(model, "small", **SETTINGS | settings), folder)
     groups = corpus.groups["test"]
     predictions = load_run(folder).caption(groups, features=corpus.features)
     return 100 * fmean(p.caption in g.captions for p, g in zip(predictions, groups, strict=True))

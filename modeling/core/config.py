@@ -111,6 +111,7 @@ class TrainingConfig:
     )
     beam: int = _number(3, 1, 64, "Beam size; 1 is greedy")
     length_penalty: float = _number(1.0, 0, 5, "Beams compete by log probability / length ** this")
+    block_repeats: bool = _option(True, "Never write the same three words twice; not for T5")
 
     def __post_init__(self) -> None:
         for setting in dataclasses.fields(self):
@@ -152,6 +153,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "warmup_steps": 0,
         "clip_norm": 0.0,
         "normalize": False,
+        "block_repeats": False,
         "max_frames": 128,
         "patience": 30,
     },
@@ -188,7 +190,7 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
         setting = _setting(name.replace("-", "_"))
         if setting.name == "model":
             raise InputError("The model is not a setting: choose it with its own option.")
-        kind = type(setting.default)
+        kind: type = type(setting.default)
         try:
             value = {"true": True, "false": False}[text.lower()] if kind is bool else kind(text)
         except (KeyError, ValueError):
@@ -207,7 +209,7 @@ def _setting(name: str) -> dataclasses.Field[Any]:
 
 
 def _checked(setting: dataclasses.Field[Any], value: Any) -> Any:
-    kind = type(setting.default)
+    kind: type = type(setting.default)
     if type(value) not in ((int, float) if kind is float else (kind,)) or value == "":
         raise InputError(f"{setting.name} must be {_KINDS[kind]}, not {value!r}.")
     if "range" in setting.metadata:

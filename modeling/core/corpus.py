@@ -35,6 +35,7 @@ class Corpus:
     video_captions: Mapping[str, Sequence[str]] = field(default_factory=dict)
     features: Mapping[str, np.ndarray] = field(default_factory=dict)
     features_kind: str | None = None
+    model_written: int = 0  # how many of the videos' captions
 
     def captioned(self, split: str) -> list[Group]:
         return [group for group in self.groups.get(split, ()) if group.captions]
@@ -93,6 +94,7 @@ def open_corpus(
             {video.video_id: video.captions for video in records if video.captions},
             {} if source is None else stack.enter_context(source),
             None if source is None else features_kind or stated,
+            sum(video.caption_sources.count("model") for video in records),
         )
 
 

@@ -74,6 +74,12 @@ def missing_from_corpus(config: TrainingConfig, corpus: Corpus) -> list[str]:
         checks = [("train", taught_by), ("val", taught_by), ("val", model.reads)]
         for split, kind in dict.fromkeys(checks):
             problems += missing_from_groups(config, corpus.captioned(split), corpus, kind, split)
+        # A test split with gaps would fail only after training. One with no inputs at all is
+        # somebody else's to caption.
+        available = corpus.having(model.reads)
+        if any(video in available for video in corpus.members("test")):
+            tests = corpus.groups["test"]
+            problems += missing_from_groups(config, tests, corpus, model.reads, "test")
     return problems
 
 

@@ -73,7 +73,7 @@ class TrainedRun:
             alone = [[sources[video]] for video in videos]
             written = self._stages["video"].write(alone, config.beam, progress)
             sources = dict(zip(videos, written, strict=True))
-        inputs = [[sources[video] for video in group] for group in read]
+        inputs: list[list[Any]] = [[sources[video] for video in group] for group in read]
         if "group" not in self._stages:
             return [Prediction(group[0] if group else "") for group in inputs]
         captions = self._stages["group"].write(inputs, config.beam, progress)

@@ -86,6 +86,7 @@ class VectorCaptioner(Captioner):
             beam=beam,
             max_words=self.config.max_words,
             length_penalty=self.config.length_penalty,
+            block_repeats=self.config.block_repeats,
         )
         return [self.vocabulary.decode(ids) for ids in found]
 

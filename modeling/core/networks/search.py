@@ -18,11 +18,13 @@ def beam_search(
     beam: int,
     max_words: int,
     length_penalty: float = 1.0,
+    block_repeats: bool = False,
 ) -> list[list[int]]:
     """Each group's word ids: from 1 to `max_words` of them, none unknown.
 
     Every step keeps the `beam` likeliest captions, ended or not. When all have ended, the one
-    with the highest log probability / steps ** length_penalty wins.
+    with the highest log probability / steps ** length_penalty wins. With `block_repeats`, no
+    three words in a row come twice.
     """
     device = memory.device
     cache = decoder.start(memory, mask)
@@ -35,6 +37,8 @@ def beam_search(
     for step in range(max_words):
         gains = decoder.step(words[:, :, -1], cache).float().log_softmax(dim=2)  # (B, K, V)
         gains[:, :, [PAD, START, UNKNOWN, *([END] if step == 0 else [])]] = -torch.inf
+        if block_repeats:
+            gains.scatter_(2, _repeating_words(words), -torch.inf)
         gains[ended] = -torch.inf
         gains[:, :, PAD].masked_fill_(ended, 0.0)  # an ended caption goes on as padding, free
 
@@ -60,6 +64,12 @@ def beam_search(
             cache.keep_groups(left)
         cache.keep_beams(parents.flatten())
     return results
+
+
+def _repeating_words(words: Tensor) -> Tensor:
+    """The words that followed each beam's last two before, and PAD elsewhere: (B, K, L - 2)."""
+    again = (words[:, :, :-2] == words[:, :, -2:-1]) & (words[:, :, 1:-1] == words[:, :, -1:])
+    return words[:, :, 2:].masked_fill(~again, PAD)
 
 
 def _winners(words: Tensor, scores: Tensor, length_penalty: float) -> list[list[int]]:

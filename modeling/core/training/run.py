@@ -12,7 +12,7 @@ from modeling.core.inputs import describe_inputs, missing_from_corpus, missing_f
 from modeling.core.run_folder import FORMAT_VERSION, RECORD, claim, read_record, write_json
 from modeling.core.training.syllabus import plan_stages
 
-__all__ = ["train", "train_on"]
+__all__ = ["check_settings", "train", "train_on"]
 
 
 def train(
@@ -70,8 +70,13 @@ def train_on(
 
     with claim(out, RECORD):
         if (out / RECORD).exists():
+            check_settings(out, config)
             stored = read_record(out)
-            _check_same(out, stored, record)
+            if (stored["data"], stored["inputs"]) != (record["data"], record["inputs"]):
+                raise InputError(
+                    f"{out} holds a run on other data: the groups, captions, features or "
+                    "pretrained weights differ. Give the same data, or choose another folder."
+                )
             if stored["summary"]:
                 return stored["summary"]
         write_json(out / RECORD, record)
@@ -95,20 +100,18 @@ def _portable(config: TrainingConfig) -> dict[str, Any]:
     return values
 
 
-def _check_same(out: Path, stored: dict[str, Any], wanted: dict[str, Any]) -> None:
-    before = TrainingConfig.from_dict(stored["config"]).to_dict()
+def check_settings(out: Path, config: TrainingConfig) -> None:
+    """Refuse a folder that holds a run with other settings."""
+    if not (out / RECORD).exists():
+        return
+    before = TrainingConfig.from_dict(read_record(out)["config"]).to_dict()
     changes = [
         f"{name} was {before[name]} and is now {value}"
-        for name, value in wanted["config"].items()
+        for name, value in _portable(config).items()
         if before[name] != value
     ]
     if changes:
         raise InputError(
             f"{out} holds a run with other settings: {'; '.join(changes)}. "
             "Give the same settings to resume it, or choose another folder."
-        )
-    if (stored["data"], stored["inputs"]) != (wanted["data"], wanted["inputs"]):
-        raise InputError(
-            f"{out} holds a run on other data: the groups, captions, features or pretrained "
-            "weights differ. Give the same data to resume it, or choose another folder."
         )

@@ -92,6 +92,16 @@ def test_absent_videos_are_named_and_left_out_only_on_request(release, tmp_path)
     assert [bool(prediction.caption) for prediction in predictions] == [False, True]
 
 
+def test_gaps_in_test_are_named_before_training_and_a_bare_test_is_allowed(release):
+    config, folder = make_config("concat"), open_release(release)
+    features = dict(np.load(release / "features.npz"))
+    del features["test3-1"]
+    [problem] = missing_inputs(config, folder, features=features)
+    assert "in test, they are missing for 1: test3-1" in problem
+    features = {name: frames for name, frames in features.items() if "test" not in name}
+    assert missing_inputs(config, folder, features=features) == []
+
+
 def test_the_single_video_stage_never_trains_on_val_or_test(release):
     lines = toy.read_lines(release / "train.jsonl")
     lines[0]["videos"] += [{"video_id": "test0-0"}, {"video_id": "val0-0"}]
@@ -189,3 +199,9 @@ def test_word_vectors_from_a_models_table(tmp_path):
     table = load_file(folder / "model.safetensors")["shared.weight"]
     found = load_word_vectors(str(folder), ["a kite"]).embed("drum or kite", 30)
     np.testing.assert_allclose(found, table[[7, 6]], atol=2e-3)
+
+
+def test_the_docs_name_every_model_and_setting():
+    text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
+    settings = set(TrainingConfig().to_dict()) - {"model"}
+    assert [name for name in (*MODELS, *settings) if f"| `{name}` |" not in text] == []

@@ -93,15 +93,17 @@ def test_only_the_set_model_ignores_the_order_of_videos(model, order_matters):
         assert len(set(network.generate(orders, 3))) == 1
 
 
-def next_word_scores(decoder, memory, mask, words):
+def next_word_scores(decoder, memory, mask, words, block_repeats):
     """The whole prefix through the training path: no cache, no batch."""
     states = decoder(torch.tensor([[START, *words]]), memory, mask)
     scores = decoder.output(states[0, -1]).log_softmax(0).tolist()
     banned = {PAD, START, UNKNOWN} | (set() if words else {END})
+    if block_repeats:
+        banned |= {word for n, word in enumerate(words[2:]) if words[n : n + 2] == words[-2:]}
     return [(word, score) for word, score in enumerate(scores) if word not in banned]
 
 
-def plain_beam_search(decoder, memory, mask, beam, max_words, length_penalty):
+def plain_beam_search(decoder, memory, mask, beam, max_words, length_penalty, block_repeats):
     beams = [([], 0.0)]
     for _ in range(max_words):
         grown = []
@@ -109,7 +111,7 @@ def plain_beam_search(decoder, memory, mask, beam, max_words, length_penalty):
             if END in words:
                 grown.append((words, score))
             else:
-                options = next_word_scores(decoder, memory, mask, words)
+                options = next_word_scores(decoder, memory, mask, words, block_repeats)
                 grown += [([*words, word], score + gain) for word, gain in options]
         beams = sorted(grown, key=lambda entry: -entry[1])[:beam]
     best, _ = max(beams, key=lambda entry: entry[1] / len(entry[0]) ** length_penalty)
@@ -127,6 +129,7 @@ def test_beam_search_matches_plain_loops(beam, words, max_words):
         network = make_network("set", words=WORDS[:words], seed=seed)
         groups, decoder = make_groups(), network.decoder
         settings = {"beam": beam, "max_words": max_words, "length_penalty": length_penalty}
+        settings["block_repeats"] = seed % 2 == 1
         found = beam_search(decoder, *network.encode(*network.pad(groups)), **settings)
         memories = [network.encode(*network.pad([group])) for group in groups]
         assert found == [plain_beam_search(decoder, *memory, **settings) for memory in memories]

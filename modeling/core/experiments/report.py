@@ -1,0 +1,171 @@
+"""From scored rows to the tables, and the tables to files."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from curation.core.formats.groups import Group
+from modeling.core.experiments.plan import ANCHOR, COMPARISONS
+from modeling.core.experiments.rows import Row
+from modeling.core.experiments.tables import Table, markdown_text
+from modeling.core.metrics import METRIC_TITLES, format_score
+from modeling.core.run_folder import replacing
+
+__all__ = ["build_tables", "row_record", "write_report", "write_text"]
+
+_TITLES = {
+    "combination": "How the videos are combined",
+    "architecture": "Architecture",
+    "videos": "Number of videos",
+}
+_SHOWN = ("cocoa", "bleu4", "cider", "meteor", "meteor_nltk", "rouge_l")
+_THIRDS = ("low", "middle", "high")
+_EXAMPLES = 12
+
+
+def build_tables(
+    rows: Mapping[str, Row], comparisons: Sequence[str], groups: Sequence[Group], setting: str
+) -> dict[str, Table]:
+    """`setting` says what was scored, and goes under every table."""
+    tables = {}
+    for name in comparisons:
+        chosen = [rows[key] for key in ("copy", *COMPARISONS[name], "human") if key in rows]
+        tables[name] = _comparison(_TITLES[name], chosen, rows.get(ANCHOR), setting)
+    if by_abstractness := _by_abstractness(list(rows.values()), groups, setting):
+        tables["abstractness"] = by_abstractness
+    if "cascade-2" in rows and rows["cascade-2"].evaluations:
+        tables["cascade"] = _cascade(rows["cascade-2"], groups)
+    return tables
+
+
+def write_report(out: Path, tables: Mapping[str, Table], notes: Sequence[str]) -> None:
+    folder = out / "tables"
+    folder.mkdir(exist_ok=True)
+    for name in (*COMPARISONS, "abstractness", "cascade"):
+        for suffix, render in (
+            ("md", Table.to_markdown),
+            ("csv", Table.to_csv),
+            ("tex", Table.to_latex),
+        ):
+            if name in tables:
+                write_text(folder / f"{name}.{suffix}", render(tables[name]))
+            else:
+                (folder / f"{name}.{suffix}").unlink(missing_ok=True)  # an earlier call's
+    parts = ["# Experiments\n", *(table.to_markdown() for table in tables.values())]
+    if notes:
+        parts.append("## Notes\n\n" + "".join(f"- {markdown_text(note)}\n" for note in notes))
+    write_text(out / "report.md", "\n".join(parts))
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8", newline="")
+
+
+def row_record(row: Row, anchor: Row | None) -> dict[str, Any]:
+    record = _names(row)
+    if row.evaluations:
+        record |= {"groups": len(row.places), "seeds": len(row.evaluations)}
+        for metric in row.evaluations[0].scores:
+            record[metric], record[f"{metric}_sd"] = row.score(metric)
+        record["cider_low"], record["cider_high"] = row.cider_interval() or (None, None)
+        record["cider_p"] = row.cider_p_value(anchor) if anchor else None
+    return record
+
+
+def _comparison(title: str, rows: Sequence[Row], anchor: Row | None, setting: str) -> Table:
+    records = [row_record(row, anchor) for row in rows]
+    metrics = [name for name in _SHOWN if any(name in record for record in records)]
+    if "meteor" in metrics:
+        metrics.remove("meteor_nltk")
+    lines = []
+    for row, record in zip(rows, records, strict=True):
+        cells = ["not run"]
+        if row.evaluations:
+            low, high, p = record["cider_low"], record["cider_high"], record["cider_p"]
+            cells = [_cell(metric, *row.score(metric)) for metric in metrics]
+            cells += ["" if low is None else f"{low:.1f} to {high:.1f}", f"{p:.3f}" if p else ""]
+        lines.append([row.system.title, row.system.inputs, *cells])
+    header = ["Model", "Inputs", *(METRIC_TITLES[name] for name in metrics), "CIDEr, 95%", "p"]
+    note = (
+        f"{setting} The interval redraws sets of groups that share no video, and p is a paired "
+        "test of CIDEr against soft alignment of two videos."
+    )
+    return Table(title, header, lines, records, note + _reasons(rows))
+
+
+def _by_abstractness(rows: Sequence[Row], groups: Sequence[Group], setting: str) -> Table | None:
+    stated = [[x.abstractness for x in g.lines if x.abstractness is not None] for g in groups]
+    values: Sequence[float | None] = [fmean(each) if each else None for each in stated]
+    source = "as the release states it"
+    if not any(stated):
+        first = next(row.evaluations[0] for row in rows if row.evaluations)
+        values, source = first.per_group.get("reference_abstractness", []), "as scored here"
+    known = {place: value for place, value in enumerate(values) if value is not None}
+    if not known:
+        return None
+    cuts = np.quantile(list(known.values()), [1 / 3, 2 / 3])
+    thirds: dict[str, dict[int, float]] = {}
+    for place, value in sorted(known.items(), key=lambda pair: pair[1]):
+        thirds.setdefault(_THIRDS[np.searchsorted(cuts, value)], {})[place] = value
+
+    lines, records = [], []
+    for row in rows:
+        scores = {name: row.score("cider", among) for name, among in thirds.items()}
+        cells = [_cell("cider", *score) for score in scores.values()]
+        lines.append(
+            [row.system.title, row.system.inputs, *(cells if row.evaluations else ["not run"])]
+        )
+        records.append(_names(row))
+        for name, (mean, spread) in scores.items():
+            records[-1] |= {f"cider_{name}": mean, f"cider_{name}_sd": spread}
+    ranges = [
+        f"{min(third.values()):.2f} to {max(third.values()):.2f} (n = {len(third):,})"
+        for third in thirds.values()
+    ]
+    note = f"{setting} Groups are cut into thirds by the references' abstractness, {source}."
+    title = "CIDEr by the reference's abstractness"
+    return Table(title, ["Model", "Inputs", *ranges], lines, records, note + _reasons(rows))
+
+
+def _cascade(row: Row, groups: Sequence[Group]) -> Table:
+    records = [
+        {
+            "group": group.group_id or str(place + 1),
+            "intermediate_captions": " / ".join(prediction.intermediate),
+            "answer": prediction.caption,
+            "references": " / ".join(group.captions),
+        }
+        for place, (group, prediction) in enumerate(zip(groups, row.predictions, strict=True))
+    ]
+    shown = records[:: max(len(records) // _EXAMPLES, 1)][:_EXAMPLES]
+    note = (
+        f"Inputs: {row.system.inputs}. Seed 0, and {len(shown)} evenly spaced groups; the CSV has "
+        "all. The intermediate captions and the answers are model-written."
+    )
+    header = ["Group", "Intermediate captions", "Answer", "References"]
+    lines = [list(record.values()) for record in shown]
+    return Table("The cascade, step by step", header, lines, records, note, text_columns=4)
+
+
+def _names(row: Row) -> dict[str, Any]:
+    system = row.system
+    return {
+        "system": system.key,
+        "model": system.title,
+        "inputs": system.inputs,
+        "not_run": system.missing,
+    }
+
+
+def _reasons(rows: Sequence[Row]) -> str:
+    reasons = dict.fromkeys(row.system.missing for row in rows if row.system.missing)
+    return f" Not run: {' '.join(reasons)}" if reasons else ""
+
+
+def _cell(metric: str, mean: float | None, spread: float | None) -> str:
+    text = format_score(metric, mean)
+    return text if spread is None else f"{text} ± {format_score(metric, spread)}"

@@ -1,0 +1,203 @@
+"""Run the comparisons: plan, train what is not trained yet, score, and write the tables."""
+
+import dataclasses
+import hashlib
+import json
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from curation.core.errors import InputError, ModelError
+from curation.core.formats.groups import Group
+from curation.core.wording import counted
+from jobs.progress import Progress, silent
+from modeling.core.corpus import Corpus, open_corpus
+from modeling.core.experiments.answers import answer, check_earlier_runs, run_notes
+from modeling.core.experiments.plan import (
+    ANCHOR,
+    COMPARISONS,
+    Round,
+    System,
+    choose_split,
+    plan_rounds,
+    plan_systems,
+)
+from modeling.core.experiments.report import build_tables, row_record, write_report, write_text
+from modeling.core.experiments.rows import Row, Scorer, human_row
+from modeling.core.metrics import evaluate
+from modeling.core.metrics.grounded import copy_baseline
+from modeling.core.run_folder import claim, read_json, write_json
+
+__all__ = ["run_experiments"]
+
+_FORMAT_VERSION = 1
+_RECORD = "experiment.json"
+_MAX_SEEDS = 100
+
+
+def run_experiments(
+    release: Path,
+    out: Path,
+    *,
+    features: Path | None = None,
+    captions: Path | None = None,
+    features_kind: str | None = None,
+    comparisons: Sequence[str] | None = None,
+    models: Sequence[str] | None = None,
+    preset: str = "small",
+    settings: Mapping[str, Any] | None = None,
+    model_settings: Mapping[str, Mapping[str, Any]] | None = None,
+    seeds: int = 3,
+    split: str | None = None,
+    folds: int | None = None,
+    meteor15: bool = False,
+    progress: Progress = silent,
+    on_skip: Callable[[str], None] | None = None,
+) -> dict[str, Any]:
+    """Write report.md, tables/, predictions/ and results.json into `out`; return the results.
+
+    Called again it resumes, and may add seeds, models or comparisons. `settings` change every
+    model and `model_settings` one. `on_skip` hears of each row that lacks its inputs, before any
+    training starts.
+    """
+    out, comparisons = Path(out), list(dict.fromkeys(comparisons or COMPARISONS))
+    if not 1 <= seeds <= _MAX_SEEDS:
+        raise InputError(f"Ask for 1 to {_MAX_SEEDS} seeds, not {seeds}.")
+    with open_corpus(
+        release, features=features, captions=captions, features_kind=features_kind
+    ) as corpus:
+        split = choose_split(corpus, split, folds)
+        rounds = plan_rounds(corpus, split, folds)
+        systems = plan_systems(
+            rounds, comparisons, models, preset, settings or {}, model_settings or {}
+        )
+        _announce(systems, on_skip)
+        identity = {"split": split, "folds": folds} | _digests(corpus, progress)
+        groups = corpus.groups[split]
+        scorer = partial(
+            evaluate, video_captions=corpus.video_captions or None, meteor15=meteor15, samples=0
+        )
+
+        with claim(out, _RECORD):
+            _check_same(out, identity)
+            for system in systems:
+                check_earlier_runs(system, seeds, rounds, out)
+            write_json(out / _RECORD, {"format_version": _FORMAT_VERSION} | identity)
+            rows = [_copy_row(groups, corpus, scorer)]
+            rows += [_row(each, seeds, rounds, groups, scorer, out, progress) for each in systems]
+            _announce([row.system for row in rows[1:]], None)
+            rows += filter(None, [human_row(groups, seeds, scorer)])
+
+            setting = _setting(corpus, split, folds, seeds)
+            scored = [row for row in rows if row.evaluations]
+            notes = list({n: None for row in scored for n in run_notes(row.system, rounds, out)})
+            notes += [
+                f"{row.system.key} gave no caption for {counted(empty, 'group')}, scored as empty."
+                for row in scored
+                if (empty := row.evaluations[0].coverage["empty_predictions"])
+            ]
+            by_key = {row.system.key: row for row in rows}
+            write_report(out, build_tables(by_key, comparisons, groups, setting), notes)
+            results = {
+                "format_version": _FORMAT_VERSION,
+                "setting": setting,
+                "signature": scored[0].evaluations[0].signature,
+                "rows": [row_record(row, by_key.get(ANCHOR)) for row in rows],
+                "notes": notes,
+            }
+            write_json(out / "results.json", results)
+    return results
+
+
+def _announce(systems: Sequence[System], on_skip: Callable[[str], None] | None) -> None:
+    reasons = list(dict.fromkeys(system.missing for system in systems if system.missing))
+    if all(system.missing for system in systems):
+        raise InputError("\n".join(["No model has its inputs.", *reasons]))
+    for reason in reasons:
+        if on_skip:
+            on_skip(reason)
+
+
+def _copy_row(groups: Sequence[Group], corpus: Corpus, scorer: Scorer) -> Row:
+    system = System("copy", "Copy a caption", "the first given caption of the first video")
+    copies = copy_baseline(groups, corpus.video_captions)
+    if not any(copies):
+        reason = "copying needs videos with captions of their own, and there are none."
+        return Row(dataclasses.replace(system, missing=reason))
+    return Row(system, range(len(groups)), [scorer(copies, groups)])
+
+
+def _row(
+    system: System,
+    seeds: int,
+    rounds: Sequence[Round],
+    groups: Sequence[Group],
+    scorer: Scorer,
+    out: Path,
+    progress: Progress,
+) -> Row:
+    if system.missing:
+        return Row(system)
+    try:
+        answers = [
+            answer(system, seed, rounds, out, progress)
+            for seed in range(seeds if system.config else 1)
+        ]
+    except ModelError as error:  # a pretrained model is an input too
+        return Row(dataclasses.replace(system, missing=f"{system.title}: {error}"))
+    (out / "predictions").mkdir(exist_ok=True)
+    evaluations = []
+    for seed, predictions in enumerate(answers):
+        progress(f"Scoring {system.key}", seed, len(answers))
+        written = [" ".join(prediction.caption.split()) for prediction in predictions]
+        write_text(out / "predictions" / f"{system.key}-seed-{seed}.txt", "\n".join(written) + "\n")
+        evaluations.append(scorer(written, groups))
+    return Row(system, range(len(groups)), evaluations, answers[0])
+
+
+def _setting(corpus: Corpus, split: str, folds: int | None, seeds: int) -> str:
+    text = f"{counted(len(corpus.groups[split]), 'group')} of {split}"
+    if folds:
+        text += f", in {folds} folds that share no video, each scored by models trained on others"
+    elif split == "val":
+        text += ", which also chose the checkpoints, so the scores lean high"
+    if corpus.model_written:
+        text += f". Model-written among the videos' given captions: {corpus.model_written:,}"
+    spread = f"Mean ± standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
+    return f"{text}. {spread}."
+
+
+def _digests(corpus: Corpus, progress: Progress) -> dict[str, str | None]:
+    groups = {
+        split: [[group.video_ids, group.reference_ids, group.captions] for group in groups]
+        for split, groups in corpus.groups.items()
+    }
+    captions = sorted(
+        (v, own, corpus.video_splits.get(v)) for v, own in corpus.video_captions.items()
+    )
+    features = hashlib.sha256()
+    for done, video in enumerate(sorted(corpus.features)):
+        if done % 256 == 0:
+            progress("Checking features", done, len(corpus.features))
+        features.update(video.encode() + corpus.features[video].tobytes())
+    return {
+        "groups": hashlib.sha256(json.dumps(groups).encode()).hexdigest(),
+        "captions": hashlib.sha256(json.dumps(captions).encode()).hexdigest() if captions else None,
+        "features": features.hexdigest() if corpus.features else None,
+        "features_kind": corpus.features_kind,
+    }
+
+
+def _check_same(out: Path, identity: Mapping[str, Any]) -> None:
+    """An input that was absent may be given later: nothing was trained on it."""
+    if not (out / _RECORD).exists():
+        return
+    stored = read_json(out / _RECORD)
+    for name, value in ({"format_version": _FORMAT_VERSION} | dict(identity)).items():
+        added = stored.get(name) is None and name in ("captions", "features", "features_kind")
+        if stored.get(name) != value and not added:
+            raise InputError(
+                f"{out} holds an experiment that differs in its {name.replace('_', ' ')}. "
+                "Repeat its command to resume it, or choose another folder."
+            )

@@ -1,0 +1,96 @@
+"""One table as Markdown, CSV and LaTeX. Users' text stays text in each."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+__all__ = ["Table", "markdown_text"]
+
+_LATEX = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "[": "{[}",  # at the start of a row, these two would be read as part of the \\ before it
+        "*": "{*}",
+        "±": r"$\pm$",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` are for readers, and may be shorter than the header: their last cell then spans.
+
+    `records` are the same facts for programs, with numbers as numbers.
+    """
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    records: Sequence[Mapping[str, object]]
+    note: str
+    text_columns: int = 2
+
+    def to_markdown(self) -> str:
+        rule = ["---" if n < self.text_columns else "---:" for n in range(len(self.header))]
+        header, *rows = (
+            [*map(markdown_text, row), *[""] * (len(self.header) - len(row))]
+            for row in (self.header, *self.rows)
+        )
+        lines = "".join(f"| {' | '.join(row)} |\n" for row in (header, rule, *rows))
+        return f"## {self.title}\n\n{lines}\n{markdown_text(self.note)}\n"
+
+    def to_csv(self) -> str:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list({name: None for row in self.records for name in row}))
+        writer.writeheader()
+        for record in self.records:
+            writer.writerow({name: _not_a_formula(value) for name, value in record.items()})
+        return text.getvalue()
+
+    def to_latex(self) -> str:
+        numbers = len(self.header) - self.text_columns
+        share = 0.3 if numbers else 1.2 / self.text_columns
+        columns = rf"p{{{share:.2f}\linewidth}}" * self.text_columns + "r" * numbers
+        lines = [
+            r"% Needs \usepackage{booktabs,graphicx}",
+            r"\begin{table*}",
+            r"\centering",
+            r"\resizebox{\linewidth}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\toprule",
+            self._latex_row(self.header),
+            r"\midrule",
+            *map(self._latex_row, self.rows),
+            r"\bottomrule",
+            r"\end{tabular}}",
+            rf"\caption{{{_latex_text(f'{self.title}. {self.note}')}}}",
+            r"\end{table*}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _latex_row(self, row: Sequence[str]) -> str:
+        cells = [_latex_text(cell) for cell in row]
+        if (span := len(self.header) - len(row) + 1) > 1:
+            cells[-1] = rf"\multicolumn{{{span}}}{{l}}{{{cells[-1]}}}"
+        return " & ".join(cells) + r" \\"
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
+
+
+def _latex_text(text: str) -> str:
+    return " ".join(text.split()).translate(_LATEX)
+
+
+def _not_a_formula(value: object) -> object:
+    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if risky else value
