@@ -11,3 +11,14 @@ class Progress(Protocol):
 
 def silent(stage: str, done: int = 0, total: int = 0) -> None:
     """Report nothing."""
+
+
+def held_at(progress: Progress, stage: str, done: int, total: int) -> Progress:
+    """Report this place now, and whenever the step within it reports, so it can be stopped."""
+    place = (stage, done, total)
+
+    def report(stage: str, done: int = 0, total: int = 0) -> None:
+        progress(*place)
+
+    progress(*place)
+    return report

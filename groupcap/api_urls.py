@@ -1,0 +1,14 @@
+"""Version 1 of the REST API."""
+
+from django.urls import include, path
+
+app_name = "v1"
+
+_AREAS = (
+    *("accounts.api.tokens", "curation.api.collections", "curation.api.people"),
+    *("curation.api.videos", "curation.api.groups", "curation.api.jobs", "curation.api.review"),
+    *("curation.api.tuning", "curation.api.audit", "curation.api.releases"),
+    *("annotation.api.campaigns", "modeling.api.runs", "frontend.api_docs"),
+)
+
+urlpatterns = [path("", include(area)) for area in _AREAS]

@@ -1,0 +1,6 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("api/v1/", include("groupcap.api_urls")),
+    path("", include("frontend.urls")),
+]

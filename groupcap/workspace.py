@@ -1,0 +1,37 @@
+"""Open the workspace from a command, a script or a notebook."""
+
+import os
+
+from jobs.errors import UserError
+
+__all__ = ["open_workspace"]
+
+
+def open_workspace() -> None:
+    """Set Django up on `GROUPCAP_HOME`, creating and migrating the workspace where needed."""
+    import django
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "groupcap.settings"
+    django.setup()
+
+    from django.conf import settings
+    from django.core.management import call_command
+    from django.db import DatabaseError, connection
+    from django.db.migrations.executor import MigrationExecutor
+    from filelock import FileLock
+
+    try:
+        with FileLock(settings.GROUPCAP_HOME / "migrate.lock"):
+            executor = MigrationExecutor(connection)
+            loader = executor.loader
+            if set(loader.applied_migrations) - set(loader.disk_migrations):
+                raise UserError(
+                    "A newer groupcap has upgraded this workspace. Upgrade groupcap to open it."
+                )
+            if executor.migration_plan(loader.graph.leaf_nodes()):
+                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    except DatabaseError as error:
+        cause = str(error).strip().splitlines()[0]
+        raise UserError(
+            f"Cannot open the database: {cause}. Check DATABASE_URL and GROUPCAP_HOME."
+        ) from error

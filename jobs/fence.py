@@ -1,0 +1,49 @@
+"""Transactions that a worker taken for dead can no longer commit."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from django.db import connection, transaction
+from django.db.models import QuerySet
+
+from jobs.models import Job
+
+__all__ = ["Superseded", "claimed", "holding", "writing"]
+
+_current: ContextVar[Job | None] = ContextVar("current_job", default=None)
+_LONGEST_PAUSE = 0.05
+
+
+class Superseded(BaseException):
+    """The job has passed to another attempt. No `except Exception` may swallow this."""
+
+
+def claimed(job: Job) -> QuerySet[Job]:
+    """The job's row, for as long as this attempt holds it."""
+    return Job.objects.filter(pk=job.pk, attempt=job.attempt, state=Job.State.RUNNING)
+
+
+@contextmanager
+def holding(job: Job) -> Iterator[None]:
+    token = _current.set(job)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    """A transaction. Within a job it first checks that this attempt still holds the job."""
+    job = _current.get()
+    outermost = not connection.in_atomic_block
+    with transaction.atomic():
+        if job is not None and not claimed(job).select_for_update().values_list("pk"):
+            raise Superseded
+        started = time.monotonic()
+        yield
+    if job is not None and outermost and connection.vendor == "sqlite":
+        # SQLite's lock has no queue: without a gap, a job's writes starve the workers' answers.
+        time.sleep(min(time.monotonic() - started, _LONGEST_PAUSE))

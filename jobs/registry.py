@@ -1,0 +1,52 @@
+"""The kinds of job, and the chores that repeat. Each app registers its own in `tasks`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from jobs.models import Lane
+
+__all__ = ["CHORES", "KINDS", "Chore", "Kind", "chore", "job_kind"]
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    title: str
+    lane: Lane
+    function: Callable[..., Any]
+
+
+@dataclass(frozen=True)
+class Chore:
+    seconds: float
+    function: Callable[[], object]
+
+
+KINDS: dict[str, Kind] = {}
+CHORES: list[Chore] = []
+
+
+def job_kind(name: str, title: str, lane: Lane) -> Callable[[_Function], _Function]:
+    """Register `function(context, **arguments)`, whose arguments and result are JSON.
+
+    It may be run again after a worker's death, so it must skip the work that it finds done.
+    """
+
+    def register(function: _Function) -> _Function:
+        KINDS[name] = Kind(name, title, lane, function)
+        return function
+
+    return register
+
+
+def chore(seconds: float) -> Callable[[_Function], _Function]:
+    """Register a quick function for the control lane's worker to call this often."""
+
+    def register(function: _Function) -> _Function:
+        CHORES.append(Chore(seconds, function))
+        return function
+
+    return register

@@ -1,0 +1,150 @@
+"""Run one claimed job: progress, heartbeat, cancellation and the outcome."""
+
+import logging
+import os
+import socket
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from accounts.models import User
+from jobs import services
+from jobs.errors import UserError
+from jobs.fence import Superseded, claimed, holding
+from jobs.models import Job
+from jobs.progress import Progress, silent
+from jobs.registry import KINDS
+
+__all__ = ["Cancelled", "JobContext", "beating", "process_name", "run_job", "run_now"]
+
+_logger = logging.getLogger(__name__)
+_SECONDS_BETWEEN_WRITES = 0.5
+
+
+class Cancelled(BaseException):
+    """Somebody asked for the job to stop. No `except Exception` may swallow this."""
+
+
+def process_name(pid: int | None = None) -> str:
+    return f"{socket.gethostname()[:80]}:{pid or os.getpid()}"
+
+
+class JobContext:
+    """What a job's function gets: `progress` to pass on, `log`, and its own row."""
+
+    def __init__(self, job: Job, echo: Progress = silent) -> None:
+        self.job = job
+        self._echo = echo
+        self._stage = ""
+        self._stage_began = (0.0, 0)
+        self._logged_stages: set[str] = set()
+        self._written_at = 0.0
+
+    def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
+        self._echo(stage, done, total)
+        now = time.monotonic()
+        if stage != self._stage:
+            self._stage, self._stage_began = stage, (now, done)
+        if stage not in self._logged_stages:
+            self._logged_stages.add(stage)
+            self.log(stage)
+        elif now - self._written_at < _SECONDS_BETWEEN_WRITES:
+            return
+        self._written_at = now
+        began_at, began_done = self._stage_began
+        measurable = began_done < done <= total
+        left = (now - began_at) * (total - done) / (done - began_done) if measurable else None
+        if not (
+            claimed(self.job)
+            .filter(cancel_requested=False)
+            .update(stage=stage[:200], done=done, total=total, seconds_left=left)
+        ):
+            raise Cancelled if claimed(self.job).exists() else Superseded
+
+    def log(self, message: str) -> None:
+        claimed(self.job).update(log=services.with_log_line(message))
+
+
+@contextmanager
+def beating(beat: Callable[[], object]) -> Iterator[None]:
+    """Call `beat` from a thread of its own, so that one long step does not look like death."""
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        while not stopped.wait(services.HEARTBEAT_SECONDS):
+            try:
+                beat()
+            except DatabaseError as error:
+                _logger.warning("A heartbeat was not recorded: %s", error)
+                connection.close()
+        connection.close()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        thread.join()
+
+
+def run_job(job: Job, echo: Progress = silent) -> Job:
+    """Run a claimed job to its end and record how it ended. Only an interrupt passes through."""
+    context = JobContext(job, echo)
+    outcome: dict[str, Any]
+    try:
+        if job.kind not in KINDS:
+            raise UserError(f"This worker knows no job called {job.kind}. Upgrade it, then retry.")
+        with beating(lambda: claimed(job).update(heartbeat_at=timezone.now())), holding(job):
+            result = KINDS[job.kind].function(context, **job.arguments)
+        outcome = {"state": Job.State.SUCCEEDED, "result": result, "stage": "", "total": 0}
+    except Superseded:
+        outcome = {}
+    except Cancelled:
+        outcome = {"state": Job.State.CANCELLED}
+    except (UserError, OSError) as error:
+        outcome = {"state": Job.State.FAILED, "error": _storable(str(error))}
+    except Exception as error:
+        _logger.exception("Job %s failed", job.pk)
+        if not connection.is_usable():
+            connection.close()
+        context.log(traceback.format_exc())
+        message = f"Unexpected {type(error).__name__}: {error}. The job's log has the details."
+        outcome = {"state": Job.State.FAILED, "error": _storable(message)}
+    if outcome:
+        claimed(job).update(**outcome, seconds_left=None, finished_at=timezone.now())
+    return Job.objects.get(pk=job.pk)
+
+
+def _storable(text: str) -> str:
+    """A message may quote a file name that is not valid Unicode."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+def run_now(
+    kind: str,
+    arguments: dict[str, Any],
+    *,
+    owner: User | None = None,
+    scope: str = "",
+    echo: Progress = silent,
+) -> Any:
+    """Run a job in this process, on record like any other, and return its result."""
+    services.recover_dead_jobs()
+    job = services.start_in_foreground(
+        kind, arguments, worker=process_name(), owner=owner, scope=scope
+    )
+    try:
+        ended = run_job(job, echo)
+    except KeyboardInterrupt:
+        claimed(job).update(state=Job.State.CANCELLED, finished_at=timezone.now())
+        raise
+    if ended.state != Job.State.SUCCEEDED:
+        raise UserError(ended.error or "The job was cancelled.")
+    return ended.result

@@ -1,0 +1,188 @@
+"""Every change of a job's state. Each is one conditional update, the same on any database."""
+
+import time
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import F, QuerySet, TextField, Value
+from django.db.models.functions import Concat, Right
+from django.utils import timezone
+
+from accounts.models import User
+from jobs.errors import Conflict
+from jobs.fence import claimed, writing
+from jobs.models import Job, Lane, WorkerProcess
+from jobs.registry import KINDS
+
+__all__ = [
+    "cancel",
+    "claim_next",
+    "enqueue",
+    "hand_back",
+    "recover_dead_jobs",
+    "recover_jobs_of",
+    "retry",
+    "start_in_foreground",
+    "unserved_lanes",
+    "wait_for",
+    "with_log_line",
+]
+
+HEARTBEAT_SECONDS = 5.0
+DEAD_AFTER = timedelta(seconds=90)
+MOST_DEATHS = 3
+_LOG_CHARACTERS = 200_000
+_QUEUED_AFRESH = {"state": Job.State.QUEUED, "worker": "", "seconds_left": None}
+
+
+def enqueue(
+    kind: str,
+    arguments: dict[str, Any] | None = None,
+    *,
+    owner: User | None = None,
+    scope: str = "",
+    title: str = "",
+) -> Job:
+    """Queue a job, or return the same one if it is still waiting, as after a double click."""
+    job = _new(kind, arguments or {}, owner, scope, title)
+    with writing():
+        for waiting in Job.objects.filter(kind=kind, scope=scope, state=Job.State.QUEUED):
+            if waiting.arguments == job.arguments:
+                return waiting
+        job.save()
+    return job
+
+
+def start_in_foreground(
+    kind: str, arguments: dict[str, Any], *, worker: str, owner: User | None = None, scope: str = ""
+) -> Job:
+    """A job that is born claimed, so that no other worker takes it from the command."""
+    job = _new(kind, arguments, owner, scope, "")
+    job.state, job.foreground, job.attempt, job.worker = Job.State.RUNNING, True, 1, worker
+    job.started_at = job.heartbeat_at = timezone.now()
+    job.save()
+    return job
+
+
+def _new(kind: str, arguments: dict[str, Any], owner: User | None, scope: str, title: str) -> Job:
+    registered = KINDS[kind]
+    return Job(
+        kind=kind,
+        title=(title or registered.title)[:200],
+        lane=registered.lane,
+        arguments=arguments,
+        owner=owner,
+        scope=scope,
+    )
+
+
+def claim_next(lanes: Sequence[str], worker: str) -> Job | None:
+    waiting = Job.objects.filter(state=Job.State.QUEUED, lane__in=lanes)
+    for pk, attempt in waiting.order_by("id").values_list("id", "attempt")[:10]:
+        now = timezone.now()
+        if waiting.filter(pk=pk, attempt=attempt).update(
+            state=Job.State.RUNNING,
+            attempt=attempt + 1,
+            worker=worker,
+            started_at=now,
+            heartbeat_at=now,
+        ):
+            job = Job.objects.get(pk=pk)
+            job.attempt = attempt + 1
+            return job
+    return None
+
+
+def cancel(job: Job) -> None:
+    """A waiting job stops at once, and a running one after the chunk that it is on."""
+    row = Job.objects.filter(pk=job.pk)
+    if not (
+        row.filter(state=Job.State.QUEUED).update(
+            state=Job.State.CANCELLED, finished_at=timezone.now()
+        )
+        or row.filter(state=Job.State.RUNNING).update(cancel_requested=True)
+    ):
+        raise Conflict("That job has already ended.")
+    job.refresh_from_db()
+
+
+def retry(job: Job) -> None:
+    """Queue a failed or cancelled job again. It goes on from the work that it had saved."""
+    ended = Job.objects.filter(pk=job.pk, state__in=[Job.State.FAILED, Job.State.CANCELLED])
+    if not ended.update(
+        **_QUEUED_AFRESH,
+        foreground=False,
+        cancel_requested=False,
+        deaths=0,
+        error="",
+        finished_at=None,
+        log=with_log_line("Queued again."),
+    ):
+        raise Conflict("Only a failed or cancelled job can be tried again.")
+    job.refresh_from_db()
+
+
+def hand_back(job: Job) -> None:
+    """Requeue the job of a worker that is shutting down. That counts as no death."""
+    claimed(job).update(**_QUEUED_AFRESH, log=with_log_line("The worker was stopped."))
+
+
+def recover_dead_jobs() -> int:
+    """Deal with running jobs whose heartbeat has stopped."""
+    cutoff = timezone.now() - DEAD_AFTER
+    WorkerProcess.objects.filter(heartbeat_at__lt=cutoff).delete()
+    return _recover(Job.objects.filter(heartbeat_at__lt=cutoff))
+
+
+def recover_jobs_of(worker: str) -> int:
+    """Deal with the jobs of a worker that is known to have died."""
+    WorkerProcess.objects.filter(name=worker).delete()
+    return _recover(Job.objects.filter(worker=worker))
+
+
+def _recover(jobs: QuerySet[Job]) -> int:
+    orphans = jobs.filter(state=Job.State.RUNNING)
+    if not orphans.exists():
+        return 0
+    now = timezone.now()
+    count = orphans.filter(cancel_requested=True).update(state=Job.State.CANCELLED, finished_at=now)
+    count += orphans.filter(foreground=True).update(
+        state=Job.State.FAILED,
+        finished_at=now,
+        error="The command that ran this job was killed. Run it again to go on where it stopped.",
+    )
+    count += orphans.filter(deaths__gte=MOST_DEATHS - 1).update(
+        state=Job.State.FAILED,
+        finished_at=now,
+        error=f"The worker died {MOST_DEATHS} times on this job. It may have run out of memory.",
+    )
+    return count + orphans.update(
+        **_QUEUED_AFRESH,
+        deaths=F("deaths") + 1,
+        log=with_log_line("The worker died; queued again."),
+    )
+
+
+def unserved_lanes() -> list[str]:
+    """The lanes in which a job would wait for ever, since no worker is alive."""
+    since = timezone.now() - timedelta(seconds=6 * HEARTBEAT_SECONDS)
+    alive = WorkerProcess.objects.filter(heartbeat_at__gte=since).values_list("lanes", flat=True)
+    served = {lane for lanes in alive for lane in lanes}
+    return [lane for lane in Lane.values if lane not in served]
+
+
+def wait_for(job: Job, seconds: float) -> Job:
+    """The job, once it has ended or the time is up. The caller never runs it itself."""
+    deadline = time.monotonic() + seconds
+    while job.is_active and time.monotonic() < deadline:
+        time.sleep(0.05)
+        job.refresh_from_db()
+    return job
+
+
+def with_log_line(message: str) -> Right:
+    """An expression for the log with one more line, less its oldest part when it is long."""
+    line = f"{timezone.now():%H:%M:%S} {message}\n".replace("\0", "")
+    line = line.encode(errors="replace").decode()
+    return Right(Concat(F("log"), Value(line), output_field=TextField()), _LOG_CHARACTERS)
