@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,8 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         if "data" in item.fixturenames:
             item.add_marker(pytest.mark.real_data)
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
         if item.get_closest_marker("real_models") and not config.getoption("--real-models"):
             item.add_marker(pytest.mark.skip(reason="downloads a model; pass --real-models"))
 
@@ -60,3 +63,77 @@ def groupcap(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def tiny_models(tmp_path_factory):
+    """Settings that name checkpoints with random weights, which need no download."""
+    from tests.tiny_encoders import build_tiny_clip, build_tiny_text_encoder
+    from tests.tiny_nli import build_tiny_nli
+
+    folder = tmp_path_factory.mktemp("models")
+    return {
+        "GROUPCAP_ENCODER": str(build_tiny_clip(folder / "tiny-clip")),
+        "GROUPCAP_TEXT_ENCODER": str(build_tiny_text_encoder(folder / "tiny-text")),
+        "GROUPCAP_NLI_MODEL": str(build_tiny_nli(folder / "tiny-nli")),
+    }
+
+
+@pytest.fixture
+def with_tiny_models(settings, tiny_models):
+    for name, folder in tiny_models.items():
+        setattr(settings, name, folder)
+
+
+@pytest.fixture
+def owner(db):
+    from tests.world import make_user
+
+    return make_user("owner")
+
+
+@pytest.fixture
+def collection(tmp_path, owner):
+    """Nine clips with captions and features, in groups of three."""
+    from tests.world import make_collection
+
+    return make_collection(tmp_path, owner)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not on the PATH")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    # Playwright keeps an event loop on this thread, which Django takes for asynchronous code.
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        chromium = playwright.chromium.launch(executable_path=program, args=quiet)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def page(live_server, browser):
+    """A laptop's window on the live server. A script error fails the test."""
+    context = browser.new_context(base_url=live_server.url, viewport={"width": 1366, "height": 768})
+    errors = []
+    context.on("weberror", lambda error: errors.append(error.error))
+    yield context.new_page()
+    context.close()
+    assert not errors
+
+
+@pytest.fixture
+def sign_in(page, client, live_server):
+    """Sign the page in as a user."""
+
+    def as_user(user):
+        client.force_login(user)
+        cookies = [{"name": c.key, "value": c.value} for c in client.cookies.values()]
+        page.context.add_cookies([{**cookie, "url": live_server.url} for cookie in cookies])
+
+    return as_user

@@ -1,0 +1,14 @@
+"""Counts and lists as messages say them."""
+
+from collections.abc import Sequence
+
+__all__ = ["counted", "some_of"]
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

@@ -1,0 +1,32 @@
+from curation.models.captions import Caption, CaptionRevision, Entailment, Score
+from curation.models.collections import Collection, Invitation, Membership
+from curation.models.features import FeatureEntry, FeatureSet, FeatureShard
+from curation.models.groups import Group, Grouping, Member
+from curation.models.releases import Release
+from curation.models.review import Decision, Report
+from curation.models.videos import Clip, MediaFile, Source, Split, Video, VideoCaption
+
+__all__ = [
+    "Caption",
+    "CaptionRevision",
+    "Clip",
+    "Collection",
+    "Decision",
+    "Entailment",
+    "FeatureEntry",
+    "FeatureSet",
+    "FeatureShard",
+    "Group",
+    "Grouping",
+    "Invitation",
+    "MediaFile",
+    "Member",
+    "Membership",
+    "Release",
+    "Report",
+    "Score",
+    "Source",
+    "Split",
+    "Video",
+    "VideoCaption",
+]

@@ -1,0 +1,122 @@
+import json
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+
+from curation.core.filtering import VideoScores
+from curation.models.groups import Group, Member
+from curation.models.videos import Source
+
+
+class Caption(models.Model):
+    """A group's sentence. A group may have several."""
+
+    class Verdict(models.TextChoices):
+        UNSCORED = "unscored"
+        PASSED = "passed"
+        DROPPED = "dropped"
+
+    class Review(models.TextChoices):
+        PENDING = "pending"
+        ACCEPTED = "accepted"
+        REJECTED = "rejected"
+        SENT_BACK = "sent_back"
+
+    group = models.ForeignKey(Group, models.CASCADE, related_name="captions")
+    source = models.CharField(max_length=10, choices=Source)
+    # The crowdworker's pseudonym. It never reaches a release.
+    writer = models.CharField(max_length=20, blank=True, db_index=True)
+    # The number and the text of the revision in force.
+    revision = models.PositiveIntegerField(default=1)
+    text = models.TextField()
+    # An imported caption's line, whole. Its published scores lie here, apart from ours.
+    imported_line = models.TextField(blank=True)
+    review = models.CharField(max_length=10, choices=Review, default=Review.PENDING)
+    # Member position, as text, to whether a person kept that video for this caption.
+    overrides = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    # The rest is derived from the latest scores, the thresholds and the overrides.
+    verdict = models.CharField(max_length=10, choices=Verdict, default=Verdict.UNSCORED)
+    reason = models.CharField(max_length=200, blank=True)
+    # One entry a target, in order, with the fields of VideoScores. Empty while unscored.
+    video_scores = models.JSONField(default=list)
+    # The positions of the targets left out for this caption.
+    dropped = models.JSONField(default=list)
+    abstractness = models.FloatField(null=True)
+    ter = models.FloatField(null=True)
+    specificity = models.FloatField(null=True)
+    doubt = models.FloatField(default=0)
+
+    class Meta:
+        ordering = ["id"]
+        indexes = [models.Index(fields=["verdict", "source"]), models.Index(fields=["review"])]
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def state(self) -> Group.State:
+        """A reviewer's word stands above the filter's."""
+        return Group.State(self.verdict if self.review == self.Review.PENDING else self.review)
+
+    @property
+    def scores(self) -> list[VideoScores]:
+        return [VideoScores(*entry) for entry in self.video_scores]
+
+    @property
+    def published(self) -> dict[str, Any] | None:
+        """The imported line, for as long as the text is the one that it was scored for."""
+        return json.loads(self.imported_line) if self.imported_line and self.revision == 1 else None
+
+
+class CaptionRevision(models.Model):
+    caption = models.ForeignKey(Caption, models.CASCADE, related_name="revisions", db_index=False)
+    number = models.PositiveIntegerField()
+    text = models.TextField()
+    editor = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["caption", "number"], name="one_revision_a_number")
+        ]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Score(models.Model):
+    """Rows are only added. The latest of a revision, member and kind is in force."""
+
+    class Kind(models.TextChoices):
+        ABSTRACTNESS = "abstractness"
+        TER = "ter"
+        SPECIFICITY = "specificity"
+
+    revision = models.ForeignKey(CaptionRevision, models.CASCADE, related_name="scores")
+    # Null for specificity, which belongs to the caption alone.
+    member = models.ForeignKey(Member, models.CASCADE, null=True, related_name="scores")
+    kind = models.CharField(max_length=12, choices=Kind)
+    signature = models.CharField(max_length=500)
+    # The video's `captions_hash` when it was scored.
+    premises_hash = models.CharField(max_length=32, blank=True)
+    premises = models.PositiveIntegerField()
+    value = models.FloatField(null=True)
+    # For TER, each premise's probability and verdict, in the order of the video's captions.
+    detail = models.JSONField(default=dict)
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.value}"
+
+
+class Entailment(models.Model):
+    """One judged pair, keyed by a hash of the model and both sentences."""
+
+    key = models.CharField(max_length=32, primary_key=True)
+    probability = models.FloatField()
+    entails = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,62 @@
+from django.conf import settings
+from django.db import models
+
+from accounts.models import Role
+from curation.core.filtering import FilterSettings
+
+
+class Collection(models.Model):
+    """A named set of videos, with the people who work on it."""
+
+    name = models.CharField(max_length=100, unique=True)
+    description = models.TextField(blank=True)
+    # For the data card: the terms of the captions, and where the videos came from.
+    license = models.CharField(max_length=200, blank=True)
+    sources = models.TextField(blank=True)
+    # Drawn by the product itself, and labelled so wherever it is shown.
+    generated = models.BooleanField(default=False)
+    # Blank means the product's default.
+    nli_model = models.CharField(max_length=500, blank=True)
+    entailment_label = models.PositiveSmallIntegerField(null=True, blank=True)
+    convention = models.CharField(max_length=50, blank=True)
+    thresholds = models.JSONField(default=dict, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def scope(self) -> str:
+        """What its jobs carry as their scope."""
+        return f"collection:{self.pk}"
+
+    @property
+    def filter_settings(self) -> FilterSettings:
+        return FilterSettings(**self.thresholds)
+
+
+class Membership(models.Model):
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=20, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["collection", "user"], name="one_role_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} as {self.role}"
+
+
+class Invitation(models.Model):
+    """A link by which one researcher joins a collection, making an account if they need one."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="invitations")
+    role = models.CharField(max_length=20, choices=Role)
+    note = models.CharField(max_length=200, blank=True)
+    secret_hash = models.CharField(max_length=64, unique=True)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    expires_at = models.DateTimeField()
+    used_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Invitation as {self.role}"

@@ -1,0 +1,30 @@
+from django.conf import settings
+from django.db import models
+
+from curation.models.collections import Collection
+
+
+class Release(models.Model):
+    """An immutable folder in storage."""
+
+    collection = models.ForeignKey(Collection, models.PROTECT, related_name="releases")
+    version = models.PositiveIntegerField()
+    folder = models.CharField(max_length=200)
+    # A hash of all that went in. Releasing the same content again makes no new version.
+    content_hash = models.CharField(max_length=64)
+    manifest = models.JSONField()
+    # The names of its files, the manifest's among them.
+    files = models.JSONField()
+    # Set when the test captions are withheld: a private folder with them, to score against.
+    answers_folder = models.CharField(max_length=200, blank=True)
+    answers_files = models.JSONField(default=list)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["collection", "version"], name="one_release_a_version")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.collection} v{self.version}"

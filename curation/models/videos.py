@@ -1,0 +1,105 @@
+from django.db import models
+
+from curation.models.collections import Collection
+
+
+class Split(models.TextChoices):
+    TRAIN = "train"
+    VAL = "val"
+    TEST = "test"
+
+
+class Source(models.TextChoices):
+    """Who wrote a caption."""
+
+    IMPORTED = "imported"
+    CROWD = "crowd"
+    MINED = "mined"
+    MODEL = "model"
+
+
+class MediaFile(models.Model):
+    """A video file as it arrived, stored once for all collections."""
+
+    sha256 = models.CharField(max_length=64, unique=True)
+    file = models.CharField(max_length=200)
+    duration = models.FloatField()
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    codec = models.CharField(max_length=50)
+    has_audio = models.BooleanField()
+    browser_playable = models.BooleanField()
+    truncated = models.BooleanField()
+
+    def __str__(self) -> str:
+        return self.file
+
+
+class Clip(models.Model):
+    """A file, or a stretch of one, made ready to show."""
+
+    # A hash of the file's content and the times.
+    key = models.CharField(max_length=64, unique=True)
+    media = models.ForeignKey(MediaFile, models.PROTECT, related_name="clips")
+    start = models.FloatField(null=True)
+    end = models.FloatField(null=True)
+    duration = models.FloatField()
+    playable_file = models.CharField(max_length=200)
+    poster_file = models.CharField(max_length=200)
+    blank = models.BooleanField()
+    fingerprint = models.TextField()
+
+    def __str__(self) -> str:
+        return self.playable_file
+
+
+class Video(models.Model):
+    """Media, captions and features are each optional, and may arrive in any order."""
+
+    class SplitOrigin(models.TextChoices):
+        DEFAULT = "default"
+        GIVEN = "given"
+        ASSIGNED = "assigned"
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="videos")
+    video_id = models.CharField(max_length=255)
+    split = models.CharField(max_length=5, choices=Split, default=Split.TRAIN)
+    split_origin = models.CharField(max_length=10, choices=SplitOrigin, default=SplitOrigin.DEFAULT)
+
+    source_video_id = models.CharField(max_length=255, blank=True)
+    start = models.FloatField(null=True)
+    end = models.FloatField(null=True)
+    url = models.TextField(blank=True)
+    # The file that carries this video's own id. A clip cut from another's file has none.
+    media = models.ForeignKey(MediaFile, models.PROTECT, null=True, related_name="videos")
+    clip = models.ForeignKey(Clip, models.PROTECT, null=True, related_name="videos")
+    media_error = models.TextField(blank=True)
+    # A long file that is here only to be cut. It is not listed, grouped or released.
+    is_source = models.BooleanField(default=False)
+    copy_of = models.ForeignKey("self", models.SET_NULL, null=True, related_name="copies")
+
+    caption_count = models.PositiveIntegerField(default=0)
+    # Names the premises that a score was computed from.
+    captions_hash = models.CharField(max_length=32, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["collection", "video_id"], name="one_video_an_id")
+        ]
+
+    def __str__(self) -> str:
+        return self.video_id
+
+
+class VideoCaption(models.Model):
+    """A sentence about one video: a premise for entailment."""
+
+    video = models.ForeignKey(Video, models.CASCADE, related_name="captions")
+    text = models.TextField()
+    source = models.CharField(max_length=10, choices=Source, default=Source.IMPORTED)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.text

@@ -1,0 +1,66 @@
+"""Reading and writing many rows without a model instance or a long transaction."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from django.db import connection, models
+
+from curation.models import Collection, Group
+
+_Item = TypeVar("_Item")
+
+
+def chunks(items: Iterable[_Item], size: int = 500) -> Iterator[list[_Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
+
+
+def content_hash(*parts: Any) -> str:
+    return hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+def lock_collection(collection: Collection) -> None:
+    """Within a transaction, make other imports and builds of the collection wait."""
+    list(Collection.objects.select_for_update(no_key=True).filter(pk=collection.pk).values("pk"))
+
+
+def lock_groups(group_ids: Iterable[int]) -> dict[int, Group]:
+    """A group's lock also guards its members and captions. Taken in order, so never deadlocked."""
+    groups = Group.objects.select_for_update(no_key=True).filter(pk__in=set(group_ids))
+    return {group.pk: group for group in groups.order_by("pk")}
+
+
+def insert_rows(
+    model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> None:
+    """Several times quicker than `bulk_create`, for plain values whose new ids are not needed."""
+    quote = connection.ops.quote_name
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) "
+            f"VALUES ({', '.join(['%s'] * len(columns))})",
+            rows,
+        )
+
+
+def save_fields(instances: Sequence[models.Model], names: Sequence[str]) -> None:
+    """As `bulk_update`, whose one huge CASE expression is slow to build."""
+    if not instances:
+        return
+    meta, quote = instances[0]._meta, connection.ops.quote_name
+    by_name = {field.name: field for field in meta.concrete_fields}
+    fields = [by_name[name] for name in names]
+    assignments = ", ".join(f"{quote(str(field.column))} = %s" for field in fields)
+    with connection.cursor() as cursor:
+        database = cursor.db
+        cursor.executemany(
+            f"UPDATE {quote(meta.db_table)} SET {assignments} WHERE id = %s",
+            [
+                [*(f.get_db_prep_save(getattr(row, f.attname), database) for f in fields), row.pk]
+                for row in instances
+            ],
+        )

@@ -1,0 +1,178 @@
+"""Keep the derived columns of captions and groups true. Call these within a transaction."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from django.db.models import F, QuerySet
+
+from curation.core.filtering import FilterSettings, VideoScores, apply_filter
+from curation.models import Caption, Collection, Group, Member, Report, Score
+from curation.services._rows import chunks, lock_groups, save_fields
+from jobs.fence import writing
+
+__all__ = [
+    "adopt_scores",
+    "forget_scores",
+    "held_video_ids",
+    "latest_scores",
+    "refilter",
+    "refresh_availability",
+    "refresh_groups",
+    "targets_of",
+]
+
+# One worker's trouble with a clip may be their own connection.
+_WORKERS_TO_CALL_A_CLIP_BROKEN = 2
+_RANK = {state: rank for rank, state in enumerate(Group.State)}
+_DERIVED = ("verdict", "reason", "video_scores", "dropped", "abstractness", "ter", "specificity")
+
+ScoreKey = tuple[int, int | None, str]
+
+
+def targets_of(group_ids: Iterable[int]) -> dict[int, list[Member]]:
+    members = Member.objects.filter(group__in=set(group_ids), role=Member.Role.TARGET)
+    targets = defaultdict(list)
+    for member in members.select_related("video"):
+        targets[member.group_id].append(member)
+    return targets
+
+
+def latest_scores(captions: Sequence[Caption]) -> dict[ScoreKey, Score]:
+    """The scores in force, by caption id, member id and kind."""
+    numbers = {caption.pk: caption.revision for caption in captions}
+    scores = Score.objects.filter(revision__caption__in=numbers).annotate(
+        caption_pk=F("revision__caption"), number=F("revision__number")
+    )
+    return {
+        (score.caption_pk, score.member_id, score.kind): score
+        for score in scores.order_by("id")
+        if score.number == numbers[score.caption_pk]
+    }
+
+
+def adopt_scores(captions: Sequence[Caption], settings: FilterSettings) -> None:
+    """Filter the captions by their stored scores. One that lacks a score is left unscored."""
+    scores = latest_scores(captions)
+    targets = targets_of(caption.group_id for caption in captions)
+    for caption in captions:
+        videos = [_video_scores(caption, member, scores) for member in targets[caption.group_id]]
+        specificity = scores.get((caption.pk, None, Score.Kind.SPECIFICITY))
+        complete = None not in videos
+        caption.video_scores = [list(video) for video in videos if video and complete]
+        caption.specificity = specificity.value if specificity and complete else None
+    refilter(captions, settings)
+
+
+def _video_scores(
+    caption: Caption, member: Member, scores: dict[ScoreKey, Score]
+) -> VideoScores | None:
+    if not member.video.caption_count:
+        return VideoScores()
+    ter = scores.get((caption.pk, member.pk, Score.Kind.TER))
+    abstractness = scores.get((caption.pk, member.pk, Score.Kind.ABSTRACTNESS))
+    if not ter or not abstractness:
+        return None
+    if {ter.premises_hash, abstractness.premises_hash} != {member.video.captions_hash}:
+        return None
+    count = None if ter.value is None else int(ter.value)
+    return VideoScores(count, ter.premises, abstractness.value, abstractness.premises)
+
+
+def forget_scores(captions: QuerySet[Caption]) -> None:
+    """Mark captions as unscored, when what they were scored against has changed."""
+    scored = captions.exclude(verdict=Caption.Verdict.UNSCORED)
+    for group_ids in chunks(sorted(set(scored.values_list("group", flat=True)))):
+        with writing():
+            lock_groups(group_ids)
+            stale = list(Caption.objects.filter(group__in=group_ids))
+            for caption in stale:
+                caption.video_scores, caption.specificity = [], None
+            refilter(stale, FilterSettings())
+
+
+def refilter(captions: Sequence[Caption], settings: FilterSettings) -> None:
+    """Work out each caption's verdict again, and save it and its group's state."""
+    for caption in captions:
+        overrides = {int(position): kept for position, kept in caption.overrides.items()}
+        if caption.review == Caption.Review.ACCEPTED:
+            # A reviewer accepted it with these videos, whatever later thresholds would say.
+            positions = {*range(len(caption.video_scores)), *caption.dropped}
+            overrides = {place: place not in caption.dropped for place in positions} | overrides
+        if caption.video_scores:
+            outcome = apply_filter(caption.scores, caption.specificity, settings, overrides)
+            caption.verdict = Caption.Verdict.DROPPED if outcome.reason else Caption.Verdict.PASSED
+            caption.reason, caption.dropped = outcome.reason, outcome.dropped
+            caption.abstractness, caption.ter = outcome.abstractness, outcome.ter
+            caption.doubt = outcome.doubt
+        else:
+            caption.verdict, caption.reason, caption.doubt = Caption.Verdict.UNSCORED, "", 0
+            caption.dropped = sorted(place for place, kept in overrides.items() if not kept)
+            caption.abstractness = caption.ter = None
+    save_fields(captions, (*_DERIVED, "doubt"))
+    refresh_groups({caption.group_id for caption in captions})
+
+
+def refresh_groups(group_ids: Iterable[int]) -> None:
+    """A group shows the state and the scores of its best caption."""
+    by_group: dict[int, list[Caption]] = {group_id: [] for group_id in group_ids}
+    for caption in Caption.objects.filter(group__in=by_group).defer("imported_line", "text"):
+        by_group[caption.group_id].append(caption)
+    groups = []
+    for group_id, captions in by_group.items():
+        group = Group(pk=group_id)
+        if captions:
+            best = min(captions, key=lambda caption: _RANK[caption.state])
+            group.state, group.ter = best.state, best.ter
+            group.abstractness, group.specificity = best.abstractness, best.specificity
+            pending = [c.doubt for c in captions if c.review == Caption.Review.PENDING]
+            group.doubt = max(pending, default=None)
+        groups.append(group)
+    save_fields(groups, ("state", "abstractness", "ter", "specificity", "doubt"))
+
+
+def held_video_ids(collection: Collection) -> set[int]:
+    """Videos whose content was reported and not cleared, with their copies."""
+    reported = _standing_reports(collection).filter(kind=Report.Kind.CONTENT).exclude(video=None)
+    originals = {copied or pk for pk, copied in reported.values_list("video", "video__copy_of")}
+    if not originals:
+        return originals
+    return originals | set(collection.videos.filter(copy_of__in=originals).values_list(flat=True))
+
+
+def _standing_reports(collection: Collection) -> QuerySet[Report]:
+    return Report.objects.filter(group__collection=collection).exclude(state=Report.State.DISMISSED)
+
+
+def refresh_availability(collection: Collection, group_ids: Iterable[int] | None = None) -> None:
+    """Work out which groups workers may be shown, and which are held."""
+    reports = _standing_reports(collection)
+    held_videos = held_video_ids(collection)
+    whole_groups = reports.filter(kind=Report.Kind.CONTENT, video=None)
+    held_groups = set(whole_groups.values_list("group__set_key", flat=True))
+    playback = reports.filter(kind=Report.Kind.PLAYBACK)
+    workers = Counter(video for video, _ in set(playback.values_list("video", "reporter")))
+    broken = {video for video, count in workers.items() if count >= _WORKERS_TO_CALL_A_CLIP_BROKEN}
+    broken.update(playback.filter(state=Report.State.UPHELD).values_list("video", flat=True))
+
+    if group_ids is None:
+        group_ids = list(collection.groups.values_list("pk", flat=True))
+    for some_ids in chunks(group_ids):
+        members = defaultdict(list)
+        for group_id, *member in Member.objects.filter(group__in=some_ids).values_list(
+            "group", "video", "video__copy_of", "video__clip__blank"
+        ):
+            members[group_id].append(member)
+        changed = []
+        for pk, set_key, *before in Group.objects.filter(pk__in=some_ids).values_list(
+            "pk", "set_key", "ready", "held"
+        ):
+            # `blank` is None for a video that has no clip.
+            plays = all(blank is False and video not in broken for video, _, blank in members[pk])
+            distinct = len({copied or video for video, copied, _ in members[pk]})
+            ready = plays and distinct == len(members[pk])
+            held = set_key in held_groups or any(m[0] in held_videos for m in members[pk])
+            if [ready, held] != before:
+                changed.append(Group(pk=pk, ready=ready, held=held))
+        if changed:
+            with writing():
+                save_fields(sorted(changed, key=lambda group: group.pk), ("ready", "held"))

@@ -1,0 +1,244 @@
+"""Encode the videos that lack features, from their frames or from their captions."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+
+from curation.core import encoders
+from curation.core.errors import InputError
+from curation.models import Collection, FeatureEntry, FeatureSet, Video
+from curation.services._rows import chunks, content_hash, lock_collection
+from curation.services.features import FeatureItem, find_feature_set, save_entries, write_shard
+from curation.services.videos import captions_of, listed_videos
+from curation.storage import local_copy
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.progress import Progress, silent
+
+__all__ = ["Encoded", "encode_captions", "encode_clips", "encode_query", "ensure_features"]
+
+_CLIPS_A_BATCH = 4
+_CLIPS_A_SHARD = 32
+_TEXT_VIDEOS_A_SHARD = 200
+_warm: dict[tuple[Any, ...], Any] = {}
+
+
+@dataclass
+class Encoded:
+    feature_set: FeatureSet
+    encoded: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def ensure_features(
+    collection: Collection,
+    *,
+    feature_set: str = "",
+    encoder: str = "",
+    frames: int | None = None,
+    from_text: bool = False,
+    progress: Progress = silent,
+) -> Encoded:
+    """The feature set asked for, brought up to date.
+
+    With no wish given, that is the newest set made from video, or else a new one from the clips,
+    or else one from the captions.
+    """
+    if feature_set and (encoder or frames or from_text):
+        raise UserError("Name either a feature set or an encoder, not both.")
+    chosen = find_feature_set(collection, feature_set) if feature_set else None
+    has_clips = listed_videos(collection).exclude(clip=None).exists()
+    if not (chosen or encoder or frames or from_text):
+        newest_first = collection.feature_sets.order_by("-pk")
+        chosen = newest_first.exclude(kind=FeatureSet.Kind.TEXT).first()
+        if chosen is None and not has_clips:
+            chosen, from_text = newest_first.first(), True
+            if not chosen and not collection.videos.filter(caption_count__gt=0).exists():
+                raise UserError(
+                    f"{collection} has no playable videos, features or captions. Import some first."
+                )
+    if chosen is not None:
+        if not chosen.encoder:
+            return Encoded(chosen)
+        encoder, frames = chosen.encoder, chosen.frames
+        from_text = chosen.kind == FeatureSet.Kind.TEXT
+        if not _lacking(chosen, _text_inputs(collection) if from_text else _clips(collection)):
+            return Encoded(chosen)
+    if from_text:
+        return encode_captions(collection, encoder, progress)
+    return encode_clips(collection, encoder, frames, progress)
+
+
+def _clips(collection: Collection) -> dict[int, str]:
+    return dict(listed_videos(collection).filter(clip__blank=False).values_list("pk", "clip__key"))
+
+
+def _text_inputs(collection: Collection) -> dict[int, str]:
+    return dict(collection.videos.filter(caption_count__gt=0).values_list("pk", "captions_hash"))
+
+
+def _lacking(feature_set: FeatureSet, inputs: dict[int, str]) -> dict[int, str]:
+    """The content keys of the videos whose features are absent, or are of an older input."""
+    stored = dict(feature_set.entries.values_list("video", "content_key"))
+    keys = {pk: content_hash(feature_set.signature, inputs[pk]) for pk in sorted(inputs)}
+    return {pk: key for pk, key in keys.items() if stored.get(pk) != key}
+
+
+def _left_after_reuse(feature_set: FeatureSet, inputs: dict[int, str]) -> dict[int, str]:
+    lacking = _lacking(feature_set, inputs)
+    for some in chunks(list(lacking)):
+        found = FeatureEntry.objects.filter(content_key__in=[lacking[pk] for pk in some])
+        known = {row[0]: row for row in found.values_list("content_key", "shard", "row")}
+        if reused := [(pk, *known[lacking.pop(pk)]) for pk in some if lacking[pk] in known]:
+            with writing():
+                save_entries(feature_set, reused)
+    return lacking
+
+
+def _loaded(key: tuple[Any, ...], load: Callable[[], Any]) -> Any:
+    """A worker keeps the encoder that it used last."""
+    if key not in _warm:
+        _warm.clear()
+        _warm[key] = load()
+    return _warm[key]
+
+
+def _video_encoder(name: str, frames: int, progress: Progress) -> "encoders.VideoEncoder":
+    return _loaded(
+        (name, frames), lambda: encoders.load_video_encoder(name, frames=frames, progress=progress)
+    )
+
+
+def _text_encoder(name: str, progress: Progress) -> "encoders.TextEncoder":
+    return _loaded((name,), lambda: encoders.load_text_encoder(name, progress=progress))
+
+
+def _lasting(name: str) -> str:
+    """A folder is remembered by its whole path, since the next job may start elsewhere."""
+    folder = Path(name).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else name
+
+
+def _feature_set(collection: Collection, signature: str, title: str, **facts: Any) -> FeatureSet:
+    with writing():
+        lock_collection(collection)
+        encoded_here = collection.feature_sets.exclude(encoder="")
+        if existing := encoded_here.filter(signature=signature, kind=facts["kind"]).first():
+            existing.encoder = facts["encoder"]
+            existing.save(update_fields=["encoder"])
+            return existing
+        taken = set(collection.feature_sets.values_list("name", flat=True))
+        names = [title, *(f"{title}-{number}" for number in range(2, len(taken) + 2))]
+        name = next(name for name in names if name not in taken)
+        return collection.feature_sets.create(name=name, signature=signature, **facts)
+
+
+def encode_clips(
+    collection: Collection, name: str = "", frames: int | None = None, progress: Progress = silent
+) -> Encoded:
+    inputs = _clips(collection)
+    if not inputs:
+        raise UserError(
+            f"{collection} has no playable videos to encode. Import some, or encode the captions "
+            "instead (--from-text)."
+        )
+    name = _lasting(name or settings.GROUPCAP_ENCODER or encoders.DEFAULT_VIDEO_ENCODER)
+    frames = frames or encoders.DEFAULT_FRAMES
+    encoder = _video_encoder(name, frames, progress)
+    result = Encoded(
+        _feature_set(
+            collection,
+            encoder.signature,
+            Path(name).name[:150] + ("" if frames == encoders.DEFAULT_FRAMES else f"-{frames}f"),
+            kind=FeatureSet.Kind.VIDEO,
+            encoder=name,
+            frames=frames,
+            width=encoder.width,
+            has_text_tower=encoder.has_text_tower,
+        )
+    )
+    lacking = _left_after_reuse(result.feature_set, inputs)
+    for number, some in enumerate(chunks(lacking, _CLIPS_A_SHARD)):
+        videos = list(
+            Video.objects.filter(pk__in=some).select_related("clip__media").order_by("pk")
+        )
+        items: list[FeatureItem] = []
+        for batch in chunks(_decoded(encoder, videos, result.problems), _CLIPS_A_BATCH):
+            progress("Encoding videos", number * _CLIPS_A_SHARD + len(items), len(lacking))
+            arrays = encoder.encode([pixels for _, pixels in batch])
+            for (pk, _), array in zip(batch, arrays, strict=True):
+                items.append(FeatureItem(pk, lacking[pk], array))
+        if items:
+            write_shard(result.feature_set, items)
+            result.encoded += len(items)
+    return result
+
+
+def _decoded(
+    encoder: "encoders.VideoEncoder", videos: Sequence[Video], problems: list[str]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Decode on another thread, beside the model."""
+
+    def read(video: Video) -> np.ndarray:
+        assert video.clip is not None
+        with local_copy(video.clip.media.file) as path:
+            return encoder.read_clip(path, start=video.clip.start, end=video.clip.end)
+
+    pool = ThreadPoolExecutor(max_workers=1)
+    try:
+        for video, reading in [(video, pool.submit(read, video)) for video in videos]:
+            try:
+                yield video.pk, reading.result()
+            except InputError as error:
+                problems.append(f"{video.video_id} could not be encoded: {error}")
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def encode_captions(collection: Collection, name: str = "", progress: Progress = silent) -> Encoded:
+    """Each of a video's captions stands in for one frame."""
+    inputs = _text_inputs(collection)
+    if not inputs:
+        raise UserError(f"{collection} has no per-video captions to encode. Import some first.")
+    name = _lasting(name or settings.GROUPCAP_TEXT_ENCODER or encoders.DEFAULT_TEXT_ENCODER)
+    encoder = _text_encoder(name, progress)
+    result = Encoded(
+        _feature_set(
+            collection,
+            encoder.signature,
+            f"text-{Path(name).name[:150]}",
+            kind=FeatureSet.Kind.TEXT,
+            encoder=name,
+            width=encoder.width,
+            has_text_tower=True,
+        )
+    )
+    lacking = _left_after_reuse(result.feature_set, inputs)
+    for some in chunks(lacking, _TEXT_VIDEOS_A_SHARD):
+        progress("Encoding captions", result.encoded, len(lacking))
+        captions = captions_of(some)
+        vectors = encoder.encode([text for pk in some for text in captions[pk]])
+        arrays = np.split(vectors, np.cumsum([len(captions[pk]) for pk in some])[:-1])
+        write_shard(
+            result.feature_set,
+            [FeatureItem(pk, lacking[pk], array) for pk, array in zip(some, arrays, strict=True)],
+        )
+        result.encoded += len(some)
+    return result
+
+
+def encode_query(feature_set: FeatureSet, text: str, progress: Progress = silent) -> np.ndarray:
+    """A sentence as a unit vector in the space of the set's mean frames."""
+    if not feature_set.has_text_tower:
+        raise UserError(f"The features {feature_set} come with no text tower to search by meaning.")
+    if feature_set.kind == FeatureSet.Kind.TEXT:
+        vector = _text_encoder(feature_set.encoder, progress).encode([text])[0]
+    else:
+        frames = feature_set.frames or encoders.DEFAULT_FRAMES
+        vector = _video_encoder(feature_set.encoder, frames, progress).encode_text([text])[0]
+    return vector / np.linalg.norm(vector)

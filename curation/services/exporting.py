@@ -1,0 +1,43 @@
+"""Copy a stored release to a folder of the user's. It appears whole or not at all."""
+
+import tempfile
+from pathlib import Path
+
+from curation.core.release import open_release, verify_release
+from curation.models import Release
+from curation.storage import fetch_file
+from jobs.errors import UserError
+
+__all__ = ["check_destination", "copy_release"]
+
+
+def check_destination(folder: Path) -> None:
+    """Refuse, before any work, a folder that holds something other than a release."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Name a new folder for the release.")
+    if _is_occupied(folder) and not (folder / "manifest.json").is_file():
+        raise UserError(f"{folder} is not empty. Name a new folder for the release.")
+
+
+def _is_occupied(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir())
+
+
+def copy_release(release: Release, folder: Path) -> None:
+    check_destination(folder)
+    folder = folder.resolve()
+    if _is_occupied(folder):
+        if open_release(folder).manifest == release.manifest and not verify_release(folder):
+            return
+        raise UserError(
+            f"{folder} holds another release, and releases are never overwritten. This one is "
+            f"safe in the workspace as version {release.version}: export again to a new folder."
+        )
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".groupcap-", dir=folder.parent) as staging:
+        draft = Path(staging, "release")
+        for name in release.files:
+            fetch_file(f"{release.folder}/{name}", draft / name)
+        if problems := verify_release(draft):
+            raise UserError(f"The workspace's copy of {release} is damaged: {problems[0]}")
+        draft.replace(folder)

@@ -1,0 +1,191 @@
+"""Feature sets: writing arrays to storage a chunk at a time, and reading them back."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from django.core.files.storage import default_storage
+from django.db.models import QuerySet
+from safetensors import numpy as safetensors
+
+from curation.core.grouping import mean_vector
+from curation.core.wording import counted, some_of
+from curation.models import Collection, FeatureEntry, FeatureSet, FeatureShard
+from curation.services._rows import chunks, lock_collection
+from curation.services.videos import ImportTally, ensure_videos
+from curation.storage import scratch_folder, store_by_content
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.progress import Progress, silent
+
+__all__ = [
+    "FeatureItem",
+    "add_features",
+    "check_features_fit",
+    "find_feature_set",
+    "frames_of",
+    "mean_vectors",
+    "save_entries",
+    "write_shard",
+]
+
+_FORMAT = {"groupcap_format": "1"}
+_BYTES_A_SHARD = 32_000_000
+_VIDEOS_A_SHARD = 500
+
+
+class FeatureItem(NamedTuple):
+    video_pk: int
+    content_key: str
+    frames: np.ndarray
+
+
+def find_feature_set(collection: Collection, name: str) -> FeatureSet:
+    feature_set = collection.feature_sets.filter(name=name).first()
+    if feature_set is None:
+        names = list(collection.feature_sets.values_list("name", flat=True))
+        known = f"It has: {some_of(names, 10)}." if names else "It has none yet."
+        raise UserError(f"{collection} has no feature set called {name}. {known}")
+    return feature_set
+
+
+def write_shard(feature_set: FeatureSet, items: Sequence[FeatureItem]) -> None:
+    with scratch_folder() as folder:
+        frames, means = folder / "frames.safetensors", folder / "means.safetensors"
+        arrays = {
+            "frames": np.concatenate([item.frames for item in items], dtype=np.float32),
+            "offsets": np.cumsum([0, *(len(item.frames) for item in items)], dtype=np.int64),
+        }
+        frames.write_bytes(safetensors.save(arrays, _FORMAT))
+        stacked = np.stack([mean_vector(item.frames) for item in items])
+        means.write_bytes(safetensors.save({"means": stacked}, _FORMAT))
+        files = [store_by_content(path, "features") for path in (frames, means)]
+    with writing():
+        shard = FeatureShard.objects.create(frames_file=files[0], means_file=files[1])
+        save_entries(
+            feature_set,
+            [(item.video_pk, item.content_key, shard.pk, row) for row, item in enumerate(items)],
+        )
+
+
+def save_entries(feature_set: FeatureSet, entries: Sequence[tuple[int, str, int, int]]) -> None:
+    """Point videos at rows of shards. Each entry is (video, content key, shard, row)."""
+    FeatureEntry.objects.bulk_create(
+        [
+            FeatureEntry(
+                feature_set=feature_set, video_id=video, content_key=key, shard_id=shard, row=row
+            )
+            for video, key, shard, row in entries
+        ],
+        update_conflicts=True,
+        unique_fields=["feature_set", "video"],
+        update_fields=["content_key", "shard", "row"],
+    )
+
+
+def _array_key(frames: np.ndarray) -> str:
+    return hashlib.blake2b(
+        repr(frames.shape).encode() + frames.tobytes(), digest_size=16
+    ).hexdigest()
+
+
+def check_features_fit(
+    collection: Collection, name: str, arrays: Mapping[str, np.ndarray], width: int
+) -> None:
+    """Refuse, before anything is written, features that would change or mix a set."""
+    if not name.strip() or len(name) > 200 or not name.isprintable():
+        raise UserError("A feature set's name is one line of 1 to 200 characters.")
+    existing = collection.feature_sets.filter(name=name).first()
+    if existing is None:
+        return
+    remedy = "Import them as a feature set of another name (--feature-set)."
+    if existing.encoder:
+        raise UserError(f"The feature set {name} was encoded here. {remedy}")
+    if existing.width != width:
+        raise UserError(
+            f"These features are {width} wide, and the set {name} is {existing.width}. {remedy}"
+        )
+    differing = [
+        video_id
+        for video_id, key in existing.entries.values_list("video__video_id", "content_key")
+        if video_id in arrays and _array_key(arrays[video_id]) != key
+    ]
+    if differing:
+        raise UserError(
+            f"The set {name} has other features for {counted(len(differing), 'video')}: "
+            f"{some_of(differing)}. {remedy}"
+        )
+
+
+def add_features(
+    collection: Collection,
+    name: str,
+    arrays: Mapping[str, np.ndarray],
+    width: int,
+    tally: ImportTally,
+    *,
+    kind: str = FeatureSet.Kind.IMPORTED,
+    signature: str = "",
+    progress: Progress = silent,
+) -> FeatureSet:
+    with writing():
+        lock_collection(collection)
+        feature_set, _ = collection.feature_sets.get_or_create(
+            name=name, defaults={"kind": kind, "width": width, "signature": signature[:500]}
+        )
+    present = set(feature_set.entries.values_list("video__video_id", flat=True))
+    missing = [video_id for video_id in arrays if video_id not in present]
+    pending: dict[str, np.ndarray] = {}
+    size = 0
+    for done, video_id in enumerate(missing, 1):
+        progress("Storing features", done, len(missing))
+        pending[video_id] = arrays[video_id]
+        size += pending[video_id].nbytes
+        if size >= _BYTES_A_SHARD or len(pending) == _VIDEOS_A_SHARD or done == len(missing):
+            with writing():
+                videos = ensure_videos(collection, list(pending), tally)
+            write_shard(
+                feature_set,
+                [FeatureItem(videos[key].pk, _array_key(a), a) for key, a in pending.items()],
+            )
+            tally.features += len(pending)
+            pending, size = {}, 0
+    return feature_set
+
+
+def _load(name: str) -> dict[str, np.ndarray]:
+    with default_storage.open(name) as file:
+        return safetensors.load(file.read())
+
+
+def _shards(shard_pks: Sequence[int]) -> Iterator[FeatureShard]:
+    for some in chunks(sorted(shard_pks)):
+        yield from FeatureShard.objects.filter(pk__in=some).order_by("pk")
+
+
+def mean_vectors(feature_set: FeatureSet) -> tuple[list[int], np.ndarray]:
+    """The primary keys of the videos that have features, and each one's unit mean frame."""
+    entries = list(feature_set.entries.order_by("video").values_list("video", "shard", "row"))
+    places = defaultdict(list)
+    for index, (_, shard_pk, row) in enumerate(entries):
+        places[shard_pk].append((index, row))
+    vectors = np.empty((len(entries), feature_set.width), np.float32)
+    for shard in _shards(list(places)):
+        indices, rows = np.array(places[shard.pk]).T
+        vectors[indices] = _load(shard.means_file)["means"][rows]
+    return [video for video, _, _ in entries], vectors
+
+
+def frames_of(entries: QuerySet[FeatureEntry]) -> Iterator[tuple[str, np.ndarray]]:
+    """Each entry's video id and (frames, width) array, reading every shard once."""
+    rows = defaultdict(list)
+    for video_id, shard_pk, row in entries.order_by("row").values_list(
+        "video__video_id", "shard", "row"
+    ):
+        rows[shard_pk].append((video_id, row))
+    for shard in _shards(list(rows)):
+        arrays = _load(shard.frames_file)
+        for video_id, row in rows[shard.pk]:
+            yield video_id, arrays["frames"][arrays["offsets"][row] : arrays["offsets"][row + 1]]

@@ -1,0 +1,96 @@
+"""Set the filter's thresholds, and say what they drop. Nothing is deleted."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from accounts.models import User
+from curation.core.filtering import FilterSettings, is_vague
+from curation.models import Caption, Collection, Decision
+from curation.services._rows import chunks, lock_groups
+from curation.services.derived import refilter, targets_of
+from jobs.fence import writing
+from jobs.progress import Progress, silent
+
+__all__ = ["dropped_by_filter", "filter_summary", "set_thresholds"]
+
+
+def set_thresholds(
+    collection: Collection, settings: FilterSettings, user: User | None, progress: Progress = silent
+) -> None:
+    """Judge every scored caption by these thresholds, which later captions get too."""
+    if settings != collection.filter_settings:
+        collection.thresholds = asdict(settings)
+        chosen = [f"{name} {v:g}" for name, v in collection.thresholds.items() if v is not None]
+        with writing():
+            collection.save(update_fields=["thresholds"])
+            collection.decisions.create(
+                user=user,
+                action=Decision.Action.FILTER,
+                summary=", ".join(chosen).replace("_", " "),
+            )
+    scored = Caption.objects.filter(group__collection=collection).exclude(
+        verdict=Caption.Verdict.UNSCORED
+    )
+    group_ids = sorted(set(scored.values_list("group", flat=True)))
+    for number, some in enumerate(chunks(group_ids, 200)):
+        progress("Applying the filter", number * 200, len(group_ids))
+        with writing():
+            lock_groups(some)
+            refilter(list(Caption.objects.filter(group__in=some)), settings)
+
+
+def filter_summary(collection: Collection) -> dict[str, Any]:
+    """The filter's verdicts in numbers, with how many of the videos it could judge."""
+    verdicts: Counter[str] = Counter()
+    reasons: Counter[str] = Counter()
+    videos = judged = dropped = vague = 0
+    captions = Caption.objects.filter(group__collection=collection)
+    for row in captions.values_list(
+        "verdict", "reason", "video_scores", "dropped", "specificity", named=True
+    ).iterator():
+        verdicts[row.verdict] += 1
+        if row.reason:
+            reasons[row.reason.partition(":")[0]] += 1
+        videos += len(row.video_scores)
+        judged += sum(scores[0] is not None for scores in row.video_scores)
+        dropped += len(row.dropped) if row.video_scores else 0
+        vague += is_vague(row.specificity)
+    return {
+        "captions": verdicts.total(),
+        **{verdict: verdicts[verdict] for verdict in Caption.Verdict.values},
+        "reasons": dict(reasons),
+        "vague": vague,
+        "videos": videos,
+        "videos_judged": judged,
+        "videos_dropped": dropped,
+        "thresholds": asdict(collection.filter_settings),
+    }
+
+
+def dropped_by_filter(collection: Collection) -> Iterator[dict[str, Any]]:
+    """Each caption that was dropped or lost a video, with the reasons."""
+    scored = Caption.objects.filter(group__collection=collection).exclude(
+        verdict=Caption.Verdict.UNSCORED
+    )
+    affected = (c for c in scored.defer("imported_line").iterator() if c.reason or c.dropped)
+    for captions in chunks(affected):
+        targets = targets_of(caption.group_id for caption in captions)
+        for caption in captions:
+            scores = caption.scores
+            yield {
+                "group": caption.group_id,
+                "caption": caption.text,
+                "verdict": caption.verdict,
+                "reason": caption.reason,
+                "dropped_videos": [
+                    {
+                        "video_id": targets[caption.group_id][place].video.video_id,
+                        "ter_score": scores[place].ter,
+                        "ter_premises": scores[place].premises,
+                        "by": "reviewer" if str(place) in caption.overrides else "filter",
+                    }
+                    for place in caption.dropped
+                ],
+            }

@@ -1,0 +1,220 @@
+"""Build similarity groups, and write groups of any origin."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
+
+from curation.core.grouping import GroupingSettings, build_groups
+from curation.core.wording import counted, some_of
+from curation.models import Collection, FeatureSet, Group, Grouping, Member
+from curation.services._rows import chunks, content_hash, insert_rows, lock_collection
+from curation.services.derived import held_video_ids, refresh_availability
+from curation.services.features import mean_vectors
+from curation.services.videos import listed_videos
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.progress import Progress, silent
+
+__all__ = [
+    "GroupPlan",
+    "PlannedGroup",
+    "PlannedMember",
+    "current_groups",
+    "freeze",
+    "plan_groups",
+    "save_plan",
+    "write_groups",
+    "write_members",
+]
+
+_GROUPS_A_WRITE = 500
+
+
+class PlannedMember(NamedTuple):
+    video_pk: int
+    video_id: str
+    similarity: float | None = None
+    role: str = Member.Role.TARGET.value
+
+
+@dataclass
+class PlannedGroup:
+    split: str
+    members: list[PlannedMember]
+    key: str = ""
+
+    @property
+    def set_key(self) -> str:
+        return content_hash(sorted({(member.role, member.video_id) for member in self.members}))
+
+    @property
+    def similarity(self) -> float | None:
+        known = [m.similarity for m in self.members[1:] if m.similarity is not None]
+        return sum(known) / len(known) if known else None
+
+    def columns(self) -> dict[str, Any]:
+        """A key from the content, not the row, lets equal content give equal releases."""
+        ids = [member.video_id for member in self.members]
+        return {
+            "key": self.key or content_hash(self.split, ids)[:12],
+            "set_key": self.set_key,
+            "split": self.split,
+            "size": sum(member.role == Member.Role.TARGET for member in self.members),
+            "similarity": self.similarity,
+        }
+
+
+@dataclass
+class GroupPlan:
+    """What a build would make. Nothing is written until it is saved."""
+
+    feature_set: FeatureSet
+    settings: GroupingSettings
+    groups: list[PlannedGroup]
+    videos: int
+    already_worked_on: int = 0
+    notes: list[str] = field(default_factory=list)
+
+    def summary(self) -> dict[str, Any]:
+        uses = Counter(member.video_pk for group in self.groups for member in group.members)
+        return {
+            "feature_set": self.feature_set.name,
+            "from_text": self.feature_set.kind == FeatureSet.Kind.TEXT,
+            "groups": len(self.groups),
+            "by_split": dict(Counter(group.split for group in self.groups)),
+            "by_size": dict(Counter(str(len(group.members)) for group in self.groups)),
+            "videos": self.videos,
+            "videos_used": len(uses),
+            "most_uses": max(uses.values(), default=0),
+            "notes": self.notes,
+        }
+
+
+def current_groups(collection: Collection) -> QuerySet[Group]:
+    return collection.groups.filter(current=True)
+
+
+def plan_groups(
+    feature_set: FeatureSet, settings: GroupingSettings, progress: Progress = silent
+) -> GroupPlan:
+    collection = feature_set.collection
+    video_pks, vectors = mean_vectors(feature_set)
+    row_of = {pk: row for row, pk in enumerate(video_pks)}
+    held = held_video_ids(collection)
+    usable = []
+    left_out: dict[str, list[str]] = {"blank": [], "reported": [], "without features": []}
+    # In order of id, so that ties fall the same way whatever order the files came in.
+    for video in sorted(
+        listed_videos(collection).values_list(
+            "video_id", "pk", "split", "copy_of", "clip__blank", named=True
+        )
+    ):
+        if video.clip__blank:
+            left_out["blank"].append(video.video_id)
+        elif video.pk in held:
+            left_out["reported"].append(video.video_id)
+        elif video.pk not in row_of:
+            left_out["without features"].append(video.video_id)
+        else:
+            usable.append(video)
+    notes = [
+        f"Left out {counted(len(ids), 'video')} ({cause}): {some_of(ids)}."
+        for cause, ids in left_out.items()
+        if ids
+    ]
+    if len(usable) < 2:
+        raise UserError(
+            " ".join([f"A group needs two videos with {feature_set} features.", *notes])
+        )
+
+    built = build_groups(
+        vectors[[row_of[video.pk] for video in usable]],
+        [video.split for video in usable],
+        settings,
+        copy_keys=[video.copy_of or video.pk for video in usable],
+        progress=progress,
+    )
+    groups = [
+        PlannedGroup(
+            group.split,
+            [
+                PlannedMember(usable[row].pk, usable[row].video_id, similarity)
+                for row, similarity in zip(group.members, group.similarities, strict=True)
+            ],
+        )
+        for group in built
+    ]
+    plan = GroupPlan(feature_set, settings, groups, len(usable), notes=notes)
+    if worked_on := set(collection.groups.filter(frozen=True).values_list("set_key", flat=True)):
+        plan.groups = [group for group in groups if group.set_key not in worked_on]
+        plan.already_worked_on = len(groups) - len(plan.groups)
+    if plan.already_worked_on:
+        notes.append(
+            f"Kept {counted(plan.already_worked_on, 'group')} of the same videos from before, "
+            "since they have been worked on."
+        )
+    return plan
+
+
+def save_plan(plan: GroupPlan, progress: Progress = silent) -> Grouping:
+    """The new groups replace those of earlier builds that nobody has worked on."""
+    if not plan.groups and not plan.already_worked_on:
+        raise UserError(
+            "These settings give no group, so nothing was changed. Lower the least similarity, "
+            "or check that some split has two different videos."
+        )
+    collection = plan.feature_set.collection
+    with writing():
+        grouping = collection.groupings.create(
+            kind=Grouping.Kind.BUILT,
+            name=f"Groups of {plan.settings.size} from {plan.feature_set}",
+            feature_set=plan.feature_set,
+            settings=asdict(plan.settings),
+            complete=False,
+        )
+    group_ids = []
+    for some in chunks(plan.groups, _GROUPS_A_WRITE):
+        progress("Saving groups", len(group_ids), len(plan.groups))
+        with writing():
+            group_ids += [group.pk for group in write_groups(grouping, some, current=False)]
+    if collection.videos.exclude(clip=None).exists():
+        refresh_availability(collection, group_ids)
+    with writing():
+        lock_collection(collection)
+        earlier = collection.groupings.filter(kind=Grouping.Kind.BUILT, pk__lt=grouping.pk)
+        Group.objects.filter(grouping__in=earlier, current=True, frozen=False).update(current=False)
+        grouping.groups.update(current=True)
+        grouping.complete = True
+        grouping.save(update_fields=["complete"])
+    with writing():
+        earlier.filter(complete=False).delete()
+    return grouping
+
+
+def write_groups(grouping: Grouping, planned: Sequence[PlannedGroup], **flags: bool) -> list[Group]:
+    groups = Group.objects.bulk_create(
+        Group(collection_id=grouping.collection_id, grouping=grouping, **plan.columns(), **flags)
+        for plan in planned
+    )
+    write_members(zip(groups, planned, strict=True))
+    return groups
+
+
+def write_members(groups: Iterable[tuple[Group, PlannedGroup]]) -> None:
+    insert_rows(
+        Member,
+        ("group_id", "video_id", "position", "role", "similarity"),
+        [
+            (group.pk, member.video_pk, position, member.role, member.similarity)
+            for group, planned in groups
+            for position, member in enumerate(planned.members)
+        ],
+    )
+
+
+def freeze(group_id: int) -> None:
+    """Fix a group's members, once it is assigned or captioned. No later build replaces it."""
+    Group.objects.filter(pk=group_id, frozen=False).update(frozen=True, current=True)

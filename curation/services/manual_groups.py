@@ -1,0 +1,104 @@
+"""Groups that a researcher makes or changes by hand."""
+
+from collections.abc import Sequence
+
+from accounts.models import User
+from curation.core.grouping import mean_vector
+from curation.core.wording import some_of
+from curation.models import Collection, Decision, FeatureSet, Group, Grouping
+from curation.services._rows import lock_collection, lock_groups
+from curation.services.derived import refresh_availability
+from curation.services.features import frames_of
+from curation.services.groups import (
+    PlannedGroup,
+    PlannedMember,
+    current_groups,
+    write_groups,
+    write_members,
+)
+from curation.services.videos import listed_videos
+from jobs.errors import Conflict, UserError
+from jobs.fence import writing
+
+__all__ = ["create_group", "set_members"]
+
+MOST_MEMBERS = 100
+
+
+def create_group(collection: Collection, video_ids: Sequence[str], user: User) -> Group:
+    planned = _plan(collection, video_ids, collection.feature_sets.order_by("-pk").first())
+    with writing():
+        lock_collection(collection)
+        _refuse_repeat(collection, planned, None)
+        grouping, _ = collection.groupings.get_or_create(
+            kind=Grouping.Kind.MANUAL, defaults={"name": Grouping.Kind.MANUAL.label}
+        )
+        [group] = write_groups(grouping, [planned])
+        _record(group, user, f"Made with {', '.join(video_ids)}")
+    return group
+
+
+def set_members(group: Group, video_ids: Sequence[str], user: User, *, version: int) -> Group:
+    """Replace the members of a group that nobody has been assigned and that has no caption."""
+    collection = group.collection
+    feature_set = group.grouping.feature_set or collection.feature_sets.order_by("-pk").first()
+    planned = _plan(collection, video_ids, feature_set)
+    with writing():
+        group = lock_groups([group.pk])[group.pk]
+        if group.frozen:
+            raise Conflict(
+                "This group has been assigned or captioned, so its members are fixed. "
+                "You can still drop a video for one caption."
+            )
+        if group.version != version:
+            raise Conflict("Somebody changed this group since you opened it. Look at it again.")
+        _refuse_repeat(collection, planned, group)
+        before = list(group.members.values_list("video__video_id", flat=True))
+        group.members.all().delete()
+        write_members([(group, planned)])
+        Group.objects.filter(pk=group.pk).update(**planned.columns(), version=version + 1)
+        changes = [f"added {name}" for name in video_ids if name not in before]
+        changes += [f"removed {name}" for name in before if name not in video_ids]
+        _record(group, user, ", ".join(changes) or "reordered")
+    return group
+
+
+def _record(group: Group, user: User, summary: str) -> None:
+    Decision.objects.create(
+        collection=group.collection,
+        group=group,
+        user=user,
+        action=Decision.Action.MEMBERS,
+        summary=summary,
+    )
+    refresh_availability(group.collection, [group.pk])
+    group.refresh_from_db()
+
+
+def _plan(
+    collection: Collection, video_ids: Sequence[str], feature_set: FeatureSet | None
+) -> PlannedGroup:
+    if not 2 <= len(video_ids) <= MOST_MEMBERS:
+        raise UserError(f"A group has 2 to {MOST_MEMBERS} videos, not {len(video_ids)}.")
+    found = {v.video_id: v for v in listed_videos(collection).filter(video_id__in=video_ids)}
+    if unknown := [video_id for video_id in video_ids if video_id not in found]:
+        raise UserError(f"{collection} has no video called {some_of(unknown)}.")
+    videos = [found[video_id] for video_id in video_ids]
+    if len({video.copy_of_id or video.pk for video in videos}) < len(videos):
+        raise UserError("Two of these videos are the same clip, or copies of it. Keep one.")
+    splits = sorted({video.split for video in videos})
+    if len(splits) > 1:
+        raise UserError(f"A group stays within a split, and these are in {' and '.join(splits)}.")
+
+    arrays = frames_of(feature_set.entries.filter(video__in=videos)) if feature_set else ()
+    means = {video_id: mean_vector(frames) for video_id, frames in arrays}
+    seed = means.get(video_ids[0])
+    similarities = {} if seed is None else {key: float(seed @ mean) for key, mean in means.items()}
+    members = [PlannedMember(v.pk, v.video_id, similarities.get(v.video_id)) for v in videos]
+    return PlannedGroup(splits[0], members)
+
+
+def _refuse_repeat(collection: Collection, planned: PlannedGroup, itself: Group | None) -> None:
+    for other in current_groups(collection).filter(set_key=planned.set_key):
+        if other != itself:
+            raise UserError(f"{other} already has exactly these videos.")

@@ -1,0 +1,263 @@
+"""Take video files into storage, and make from them the clips that pages play."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+
+from django.db.models import Q
+
+from curation.core import media
+from curation.core.errors import InputError
+from curation.core.formats.captions import VideoRecord
+from curation.core.formats.ids import split_clip_id
+from curation.core.formats.tables import clip_id
+from curation.models import Clip, Collection, MediaFile, Video
+from curation.services._rows import chunks, content_hash, save_fields
+from curation.services.derived import refresh_availability
+from curation.services.videos import ImportTally, add_records, ensure_videos, listed_videos
+from curation.storage import hash_file, local_copy, scratch_folder, store_by_content
+from jobs.fence import writing
+from jobs.progress import Progress, held_at, silent
+
+__all__ = ["add_files", "cut_at_fixed_length", "prepare_clips"]
+
+
+def add_files(
+    collection: Collection,
+    files: Mapping[str, Path],
+    tally: ImportTally,
+    *,
+    progress: Progress = silent,
+) -> list[str]:
+    """Store each file under its video id, and return the ids that now have that file.
+
+    A file that cannot be read is named in the tally, and the others still go in.
+    """
+    added = []
+    for done, (video_id, path) in enumerate(files.items()):
+        progress("Reading video files", done, len(files))
+        stored, error = None, ""
+        try:
+            stored = _store(path)
+        except (InputError, PermissionError) as failure:
+            error = _without_folder(failure, path)
+        with writing():
+            video = ensure_videos(collection, [video_id], tally)[video_id]
+            if video.clip_id or video.media_id:
+                if stored and _may_replace(video, stored):
+                    _attach(video, stored)
+                elif not stored or stored.pk != video.media_id:
+                    tally.problems.append(
+                        f"{path.name} was left out: the collection has another file for "
+                        f"{video_id}, and captions may rest on it. Rename the new file."
+                    )
+                    continue
+            elif stored:
+                _attach(video, stored)
+            else:
+                Video.objects.filter(pk=video.pk).update(media_error=error)
+                tally.problems.append(f"{video_id}: {error}")
+                continue
+        added.append(video_id)
+        if stored and stored.truncated:
+            tally.notes.append(
+                f"{path.name} is cut short or damaged: its first {stored.duration:.1f} s are used."
+            )
+    return added
+
+
+def _may_replace(video: Video, stored: MediaFile) -> bool:
+    """A faulty file gives way to another, unless workers have been shown it."""
+    faulty = bool(
+        video.media_error
+        or (video.media and video.media.truncated)
+        or (video.clip and video.clip.blank)
+    )
+    shown = video.clip_id and video.members.filter(group__frozen=True, group__ready=True).exists()
+    return faulty and stored.pk != video.media_id and not shown
+
+
+def _attach(video: Video, stored: MediaFile) -> None:
+    Video.objects.filter(pk=video.pk).update(media=stored, clip=None, media_error="")
+
+
+def _without_folder(error: Exception, path: Path) -> str:
+    return str(error).replace(str(path), path.name)
+
+
+def _store(path: Path) -> MediaFile:
+    digest = hash_file(path)
+    if known := MediaFile.objects.filter(sha256=digest).first():
+        return known
+    info = media.probe(path)
+    name = store_by_content(path, "media/originals", digest=digest)
+    with writing():
+        return MediaFile.objects.get_or_create(
+            sha256=digest, defaults={"file": name, **vars(info)}
+        )[0]
+
+
+def cut_at_fixed_length(
+    collection: Collection,
+    video_ids: list[str],
+    seconds: float,
+    tally: ImportTally,
+    *,
+    split: str | None = None,
+) -> None:
+    """List the clips of these videos' files. `prepare_clips` then cuts them."""
+    records = []
+    for some in chunks(video_ids):
+        sources = collection.videos.filter(video_id__in=some).exclude(media=None)
+        for source, duration in sources.order_by("pk").values_list("video_id", "media__duration"):
+            records += [
+                VideoRecord(
+                    clip_id(source, start, end), source_video_id=source, start=start, end=end
+                )
+                for start, end in media.fixed_cuts(duration, seconds)
+            ]
+    add_records(collection, records, tally, split=split)
+
+
+def prepare_clips(
+    collection: Collection,
+    tally: ImportTally,
+    *,
+    allow_private_urls: bool = False,
+    progress: Progress = silent,
+) -> None:
+    """Give a clip to each video that can now have one, whichever of its parts arrived last."""
+    downloads = _download(collection, tally, allow_private_urls, progress)
+    files = dict(collection.videos.exclude(media=None).values_list("video_id", "media"))
+    _mark_sources(collection, files)
+
+    waiting: list[tuple[Video, int, bool]] = []
+    for video in listed_videos(collection).filter(clip=None).order_by("pk"):
+        if video.media_id:
+            waiting.append((video, video.media_id, False))
+        elif video.url in downloads:
+            waiting.append((video, downloads[video.url].pk, True))
+        elif video.source_video_id in files and video.start is not None:
+            waiting.append((video, files[video.source_video_id], True))
+    for done, (video, media_pk, cut) in enumerate(waiting):
+        still_at = held_at(progress, "Preparing clips and posters", done, len(waiting))
+        times = (video.start, video.end) if cut else (None, None)
+        try:
+            clip, error = _clip(MediaFile.objects.get(pk=media_pk), *times, still_at), ""
+            tally.clips += 1
+        except InputError as failure:
+            clip, error = None, str(failure)
+            tally.problems.append(f"{video.video_id}: {error}")
+        with writing():
+            Video.objects.filter(pk=video.pk).update(clip=clip, media_error=error)
+    if files or downloads:
+        _flag_copies(collection)
+        refresh_availability(collection)
+
+
+def _download(
+    collection: Collection, tally: ImportTally, allow_private: bool, progress: Progress
+) -> dict[str, MediaFile]:
+    """Each address is fetched once. One that failed is tried again at the next import."""
+    wanting = defaultdict(list)
+    for video in collection.videos.filter(clip=None, media=None).exclude(url="").order_by("pk"):
+        wanting[video.url].append(video)
+    downloads = {}
+    for done, (url, videos) in enumerate(wanting.items()):
+        still_at = held_at(progress, "Downloading videos", done, len(wanting))
+        try:
+            with scratch_folder() as folder:
+                path = folder / "download.mp4"
+                media.download_video(url, path, still_at, allow_private=allow_private)
+                downloads[url] = _store(path)
+        except InputError as failure:
+            error = str(failure).replace(str(path), "the file").replace(path.name, "the file")
+            tally.problems += [f"{video.video_id}: {error}" for video in videos]
+            with writing():
+                Video.objects.filter(pk__in=[v.pk for v in videos]).update(media_error=error)
+            continue
+        with writing():
+            for video in videos:
+                # Times that merely repeat the id describe the source, not this file.
+                if video.start is None or _times_come_from_id(video):
+                    _attach(video, downloads[url])
+    return downloads
+
+
+def _times_come_from_id(video: Video) -> bool:
+    place = (video.source_video_id, video.start, video.end)
+    return split_clip_id(video.video_id) == place and video.video_id in video.url
+
+
+def _mark_sources(collection: Collection, files: Mapping[str, int]) -> None:
+    """A file that clips are cut from is no video itself, unless it has captions or a group."""
+    cuts = collection.videos.filter(media=None, url="").exclude(start=None)
+    named = set(cuts.values_list("source_video_id", flat=True)) & set(files)
+    in_use = Q(caption_count__gt=0) | Q(members__group__frozen=True)
+    with writing():
+        collection.videos.filter(in_use, is_source=True).update(is_source=False)
+        for some in chunks(named):
+            collection.videos.filter(video_id__in=some).exclude(in_use).update(is_source=True)
+
+
+def _clip(source: MediaFile, start: float | None, end: float | None, progress: Progress) -> Clip:
+    if start is not None and start >= source.duration:
+        raise InputError(f"It starts at {start:g} s, but its file is {source.duration:g} s long.")
+    key = content_hash(source.sha256, start, end)
+    if known := Clip.objects.filter(key=key).first():
+        return known
+    with local_copy(source.file) as path, scratch_folder() as folder:
+        try:
+            look = media.inspect_clip(path, start=start, end=end)
+            playable = source.file
+            if not (source.browser_playable and start is None and end is None):
+                media.write_playable(
+                    path, folder / "clip.mp4", start=start, end=end, progress=progress
+                )
+                playable = store_by_content(folder / "clip.mp4", "media/playable")
+        except InputError as error:
+            message = _without_folder(error, path).replace(path.name, "Its file")
+            raise InputError(message) from error
+        (folder / "poster.jpg").write_bytes(look.poster)
+        facts = {
+            "media": source,
+            "start": start,
+            "end": end,
+            "duration": min(end or source.duration, source.duration) - (start or 0),
+            "playable_file": playable,
+            "poster_file": store_by_content(folder / "poster.jpg", "media/posters"),
+            "blank": look.blank,
+            "fingerprint": look.fingerprint,
+        }
+    with writing():
+        return Clip.objects.get_or_create(key=key, defaults=facts)[0]
+
+
+def _flag_copies(collection: Collection) -> None:
+    """Of the videos that show the same thing, the original is the first that has captions."""
+    rows = listed_videos(collection).exclude(clip=None).order_by("pk")
+    videos = sorted(
+        rows.values_list(
+            "pk",
+            "copy_of",
+            "caption_count",
+            "clip",
+            "clip__fingerprint",
+            "clip__duration",
+            named=True,
+        ),
+        key=lambda video: not video.caption_count,
+    )
+    copies = media.find_copies(
+        [video.clip__fingerprint for video in videos], [video.clip__duration for video in videos]
+    )
+    first_with_clip: dict[int, int] = {}
+    changed = []
+    for index, video in enumerate(videos):
+        original = first_with_clip.setdefault(video.clip, copies.get(index, index))
+        copy_of = None if original == index else videos[original].pk
+        if copy_of != video.copy_of:
+            changed.append(Video(pk=video.pk, copy_of_id=copy_of))
+    for some in chunks(changed):
+        with writing():
+            save_fields(some, ["copy_of"])

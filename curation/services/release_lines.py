@@ -1,0 +1,177 @@
+"""Choose the captions of a release, and write each as a line of AbstrActs' format."""
+
+import json
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from curation.core.filtering import VideoScores, mean_abstractness
+from curation.core.formats.ids import SPLITS, clean_id
+from curation.models import Caption, Collection, Group, Member
+from curation.services._rows import chunks
+from curation.services.derived import latest_scores
+from jobs.progress import Progress, silent
+
+__all__ = ["ReleaseLines", "gather_lines"]
+
+_MEMBER_COLUMNS = (
+    "group",
+    "role",
+    "similarity",
+    "video__video_id",
+    "video__source_video_id",
+    "video__start",
+    "video__end",
+)
+_GROUPS_A_READ = 500
+
+
+@dataclass
+class ReleaseLines:
+    splits: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: {s: [] for s in SPLITS})
+    # Why captions were left out, and how many for each reason.
+    dropped: Counter[str] = field(default_factory=Counter)
+    signatures: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+    caption_ids: list[int] = field(default_factory=list)
+    published: int = 0
+    filtered: int = 0
+    unjudged_videos: int = 0
+
+
+def gather_lines(
+    collection: Collection, *, unfiltered: bool, accepted_only: bool, progress: Progress = silent
+) -> ReleaseLines:
+    """Groups come in the order that they were made, so an imported file keeps its own."""
+    gathered = ReleaseLines()
+    groups = list(collection.groups.exclude(state=Group.State.UNCAPTIONED).order_by("pk"))
+    keys: Counter[tuple[str, str]] = Counter()
+    for number, some in enumerate(chunks(groups, _GROUPS_A_READ)):
+        progress("Gathering captions", number * _GROUPS_A_READ, len(groups))
+        members, captions = defaultdict(list), defaultdict(list)
+        for member in Member.objects.filter(group__in=some).values_list(
+            *_MEMBER_COLUMNS, named=True
+        ):
+            members[member.group].append(member)
+        for caption in Caption.objects.filter(group__in=some):
+            captions[caption.group_id].append(caption)
+        scored = []
+        for group in some:
+            # Two imported files may use one id for different groups.
+            keys[group.split, group.key] += 1
+            repeat = keys[group.split, group.key]
+            key = group.key if repeat == 1 else f"{group.key}~{repeat}"
+            # Workers' captions go by their text, so that the order of arrival leaves no trace.
+            for caption in sorted(
+                captions[group.pk], key=lambda c: "" if c.imported_line else c.text
+            ):
+                if reason := _reason_to_leave_out(group, caption, unfiltered, accepted_only):
+                    gathered.dropped[reason] += 1
+                    continue
+                line = _line(caption, key, members[group.pk], unfiltered)
+                gathered.splits[group.split].append(line)
+                gathered.caption_ids.append(caption.pk)
+                gathered.published += bool(caption.imported_line and caption.revision == 1)
+                if caption.video_scores:
+                    scored.append(caption)
+                    gathered.unjudged_videos += sum(v.ter is None for v in caption.scores)
+        gathered.filtered += len(scored)
+        for (_, _, kind), score in latest_scores(scored).items():
+            gathered.signatures[kind].add(score.signature)
+    return gathered
+
+
+def _reason_to_leave_out(
+    group: Group, caption: Caption, unfiltered: bool, accepted_only: bool
+) -> str:
+    state = caption.state
+    if group.held:
+        return "reported content"
+    if state == Group.State.ACCEPTED:
+        return ""
+    if state == Group.State.REJECTED:
+        return "rejected by a reviewer"
+    if state == Group.State.SENT_BACK:
+        return "sent back by a reviewer"
+    if state == Group.State.DROPPED and not unfiltered:
+        return f"filter: {caption.reason.partition(':')[0]}"
+    if accepted_only:
+        return "not reviewed"
+    if state == Group.State.UNSCORED and not unfiltered and caption.published is None:
+        return "not scored yet"
+    return ""
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
+
+
+def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> dict[str, Any]:
+    targets = [member for member in members if member.role == Member.Role.TARGET]
+    scores = caption.scores or [VideoScores()] * len(targets)
+    dropped, abstractness = caption.dropped, caption.abstractness
+    if unfiltered and caption.review != Caption.Review.ACCEPTED:
+        dropped = [int(place) for place, kept in caption.overrides.items() if not kept]
+        abstractness = mean_abstractness([s for p, s in enumerate(scores) if p not in dropped])
+    kept = [(m, scores[place]) for place, m in enumerate(targets) if place not in dropped]
+
+    line = caption.published
+    if line is not None and line.get("videos"):
+        line["videos"] = _published_videos(line["videos"], kept)
+        if abstractness is not None:
+            line["groupcap_abstractness"] = _rounded(abstractness)
+        if caption.specificity is not None:
+            line["groupcap_specificity"] = _rounded(caption.specificity)
+    else:
+        line = {
+            "caption": caption.text,
+            "abstractness": _rounded(abstractness),
+            "videos": [
+                _video(member, ter_score=video.ter, ter_premises=video.premises)
+                for member, video in kept
+            ],
+            "specificity": _rounded(caption.specificity),
+        }
+        if references := [member for member in members if member.role == Member.Role.REFERENCE]:
+            line["references"] = [_video(member) for member in references]
+        if caption.revision > 1:
+            line["edited"] = True
+            line = line | _unknown_keys(caption.imported_line, line)
+    if str(line.get("group_id")) != key:
+        line["group_id"] = key
+    line.setdefault("source", caption.source)
+    return line
+
+
+def _unknown_keys(imported_line: str, line: dict[str, Any]) -> dict[str, Any]:
+    """What an edited caption's first line carried besides its text and scores."""
+    imported = json.loads(imported_line) if imported_line else {}
+    return {k: v for k, v in imported.items() if k not in line and not k.startswith("groupcap_")}
+
+
+def _video(member: Any, **scores: int | None) -> dict[str, Any]:
+    entry = {"video_id": member.video__video_id, **scores}
+    if member.similarity is not None:
+        entry["similarity"] = _rounded(member.similarity)
+    if member.video__source_video_id:
+        entry["source_video_id"] = member.video__source_video_id
+    if member.video__start is not None:
+        entry["start"], entry["end"] = member.video__start, member.video__end
+    return entry
+
+
+def _published_videos(entries: list[Any], kept: list[tuple[Any, VideoScores]]) -> list[Any]:
+    """The imported entries of the videos that stay, with our score beside the published one."""
+    unplaced = list(kept)
+    videos = []
+    for entry in entries:
+        entry = entry if isinstance(entry, dict) else {"video_id": entry}
+        video_id = clean_id(entry["video_id"])
+        match = next((pair for pair in unplaced if pair[0].video__video_id == video_id), None)
+        if match is not None:
+            unplaced.remove(match)
+            videos.append(entry | _our_ter(match[1]))
+    return videos + [_video(member, ter_score=None) | _our_ter(ours) for member, ours in unplaced]
+
+
+def _our_ter(scores: VideoScores) -> dict[str, int]:
+    return {} if scores.ter is None else {"groupcap_ter_score": scores.ter}

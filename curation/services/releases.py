@@ -1,0 +1,282 @@
+"""Make releases, keep them in storage, and copy them out."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import IntegrityError
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts.models import User
+from curation.core import release as folders
+from curation.core.formats.captions import VideoRecord
+from curation.core.wording import counted
+from curation.models import Caption, Collection, FeatureEntry, FeatureSet, Release, VideoCaption
+from curation.services._rows import chunks
+from curation.services.derived import held_video_ids
+from curation.services.features import find_feature_set, frames_of
+from curation.services.release_lines import ReleaseLines, gather_lines
+from curation.services.scoring import score_captions
+from curation.services.videos import listed_videos
+from curation.storage import local_folder, scratch_folder, store_file
+from jobs.errors import Conflict, UserError
+from jobs.fence import writing
+from jobs.progress import Progress, silent
+
+__all__ = [
+    "CrowdFacts",
+    "ReleaseOptions",
+    "check_release",
+    "find_release",
+    "make_release",
+    "opened_release",
+]
+
+
+@dataclass(frozen=True)
+class ReleaseOptions:
+    # Leave in what the filter would drop. Reviewers' decisions still hold.
+    unfiltered: bool = False
+    accepted_only: bool = False
+    withhold_test: bool = False
+    features: bool = False
+    # Which features, by name. The newest set by default.
+    feature_set: str = ""
+
+
+@dataclass(frozen=True)
+class CrowdFacts:
+    """What the data card says of the crowd, which only a higher layer knows."""
+
+    instructions: list[str] = field(default_factory=list)
+    pay: str = ""
+
+
+def make_release(
+    collection: Collection,
+    options: ReleaseOptions,
+    crowd: CrowdFacts,
+    user: User | None,
+    progress: Progress = silent,
+) -> tuple[Release, bool]:
+    """The release of what the collection now holds, and whether that is a new version."""
+    feature_set = _feature_set(collection, options)
+    if not options.unfiltered:
+        _score_what_is_ours(collection, progress)
+    lines = gather_lines(
+        collection,
+        unfiltered=options.unfiltered,
+        accepted_only=options.accepted_only,
+        progress=progress,
+    )
+    if not lines.caption_ids:
+        why = ", ".join(f"{count:,} {reason}" for reason, count in lines.dropped.items())
+        raise UserError(
+            f"No caption of {collection} can be released: {why}."
+            if why
+            else f"{collection} has no group captions yet. Run a campaign, or import groups."
+        )
+    if options.withhold_test and not lines.splits["test"]:
+        raise UserError("There are no test captions to withhold.")
+    held = held_video_ids(collection)
+    videos = _video_records(collection, held)
+    entries = feature_set.entries.exclude(video__in=held) if feature_set else None
+    facts = _facts(collection, options, crowd, lines, feature_set)
+
+    digest = _content_hash(lines, videos, entries, facts, options)
+    latest = collection.releases.order_by("-version").first()
+    if latest and latest.content_hash == digest:
+        return latest, False
+    facts = replace(
+        facts,
+        version=latest.version + 1 if latest else 1,
+        created=timezone.now().date().isoformat(),
+        tool_version=settings.GROUPCAP_VERSION,
+    )
+    release = Release(
+        collection=collection, version=facts.version, content_hash=digest, created_by=user
+    )
+    _store(release, lines, videos, entries, facts, options.withhold_test, progress)
+    return release, True
+
+
+def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet | None:
+    if options.feature_set:
+        return find_feature_set(collection, options.feature_set)
+    if not options.features:
+        return None
+    newest = collection.feature_sets.order_by("-pk").first()
+    if newest is None:
+        raise UserError(f"{collection} has no features to release. Encode or import some first.")
+    return newest
+
+
+def _score_what_is_ours(collection: Collection, progress: Progress) -> None:
+    """No new caption goes out unfiltered by oversight. Imported ones come with their scores."""
+    unscored = Caption.objects.filter(
+        Q(imported_line="") | Q(revision__gt=1),
+        group__collection=collection,
+        verdict=Caption.Verdict.UNSCORED,
+    )
+    score_captions(collection, list(unscored.values_list("pk", flat=True)), progress)
+
+
+def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
+    """An address stays private, since it may carry a key."""
+    rows = listed_videos(collection).values_list(
+        "video_id", "pk", "split", "source_video_id", "start", "end"
+    )
+    records = {
+        pk: VideoRecord(video_id, split=split, source_video_id=source or None, start=start, end=end)
+        for video_id, pk, split, source, start, end in sorted(rows)
+        if pk not in held
+    }
+    for some in chunks(records):
+        for pk, text, source in VideoCaption.objects.filter(video__in=some).values_list(
+            "video", "text", "source"
+        ):
+            records[pk].captions.append(text)
+            records[pk].caption_sources.append(source)
+    return list(records.values())
+
+
+def _facts(
+    collection: Collection,
+    options: ReleaseOptions,
+    crowd: CrowdFacts,
+    lines: ReleaseLines,
+    feature_set: FeatureSet | None,
+) -> folders.ReleaseFacts:
+    total = len(lines.caption_ids)
+    notes = []
+    if lines.published:
+        notes.append(
+            f"{counted(lines.published, 'line')} of {total:,} were imported, and keep the scores "
+            "that they were published with. Scores computed here, if any, are under keys that "
+            "start with groupcap_."
+        )
+    is_filtered = bool(lines.filtered) and not options.unfiltered
+    if is_filtered:
+        notes.append(
+            f"The filter judged {lines.filtered:,} of the {total:,} lines. It could not judge "
+            f"{lines.unjudged_videos:,} of their videos, which have no captions of their own: "
+            "those are kept, with no TER score."
+        )
+    if options.accepted_only:
+        notes.append("A reviewer accepted every caption.")
+    thresholds = {k: v for k, v in asdict(collection.filter_settings).items() if v is not None}
+    described = ("name", "kind", "signature")
+    return folders.ReleaseFacts(
+        name=collection.name,
+        description=collection.description,
+        license=collection.license,
+        sources=collection.sources,
+        generated=collection.generated,
+        instructions=crowd.instructions,
+        pay=crowd.pay,
+        filter=thresholds if is_filtered else {},
+        signatures={str(kind): sorted(found) for kind, found in sorted(lines.signatures.items())},
+        features={name: getattr(feature_set, name) for name in described} if feature_set else None,
+        dropped=dict(sorted(lines.dropped.items())),
+        notes=notes,
+    )
+
+
+def _content_hash(
+    lines: ReleaseLines,
+    videos: list[VideoRecord],
+    entries: QuerySet[FeatureEntry] | None,
+    facts: folders.ReleaseFacts,
+    options: ReleaseOptions,
+) -> str:
+    keys = [] if entries is None else sorted(entries.values_list("video__video_id", "content_key"))
+    digest = hashlib.sha256(json.dumps([asdict(facts), options.withhold_test, keys]).encode())
+    for split, split_lines in lines.splits.items():
+        for line in split_lines:
+            digest.update(json.dumps([split, line]).encode())
+    for video in videos:
+        digest.update(json.dumps(vars(video)).encode())
+    return digest.hexdigest()
+
+
+def _store(
+    release: Release,
+    lines: ReleaseLines,
+    videos: list[VideoRecord],
+    entries: QuerySet[FeatureEntry] | None,
+    facts: folders.ReleaseFacts,
+    withhold_test: bool,
+    progress: Progress,
+) -> None:
+    """The row comes last, so a release that is listed has all its files."""
+    prefix = f"releases/{release.collection_id}/v{release.version}-{uuid.uuid4().hex[:8]}"
+    stored: list[str] = []
+
+    def write(folder: str, **parts: Any) -> tuple[dict[str, Any], list[str]]:
+        with scratch_folder() as scratch:
+            local = scratch / "release"
+            manifest = folders.write_release(local, facts=facts, progress=progress, **parts)
+            names = sorted(p.relative_to(local).as_posix() for p in local.rglob("*") if p.is_file())
+            for name in names:
+                stored.append(store_file(local / name, f"{folder}/{name}"))
+        return manifest, names
+
+    try:
+        release.folder = prefix
+        release.manifest, release.files = write(
+            prefix,
+            splits=lines.splits,
+            videos=videos,
+            features=None if entries is None else frames_of(entries),
+            withhold_test=withhold_test,
+        )
+        if withhold_test:
+            release.answers_folder = f"{prefix}-answers"
+            facts = replace(facts, features=None)
+            _, release.answers_files = write(
+                release.answers_folder, splits=lines.splits, videos=[], features=None
+            )
+        with writing():
+            release.save()
+    except BaseException as error:
+        for name in stored:
+            default_storage.delete(name)
+        if isinstance(error, IntegrityError):
+            raise Conflict("Another release was made at the same moment. Try again.") from error
+        raise
+
+
+def find_release(collection: Collection, version: int) -> Release:
+    release = collection.releases.filter(version=version).first()
+    if release is None:
+        count = counted(collection.releases.count(), "release")
+        raise UserError(f"{collection} has no version {version}. It has {count}.")
+    return release
+
+
+@contextmanager
+def opened_release(release: Release, *, answers: bool = False) -> Iterator[folders.ReleaseFolder]:
+    """The release as a folder to read. With `answers`, one whose test lines have captions."""
+    private = answers and release.answers_folder
+    place = (release.answers_folder, release.answers_files) if private else None
+    with local_folder(*(place or (release.folder, release.files))) as folder:
+        yield folders.open_release(folder)
+
+
+def check_release(release: Release) -> list[str]:
+    """What is wrong with the stored files, by the checksums recorded when they were made."""
+    with local_folder(release.folder, release.files) as folder:
+        try:
+            problems = folders.verify_release(folder)
+            if not problems and folders.open_release(folder).manifest != release.manifest:
+                problems = ["manifest.json is not the one that was released."]
+        except UserError as error:
+            problems = [str(error)]
+    return problems

@@ -1,0 +1,59 @@
+"""Workers' reports. Reported content goes to no worker and into no release until it is cleared."""
+
+from django.db.models import Q, QuerySet
+
+from accounts.models import User
+from curation.core.caption_text import tidy
+from curation.models import Collection, Decision, Group, Member, Report, Video
+from curation.services.derived import refresh_availability
+from jobs.errors import Conflict
+from jobs.fence import writing
+
+__all__ = ["file_report", "open_reports", "resolve_report"]
+
+_LONGEST_COMMENT = 1000
+
+
+def open_reports(collection: Collection) -> QuerySet[Report]:
+    return Report.objects.filter(group__collection=collection, state=Report.State.OPEN)
+
+
+def file_report(
+    group: Group, kind: Report.Kind, reporter: str, *, video: Video | None = None, comment: str = ""
+) -> Report:
+    with writing():
+        report = group.reports.create(
+            kind=kind, reporter=reporter, video=video, comment=tidy(comment)[:_LONGEST_COMMENT]
+        )
+        _refresh(report)
+    return report
+
+
+def resolve_report(report: Report, user: User, *, uphold: bool, reason: str = "") -> None:
+    """Dismiss it, which frees what it held, or uphold it, which keeps that out."""
+    state = Report.State.UPHELD if uphold else Report.State.DISMISSED
+    with writing():
+        if not Report.objects.filter(pk=report.pk, state=report.state).update(state=state):
+            raise Conflict("Somebody else has just dealt with this report. Look at it again.")
+        report.state = state
+        Decision.objects.create(
+            collection=report.group.collection,
+            group=report.group,
+            user=user,
+            action=Decision.Action.UPHOLD_REPORT if uphold else Decision.Action.DISMISS_REPORT,
+            summary=f"{report.get_kind_display().lower()}: {report.video or 'the whole group'}",
+            reason=tidy(reason)[:_LONGEST_COMMENT],
+        )
+        _refresh(report)
+
+
+def _refresh(report: Report) -> None:
+    collection = report.group.collection
+    if report.video is None:
+        same_videos = collection.groups.filter(set_key=report.group.set_key)
+        group_ids = same_videos.values_list("pk", flat=True)
+    else:
+        original = report.video.copy_of_id or report.video.pk
+        videos = Video.objects.filter(Q(pk=original) | Q(copy_of=original))
+        group_ids = Member.objects.filter(video__in=videos).values_list("group", flat=True)
+    refresh_availability(collection, sorted(set(group_ids)))

@@ -1,0 +1,216 @@
+"""Score captions by TER, specificity and abstractness. Nothing is scored twice."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db.models import Count, Max
+
+from curation.core.scoring.abstractness import DEFAULT_CONVENTION, AbstractnessScorer
+from curation.core.scoring.entailment import DEFAULT_NLI_MODEL, Judgement, NliModel
+from curation.core.scoring.specificity import Background, specificity_scores, specificity_signature
+from curation.core.scoring.ter import ter_scores, ter_signature
+from curation.models import (
+    Caption,
+    CaptionRevision,
+    Collection,
+    Entailment,
+    Member,
+    Score,
+    Source,
+    VideoCaption,
+)
+from curation.services._rows import chunks, lock_groups
+from curation.services.derived import adopt_scores, forget_scores, latest_scores, targets_of
+from curation.services.videos import captions_of
+from jobs.fence import writing
+from jobs.progress import Progress, held_at, silent
+
+__all__ = ["DatabaseCache", "choose_scorers", "load_nli", "score_captions"]
+
+_CAPTIONS_A_CHUNK = 24
+_warm_models: dict[tuple[str, int | None], NliModel] = {}
+_warm_backgrounds: dict[tuple[Any, ...], Background] = {}
+
+
+class DatabaseCache:
+    """Entailment judgements, shared by all collections and workers."""
+
+    def get_many(self, keys: Sequence[str]) -> dict[str, Judgement]:
+        return {
+            key: Judgement(probability, entails)
+            for some in chunks(keys, 900)
+            for key, probability, entails in Entailment.objects.filter(key__in=some).values_list()
+        }
+
+    def put_many(self, items: Mapping[str, Judgement]) -> None:
+        with writing():
+            Entailment.objects.bulk_create(
+                [Entailment(key, *items[key]) for key in sorted(items)], ignore_conflicts=True
+            )
+
+
+def _nli(name: str, label: int | None, progress: Progress) -> NliModel:
+    """A worker keeps the model that it used last."""
+    key = (name or settings.GROUPCAP_NLI_MODEL or DEFAULT_NLI_MODEL, label)
+    if key not in _warm_models:
+        _warm_models.clear()
+        _warm_models[key] = NliModel(
+            key[0], entailment_label=label, cache=DatabaseCache(), progress=progress
+        )
+    return _warm_models[key]
+
+
+def load_nli(collection: Collection, progress: Progress = silent) -> NliModel:
+    return _nli(collection.nli_model, collection.entailment_label, progress)
+
+
+def choose_scorers(
+    collection: Collection,
+    *,
+    nli_model: str | None = None,
+    entailment_label: int | None = None,
+    convention: str | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Change those that are given, once they prove usable. Captions then need scoring again."""
+    changes: dict[str, Any] = {}
+    if convention is not None:
+        AbstractnessScorer(convention or DEFAULT_CONVENTION)
+        changes["convention"] = convention
+    if nli_model is not None or entailment_label is not None:
+        name = collection.nli_model if nli_model is None else nli_model
+        if name and Path(name).expanduser().is_dir():
+            name = str(Path(name).expanduser().resolve())
+        if name == collection.nli_model and entailment_label is None:
+            entailment_label = collection.entailment_label
+        _nli(name, entailment_label, progress)
+        changes |= {"nli_model": name, "entailment_label": entailment_label}
+    if any(getattr(collection, name) != value for name, value in changes.items()):
+        with writing():
+            Collection.objects.filter(pk=collection.pk).update(**changes)
+        collection.refresh_from_db()
+        forget_scores(Caption.objects.filter(group__collection=collection))
+
+
+@dataclass(frozen=True)
+class _Scorers:
+    nli: NliModel
+    background: Background
+    abstractness: AbstractnessScorer
+
+
+def _scorers(collection: Collection, progress: Progress) -> _Scorers | None:
+    """None where no video has captions: every score is then unknown, and no model is needed."""
+    premises = VideoCaption.objects.filter(video__collection=collection)
+    extent = premises.aggregate(count=Count("pk"), last=Max("pk"))
+    if not extent["count"]:
+        return None
+    key = (collection.pk, collection.created_at, *extent.values())
+    if key not in _warm_backgrounds:
+        by_video = defaultdict(list)
+        for video_id, text in premises.values_list("video__video_id", "text").iterator(10_000):
+            by_video[video_id].append(text)
+        _warm_backgrounds.clear()
+        _warm_backgrounds[key] = Background(by_video)
+    abstractness = AbstractnessScorer(collection.convention or DEFAULT_CONVENTION)
+    return _Scorers(load_nli(collection, progress), _warm_backgrounds[key], abstractness)
+
+
+def score_captions(
+    collection: Collection, caption_ids: Sequence[int] | None = None, progress: Progress = silent
+) -> int:
+    """Compute the scores that are absent or out of date, and filter. All captions by default.
+
+    Returns how many captions got a new score.
+    """
+    if caption_ids is None:
+        every = Caption.objects.filter(group__collection=collection)
+        caption_ids = list(every.values_list("pk", flat=True))
+    if not caption_ids:
+        return 0
+    scorers = _scorers(collection, progress)
+    scored = done = 0
+
+    for some in chunks(caption_ids, _CAPTIONS_A_CHUNK if scorers else 200):
+        within_chunk = held_at(progress, "Scoring captions", done, len(caption_ids))
+        captions = list(Caption.objects.filter(pk__in=some))
+        scores = _missing_scores(captions, scorers, within_chunk) if scorers else []
+        scored += len({score.revision_id for score in scores})
+        with writing():
+            lock_groups(caption.group_id for caption in captions)
+            Score.objects.bulk_create(scores)
+            # Read afresh: a reviewer or the thresholds may have moved on while the model ran.
+            collection.refresh_from_db(fields=["thresholds"])
+            adopt_scores(list(Caption.objects.filter(pk__in=some)), collection.filter_settings)
+        done += len(some)
+    return scored
+
+
+def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progress) -> list[Score]:
+    stored = latest_scores(captions)
+    targets = targets_of(caption.group_id for caption in captions)
+    video_pks = {member.video_id for members in targets.values() for member in members}
+    premises = captions_of(video_pks)
+    by_model = VideoCaption.objects.filter(video__in=video_pks, source=Source.MODEL)
+    model_written = set(by_model.values_list("video", flat=True))
+    revisions = {
+        (revision.caption_id, revision.number): revision
+        for revision in CaptionRevision.objects.filter(caption__in=captions)
+    }
+    wanted: dict[str, list[Score]] = defaultdict(list)
+
+    def want(caption: Caption, member: Member | None, kind: str, signature: str) -> None:
+        premises_hash = member.video.captions_hash if member else ""
+        if member and member.video_id in model_written:
+            signature += "|model-written-premises"
+        last = stored.get((caption.pk, member.pk if member else None, kind))
+        if last is None or (last.signature, last.premises_hash) != (signature, premises_hash):
+            wanted[kind].append(
+                Score(
+                    revision=revisions[caption.pk, caption.revision],
+                    member=member,
+                    kind=kind,
+                    signature=signature,
+                    premises_hash=premises_hash,
+                )
+            )
+
+    own_videos = {}
+    for caption in captions:
+        members = targets[caption.group_id]
+        own_videos[caption.pk] = [member.video.video_id for member in members]
+        signature = specificity_signature(scorers.nli, scorers.background)
+        want(caption, None, Score.Kind.SPECIFICITY, signature)
+        for member in members:
+            if member.video.caption_count:
+                want(caption, member, Score.Kind.TER, ter_signature(scorers.nli))
+                want(caption, member, Score.Kind.ABSTRACTNESS, scorers.abstractness.signature)
+
+    def with_premises(score: Score) -> tuple[str, list[str]]:
+        assert score.member is not None
+        return score.revision.text, premises[score.member.video_id]
+
+    rows = wanted[Score.Kind.TER]
+    results = ter_scores(scorers.nli, [with_premises(score) for score in rows], progress)
+    for score, ter in zip(rows, results, strict=True):
+        score.value, score.premises = ter.count, ter.premises
+        score.detail = {"probabilities": ter.probabilities, "entails": ter.entails}
+
+    rows = wanted[Score.Kind.SPECIFICITY]
+    items = [(score.revision.text, own_videos[score.revision.caption_id]) for score in rows]
+    for score, specificity in zip(
+        rows, specificity_scores(scorers.nli, scorers.background, items, progress), strict=True
+    ):
+        score.value, score.premises = specificity.value, specificity.premises
+
+    # Kept by video, with its weight, so that dropping a video needs no scorer.
+    for score in wanted[Score.Kind.ABSTRACTNESS]:
+        text, own = with_premises(score)
+        each = [scorers.abstractness.score(text, [[premise]]) for premise in own]
+        known = [value for value in each if value is not None]
+        score.value, score.premises = (sum(known) / len(known) if known else None), len(known)
+    return [score for rows in wanted.values() for score in rows]

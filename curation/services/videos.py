@@ -1,0 +1,137 @@
+"""Videos' rows and their own captions. Adding the same thing twice changes nothing."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from django.db.models import QuerySet
+
+from curation.core.formats.captions import VideoRecord
+from curation.core.formats.ids import split_clip_id
+from curation.models import Caption, Collection, Video, VideoCaption
+from curation.services._rows import chunks, content_hash, insert_rows, lock_collection, save_fields
+from curation.services.derived import forget_scores
+from jobs.fence import writing
+from jobs.progress import Progress, silent
+
+__all__ = ["ImportTally", "add_records", "captions_of", "ensure_videos", "listed_videos"]
+
+_FACTS = ("split", "split_origin", "source_video_id", "start", "end", "url")
+_VIDEOS_A_WRITE = 200
+
+
+@dataclass
+class ImportTally:
+    """What an import added, and what the user should know."""
+
+    videos: int = 0
+    video_captions: int = 0
+    clips: int = 0
+    features: int = 0
+    groups: int = 0
+    group_captions: int = 0
+    skipped_files: int = 0
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def listed_videos(collection: Collection) -> QuerySet[Video]:
+    """All but the long files that are only there to be cut."""
+    return collection.videos.filter(is_source=False)
+
+
+def captions_of(video_pks: Iterable[int]) -> dict[int, list[str]]:
+    captions = defaultdict(list)
+    for some in chunks(set(video_pks)):
+        for video, text in VideoCaption.objects.filter(video__in=some).values_list("video", "text"):
+            captions[video].append(text)
+    return captions
+
+
+def ensure_videos(
+    collection: Collection, video_ids: Sequence[str], tally: ImportTally
+) -> dict[str, Video]:
+    """The rows of up to a few hundred ids, made where missing. Call it within a transaction."""
+    lock_collection(collection)
+    found = {video.video_id: video for video in collection.videos.filter(video_id__in=video_ids)}
+    missing = []
+    for video_id in dict.fromkeys(video_ids):
+        if video_id not in found:
+            video = Video(collection=collection, video_id=video_id)
+            if place := split_clip_id(video_id):
+                video.source_video_id, video.start, video.end = place
+            missing.append(video)
+    Video.objects.bulk_create(missing)
+    tally.videos += len(missing)
+    return found | {video.video_id: video for video in missing}
+
+
+def add_records(
+    collection: Collection,
+    records: Sequence[VideoRecord],
+    tally: ImportTally,
+    *,
+    split: str | None = None,
+    progress: Progress = silent,
+) -> None:
+    """Add videos with their facts and captions. `split` is for those that name none."""
+    moved: list[str] = []
+    for number, some in enumerate(chunks(records, _VIDEOS_A_WRITE)):
+        progress("Adding videos and captions", number * _VIDEOS_A_WRITE, len(records))
+        with writing():
+            videos = ensure_videos(collection, [record.video_id for record in some], tally)
+            changed = []
+            for record in some:
+                video = videos[record.video_id]
+                before = [getattr(video, name) for name in _FACTS]
+                _take_facts(video, record, split, tally)
+                if before != [getattr(video, name) for name in _FACTS]:
+                    changed.append(video)
+                if before[0] != video.split and before[1] != Video.SplitOrigin.DEFAULT:
+                    moved.append(video.video_id)
+            save_fields(changed, _FACTS)
+            _add_captions([(videos[record.video_id], record) for record in some], tally)
+    if moved:
+        tally.notes.append(
+            f"Moved {len(moved):,} of the videos to another split, such as {moved[0]}. "
+            "Groups that were already made keep theirs."
+        )
+
+
+def _take_facts(video: Video, record: VideoRecord, split: str | None, tally: ImportTally) -> None:
+    if given := record.split or split:
+        video.split, video.split_origin = given, Video.SplitOrigin.GIVEN
+    video.url = record.url or video.url
+    if record.source_video_id is None and record.start is None and record.end is None:
+        return
+    place = (record.source_video_id or "", record.start, record.end)
+    is_cut = video.clip_id is not None and video.media_id is None
+    if is_cut and place != (video.source_video_id, video.start, video.end):
+        tally.problems.append(
+            f"{video.video_id} has already been cut with other times, and was left as it is. "
+            "Give the new clip an id of its own."
+        )
+    else:
+        video.source_video_id, video.start, video.end = place
+
+
+def _add_captions(pairs: list[tuple[Video, VideoRecord]], tally: ImportTally) -> None:
+    """Two annotators may write the same sentence, so repeats are matched by their number."""
+    stored = captions_of(video.pk for video, record in pairs if record.captions)
+    rows, changed = [], []
+    for video, record in pairs:
+        texts = stored[video.pk]
+        unmatched = Counter(texts)
+        for text, source in zip(record.captions, record.caption_sources, strict=True):
+            unmatched[text] -= 1
+            if unmatched[text] < 0:
+                rows.append((video.pk, text, source))
+                texts.append(text)
+        if len(texts) > video.caption_count:
+            video.caption_count, video.captions_hash = len(texts), content_hash(texts)
+            changed.append(video)
+    if changed:
+        insert_rows(VideoCaption, ("video_id", "text", "source"), rows)
+        save_fields(changed, ("caption_count", "captions_hash"))
+        forget_scores(Caption.objects.filter(group__members__video__in=changed))
+        tally.video_captions += len(rows)

@@ -1,0 +1,81 @@
+"""Small collections for tests, made through the real services."""
+
+import json
+
+import numpy as np
+
+from accounts.models import Role, User
+from annotation.services.campaigns import create_campaign
+from curation.core.grouping import GroupingSettings
+from curation.models import Source
+from curation.services import groups, people
+from curation.services.captions import add_caption
+from curation.services.collections import create_collection
+from curation.services.importing import ImportRequest, run_import
+from tests.clips import write_clip
+
+THEMES = ("a dog runs in a park", "a man cuts an onion", "a girl plays a violin")
+PASSWORD = "correct horse battery"
+
+
+def make_user(name, collection=None, role=Role.OWNER):
+    user = User.objects.create_user(name, password=PASSWORD)
+    if collection is not None:
+        people.set_role(collection, user, role)
+    return user
+
+
+def write_lines(path, lines):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def write_inputs(folder, count=9, *, media=True, splits=("train",)):
+    """Videos `v00`, `v01`, ... in three themes, with three captions each and clustered features."""
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(len(THEMES), 16))
+    (folder / "features").mkdir(parents=True)
+    (folder / "videos").mkdir()
+    lines = []
+    for number in range(count):
+        name, theme = f"v{number:02}", number % len(THEMES)
+        frames = centres[theme] + 0.4 * random.normal(size=(4, 16))
+        np.save(folder / "features" / f"{name}.npy", frames)
+        if media:
+            write_clip(folder / "videos" / f"{name}.mp4", seed=number)
+        captions = [THEMES[theme], f"{THEMES[theme]} on day {number}", f"outside, {THEMES[theme]}"]
+        split = splits[number * len(splits) // count]
+        lines.append({"video_id": name, "captions": captions, "split": split})
+    return ImportRequest(
+        videos=str(folder / "videos") if media else "",
+        captions=str(write_lines(folder / "captions.jsonl", lines)),
+        features=str(folder / "features"),
+    )
+
+
+def make_collection(folder, owner, *, name="things", size=3, **inputs):
+    """A collection with its videos and, unless `size` is None, its groups."""
+    collection = create_collection(name, owner)
+    run_import(collection, write_inputs(folder / f"inputs-{collection.pk}", **inputs))
+    if size:
+        plan = groups.plan_groups(collection.feature_sets.get(), GroupingSettings(size=size))
+        groups.save_plan(plan)
+    return collection
+
+
+def caption_groups(collection, source=Source.CROWD):
+    """Give each group its seed's theme as a caption."""
+    return [
+        add_caption(
+            group.pk,
+            THEMES[int(group.members.first().video.video_id[1:]) % len(THEMES)],
+            source,
+            writer="W-0123456789" if source == Source.CROWD else "",
+        )
+        for group in groups.current_groups(collection).order_by("pk")
+    ]
+
+
+def make_campaign(folder, owner, *, answers_per_group=1, sound=False, **collection):
+    made = make_collection(folder, owner, **collection)
+    return create_campaign(made, owner, answers_per_group=answers_per_group, sound=sound)[0]
