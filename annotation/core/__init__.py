@@ -1,0 +1,1 @@
+"""What workers are told, free of Django."""

@@ -1,0 +1,1 @@
+"""Every change of state in annotation, as plain functions."""

@@ -1,0 +1,106 @@
+"""Take a folder, or the generated sample, as far as a campaign that is ready for captions."""
+
+from collections import Counter
+from pathlib import Path
+
+from accounts.models import User
+from annotation.models import Campaign
+from annotation.services.campaigns import create_campaign, select_groups
+from curation.core.formats.captions import VideoRecord
+from curation.core.grouping import GroupingSettings
+from curation.models import Collection, Group, Source
+from curation.services import collections, groups
+from curation.services.captions import add_caption
+from curation.services.encoding import ensure_features
+from curation.services.importing import ImportRequest, run_import
+from curation.services.releases import CrowdFacts, ReleaseOptions, make_release
+from curation.services.scoring import score_captions
+from curation.services.videos import ImportTally, add_records
+from curation.storage import scratch_folder
+from jobs.errors import UserError
+from jobs.models import Job
+from jobs.progress import Progress, silent
+from jobs.services import enqueue
+
+__all__ = ["prepare_folder", "prepare_sample", "queue_folder", "queue_sample"]
+
+_SAMPLE_NAME = "sample"
+_SAMPLE_GROUP_SIZE = 4
+_CAPTION_FILES = ("captions.jsonl", "captions.json", "captions.csv", "captions.tsv")
+
+
+def queue_sample(user: User) -> Job | None:
+    """Nothing is queued where the sample is ready or on its way."""
+    made = Job.objects.filter(kind="sample").order_by("-pk").first()
+    if made and not made.can_retry:
+        return None
+    collection = Collection.objects.filter(name=_SAMPLE_NAME, generated=True).first()
+    if collection is None:
+        collection = collections.create_collection(_SAMPLE_NAME, user, generated=True)
+        collections.describe_collection(
+            collection,
+            description="Cartoon clips to try groupcap on. The clips and the first captions are "
+            "generated; the features, groups and scores come from the real models.",
+            sources="Drawn by groupcap. Captions come from model-written templates.",
+        )
+    return enqueue("sample", owner=user, scope=collection.scope)
+
+
+def queue_folder(folder: Path, captions: Path | None, user: User) -> Job:
+    """The collection is named after the folder."""
+    folder = folder.resolve()
+    name = folder.name[:100] or "videos"
+    collection = Collection.objects.filter(name=name).first()
+    collection = collection or collections.create_collection(name, user)
+    if collection.generated:
+        raise UserError(f"The generated sample is called {name} too. Rename the folder.")
+    captions = captions or next(filter(Path.is_file, (folder / n for n in _CAPTION_FILES)), None)
+    arguments = {"videos": str(folder), "captions": str(captions.resolve()) if captions else ""}
+    return enqueue("folder", arguments, owner=user, scope=collection.scope)
+
+
+def prepare_folder(
+    collection: Collection, request: ImportRequest, user: User | None, progress: Progress = silent
+) -> ImportTally:
+    tally = run_import(collection, request, progress)
+    encoded = ensure_features(collection, progress=progress)
+    if encoded.encoded or not groups.current_groups(collection).exists():
+        plan = groups.plan_groups(encoded.feature_set, GroupingSettings(), progress)
+        groups.save_plan(plan, progress)
+    _open_campaign(collection, user)
+    return tally
+
+
+def _open_campaign(collection: Collection, user: User | None) -> None:
+    """A campaign that the researcher closed is not replaced behind their back."""
+    ended = collection.campaigns.exclude(state=Campaign.State.OPEN).exists()
+    if not ended and select_groups(collection).group_ids:
+        create_campaign(collection, user)
+
+
+def prepare_sample(collection: Collection, user: User | None, progress: Progress = silent) -> None:
+    from curation.core.sample import THEME_CAPTIONS, draw_sample
+
+    with scratch_folder() as folder:
+        clips = draw_sample(folder, progress)
+        records = [
+            VideoRecord(clip.video_id, clip.captions, [Source.MODEL.value] * len(clip.captions))
+            for clip in clips
+        ]
+        add_records(collection, records, ImportTally())
+        run_import(collection, ImportRequest(videos=str(folder)), progress)
+    feature_set = ensure_features(collection, progress=progress).feature_set
+    if not groups.current_groups(collection).exists():
+        settings = GroupingSettings(size=_SAMPLE_GROUP_SIZE)
+        groups.save_plan(groups.plan_groups(feature_set, settings, progress), progress)
+
+    themes = {clip.video_id: clip.theme for clip in clips}
+    for number, group in enumerate(groups.current_groups(collection).order_by("pk")):
+        # Every third is left for the newcomer to caption.
+        if number % 3 and group.state == Group.State.UNCAPTIONED:
+            ids = group.members.values_list("video__video_id", flat=True)
+            [(theme, _)] = Counter(themes[video_id] for video_id in ids).most_common(1)
+            add_caption(group.pk, THEME_CAPTIONS[theme], Source.MODEL)
+    _open_campaign(collection, user)
+    score_captions(collection, progress=progress)
+    make_release(collection, ReleaseOptions(features=True), CrowdFacts(), user, progress)

@@ -1,0 +1,46 @@
+"""Annotation's kinds of job, and those that need the facts of a campaign."""
+
+from dataclasses import asdict
+from typing import Any
+
+from annotation.services import assignments, campaigns, quickstart
+from curation.services.collections import collection_of_scope
+from curation.services.importing import ImportRequest
+from curation.services.releases import CrowdFacts, ReleaseOptions, make_release
+from jobs.models import Lane
+from jobs.registry import chore, job_kind
+from jobs.runner import JobContext
+
+__all__: list[str] = []
+
+chore(seconds=15)(assignments.expire_reservations)
+chore(seconds=5)(campaigns.reopen_sent_back)
+
+
+@job_kind("release", "Make a release", Lane.CPU)
+def _release(context: JobContext, **options: Any) -> dict[str, Any]:
+    collection = collection_of_scope(context.job.scope)
+    crowd = CrowdFacts(instructions=campaigns.instructions_shown(collection))
+    release, is_new = make_release(
+        collection, ReleaseOptions(**options), crowd, context.job.owner, context.progress
+    )
+    return {"release": release.pk, "version": release.version, "new": is_new}
+
+
+@job_kind("sample", "Prepare the sample", Lane.GPU)
+def _sample(context: JobContext) -> None:
+    collection = collection_of_scope(context.job.scope)
+    quickstart.prepare_sample(collection, context.job.owner, context.progress)
+
+
+@job_kind("folder", "Import and group a folder", Lane.GPU)
+def _folder(context: JobContext, videos: str, captions: str) -> dict[str, Any]:
+    tally = quickstart.prepare_folder(
+        collection_of_scope(context.job.scope),
+        ImportRequest(videos=videos, captions=captions),
+        context.job.owner,
+        context.progress,
+    )
+    if messages := tally.notes + tally.problems:
+        context.log("\n".join(messages))
+    return asdict(tally)
