@@ -1,0 +1,13 @@
+from django.urls import URLPattern, URLResolver, include, path
+
+from frontend.views.media import media
+
+_AREAS = (
+    *("accounts", "collections", "videos", "groups", "jobs", "people"),
+    *("campaigns", "review", "tuning", "audit", "releases", "training", "worker"),
+)
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("media/<int:expires>/<str:signature>/<path:name>", media, name="media"),
+    *(path("", include(f"frontend.views.{area}")) for area in _AREAS),
+]

@@ -1,0 +1,1 @@
+"""The pages. Each is a thin caller of the services."""

@@ -1,0 +1,65 @@
+"""Serve clips and posters at signed addresses, in ranges: Safari plays nothing without them."""
+
+import re
+from collections.abc import Iterator
+
+from django.core.files.storage import default_storage
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.views.decorators.http import require_safe
+
+from curation.media_addresses import is_valid
+
+__all__ = ["media"]
+
+_ONE_RANGE = re.compile(r"bytes=(\d{0,30})-(\d{0,30})", re.ASCII)
+_BLOCK = 256 * 1024
+
+
+@require_safe
+def media(request: HttpRequest, expires: int, signature: str, name: str) -> HttpResponseBase:
+    if not is_valid(name, expires, signature):
+        return _plain("This address has expired or is wrong. Reload the page.", 403)
+    if not default_storage.exists(name):
+        return _plain("This file is missing from the workspace.", 404)
+    size = default_storage.size(name)
+    wanted = _wanted_range(request.headers.get("Range", ""), size)
+    if wanted is not None and not wanted:
+        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
+    span = range(size) if wanted is None else wanted
+    response = StreamingHttpResponse(
+        _blocks(name, span) if request.method == "GET" else (),
+        status=200 if wanted is None else 206,
+        content_type="image/jpeg" if name.endswith(".jpg") else "video/mp4",
+        headers={
+            "Accept-Ranges": "bytes",
+            "Content-Length": str(len(span)),
+            "Cache-Control": "private, max-age=21600, immutable",
+        },
+    )
+    if wanted is not None:
+        response["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
+    return response
+
+
+def _plain(message: str, status: int) -> HttpResponse:
+    return HttpResponse(message, status=status, content_type="text/plain")
+
+
+def _wanted_range(header: str, size: int) -> range | None:
+    """Empty when it lies past the end. None, for the whole file, when it is not one sound range."""
+    match = _ONE_RANGE.fullmatch(header.strip())
+    if not match or not (match[1] or match[2]):
+        return None
+    if not match[1]:
+        return range(max(size - int(match[2]), 0), size)
+    first = int(match[1])
+    if match[2] and int(match[2]) < first:
+        return None
+    return range(first, min(int(match[2]) + 1, size) if match[2] else size)
+
+
+def _blocks(name: str, span: range) -> Iterator[bytes]:
+    with default_storage.open(name) as file:
+        file.seek(span.start)
+        for start in span[::_BLOCK]:
+            yield file.read(min(_BLOCK, span.stop - start))

@@ -1,0 +1,1 @@
+"""REST routes. Each is a thin caller of the services."""
