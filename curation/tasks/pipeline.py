@@ -1,4 +1,4 @@
-"""Curation's kinds of job. Each works on the collection that is its scope."""
+"""The steps from files to filtered captions, as jobs."""
 
 import shutil
 from dataclasses import asdict, replace
