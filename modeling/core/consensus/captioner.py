@@ -1,0 +1,79 @@
+"""Caption a group from its videos' own captions and a bank of captioned groups."""
+
+from collections.abc import Mapping, Sequence
+from itertools import islice
+
+from curation.core.encoders import TextEncoder, load_text_encoder
+from curation.core.errors import InputError
+from curation.core.formats.groups import Group
+from curation.core.scoring.text import clean_caption, has_words
+from jobs.progress import Progress, silent
+from modeling.core.consensus.plain import PlainMethod
+from modeling.core.consensus.settings import VARIANTS, ConsensusSettings
+from modeling.core.consensus.vectors import Videos
+from modeling.core.consensus.weighted import WeightedMethod
+
+__all__ = ["ConsensusCaptioner", "read_videos"]
+
+VideoCaptions = Mapping[str, Sequence[str]]
+
+# Of a bank group. Reading them all would take far longer than the captioning.
+_BANK_VIDEOS = 2
+
+
+class ConsensusCaptioner:
+    """Needs no training. The weighted method also works with an empty bank.
+
+    It uses `bank_video_captions` where they are given, but the bank's videos need none. An
+    `encoder` that is already loaded stands in for the one that the settings name.
+    """
+
+    def __init__(
+        self,
+        bank: Sequence[Group],
+        settings: ConsensusSettings = VARIANTS["weighted"],
+        *,
+        bank_video_captions: VideoCaptions | None = None,
+        encoder: TextEncoder | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.settings = settings
+        entries = [
+            (clean_caption(t), group) for group in bank for t in group.captions if has_words(t)
+        ]
+        captions = [caption for caption, _ in entries]
+        if not captions and settings.method == "plain":
+            raise InputError(
+                "Plain consensus answers from captioned groups. Give some with --train."
+            )
+        encoder = encoder or load_text_encoder(settings.encoder, progress)
+        self.method: PlainMethod | WeightedMethod
+        if settings.method == "plain":
+            self.method = PlainMethod(captions, settings.neighbours, encoder, progress)
+        else:
+            own = bank_video_captions or {}
+            videos = [read_videos(group, own, _BANK_VIDEOS, 1) for _, group in entries]
+            self.method = WeightedMethod(captions, videos, settings.neighbours, encoder, progress)
+
+    def caption(
+        self, groups: Sequence[Group], video_captions: VideoCaptions, progress: Progress = silent
+    ) -> list[str]:
+        """One caption a group; an empty one where none of its videos has a caption.
+
+        The groups' own captions are never read, and no group's answer depends on the others.
+        """
+        limits = self.settings.max_videos, self.settings.max_captions
+        read = [read_videos(group, video_captions, *limits) for group in groups]
+        distinct = [videos for videos in dict.fromkeys(read) if videos]
+        written = dict(zip(distinct, self.method.caption(distinct, progress), strict=True))
+        return [written.get(videos, "") for videos in read]
+
+
+def read_videos(
+    group: Group, captions: VideoCaptions, max_videos: int, max_captions: int
+) -> Videos:
+    videos = (
+        tuple(map(clean_caption, islice(filter(has_words, captions.get(video, ())), max_captions)))
+        for video in dict.fromkeys(group.video_ids)
+    )
+    return tuple(islice(filter(None, videos), max_videos))
