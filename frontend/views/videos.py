@@ -1,1 +1,7 @@
-urlpatterns: list = []
+from django.http import HttpResponse
+from django.urls import path
+
+urlpatterns = [
+    path("collections/<int:collection_id>/videos/", HttpResponse, name="videos"),
+    path("collections/<int:collection_id>/videos/<int:pk>/", HttpResponse, name="video"),
+]

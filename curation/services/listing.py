@@ -1,0 +1,125 @@
+"""Filters and sorting of the lists, as the pages, the API and bulk review read them from a URL."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import django_filters as filters
+from django import forms
+from django.db.models import F, Q, QuerySet
+
+from curation.models import Caption, Collection, Group, Member, Source, Split
+from curation.services.groups import current_groups
+from jobs.errors import UserError
+
+__all__ = ["GROUP_SCORES", "GroupFilter", "filtered_groups"]
+
+# A group's columns that take `min_` and `max_` bounds, with their titles.
+GROUP_SCORES = {
+    "abstractness": "Abstractness",
+    "ter": "TER",
+    "specificity": "Specificity",
+    "similarity": "Similarity",
+    "doubt": "Doubt",
+    "size": "Size",
+}
+_MOST_WORDS = 12
+
+
+class _Number(filters.Filter):
+    field_class = forms.FloatField
+
+
+class _Id(filters.Filter):
+    field_class = forms.IntegerField
+
+
+class _YesNo(filters.TypedChoiceFilter):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(
+            choices=[("", "Any"), ("true", "Yes"), ("false", "No")],
+            coerce=lambda text: text == "true",
+            **options,
+        )
+
+
+class _Sort(filters.ChoiceFilter):
+    """One column, with `-` for falling order. Unknown values come last, and ties go by age."""
+
+    def __init__(self, columns: Mapping[str, str], default: str) -> None:
+        choices = [
+            (sign + column, f"{title}, {way}")
+            for column, title in columns.items()
+            for sign, way in (("", "rising"), ("-", "falling"))
+        ]
+        super().__init__(choices=choices, empty_label=default, label="Sort by")
+
+    def filter(self, qs: QuerySet, value: str) -> QuerySet:
+        if not value:
+            return qs
+        column = F(value.removeprefix("-"))
+        way = column.desc if value.startswith("-") else column.asc
+        return qs.order_by(way(nulls_last=True), "pk")
+
+
+class GroupFilter(filters.FilterSet):
+    """It keeps the order of the groups that it is given, unless `sort` says another."""
+
+    q = filters.CharFilter(method="_by_words", max_length=200, label="Words of a caption")
+    state = filters.ChoiceFilter(
+        choices=[("captioned", "Captioned, in any state"), *Group.State.choices],
+        method="_by_state",
+        empty_label="Any",
+        label="State",
+    )
+    split = filters.ChoiceFilter(choices=Split.choices, empty_label="Any", label="Split")
+    worker = filters.CharFilter(method="_by_worker", max_length=20, label="Worker")
+    source = filters.ChoiceFilter(
+        choices=Source.choices, method="_by_source", empty_label="Any", label="Caption's source"
+    )
+    video = filters.CharFilter(method="_by_video", max_length=255, label="Has the video")
+    grouping = _Id(min_value=0, max_value=2**62, label="Grouping")
+    ready = _YesNo(label="Every clip plays")
+    held = _YesNo(label="Held by a report")
+    sort = _Sort({"id": "Number", **GROUP_SCORES, "split": "Split", "state": "State"}, "Default")
+
+    class Meta:
+        model = Group
+        fields: list[str] = []
+
+    @classmethod
+    def get_filters(cls) -> dict[str, filters.Filter]:
+        bounds = {
+            f"{end}_{column}": _Number(
+                column, lookup, label=f"{title}, {words}", min_value=-1e9, max_value=1e9
+            )
+            for column, title in GROUP_SCORES.items()
+            for end, lookup, words in (("min", "gte", "at least"), ("max", "lte", "at most"))
+        }
+        return {**super().get_filters(), **bounds}
+
+    def _by_words(self, groups: QuerySet[Group], name: str, text: str) -> QuerySet[Group]:
+        words = [Q(text__icontains=word) for word in text.split()[:_MOST_WORDS]]
+        return groups.filter(pk__in=Caption.objects.filter(*words).values("group"))
+
+    def _by_state(self, groups: QuerySet[Group], name: str, state: str) -> QuerySet[Group]:
+        if state == "captioned":
+            return groups.exclude(state=Group.State.UNCAPTIONED)
+        return groups.filter(state=state)
+
+    def _by_worker(self, groups: QuerySet[Group], name: str, writer: str) -> QuerySet[Group]:
+        return groups.filter(pk__in=Caption.objects.filter(writer=writer).values("group"))
+
+    def _by_source(self, groups: QuerySet[Group], name: str, source: str) -> QuerySet[Group]:
+        return groups.filter(pk__in=Caption.objects.filter(source=source).values("group"))
+
+    def _by_video(self, groups: QuerySet[Group], name: str, video_id: str) -> QuerySet[Group]:
+        return groups.filter(pk__in=Member.objects.filter(video__video_id=video_id).values("group"))
+
+
+def filtered_groups(collection: Collection, query: Mapping[str, Any]) -> QuerySet[Group]:
+    """The current groups that a query string picks. A bad filter is refused, never ignored."""
+    chosen = GroupFilter(query, current_groups(collection).order_by("pk"))
+    if not chosen.is_valid():
+        faults = [f"{name}: {' '.join(errors)}" for name, errors in chosen.errors.items()]
+        raise UserError(f"The filter cannot be used. {' '.join(faults)}")
+    return chosen.qs
