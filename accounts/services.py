@@ -22,6 +22,7 @@ __all__ = [
     "operator",
     "revoke_api_token",
     "set_password",
+    "sign_in_link_user",
     "site_address",
     "use_sign_in_link",
     "user_for_api_token",
@@ -90,6 +91,7 @@ def set_password(user: User, password: str) -> None:
 def check_password(username: str, password: str, address: str) -> User | None:
     """The user, if the password is theirs. Raises Throttled before it looks at the password."""
     SignInAttempt.objects.filter(made_at__lt=timezone.now() - THROTTLE_WINDOW).delete()
+    username = User.normalize_username(username)
     name_hash = hash_secret(username.casefold())
     # Recorded before it is counted, so that tries made at once cannot all slip under the limit.
     attempt = SignInAttempt.objects.create(username_hash=name_hash, address=address[:64])
@@ -101,7 +103,9 @@ def check_password(username: str, password: str, address: str) -> User | None:
     ):
         attempt.delete()
         raise Throttled
-    user = authenticate(username=username, password=password)
+    # No two accounts differ only in case, and phones capitalise the first letter.
+    named = User.objects.filter(username__iexact=username).values_list("username", flat=True)
+    user = authenticate(username=named.first() or username, password=password)
     if user is not None:
         at_name.delete()
     return user
@@ -114,6 +118,16 @@ def create_sign_in_link(user: User) -> str:
         user=user, secret_hash=hash_secret(secret), expires_at=timezone.now() + LINK_LIFETIME
     )
     return secret
+
+
+def sign_in_link_user(secret: str) -> User | None:
+    """Whom the link would sign in, without using it up."""
+    return User.objects.filter(
+        is_active=True,
+        sign_in_links__secret_hash=hash_secret(secret),
+        sign_in_links__used_at=None,
+        sign_in_links__expires_at__gt=timezone.now(),
+    ).first()
 
 
 def use_sign_in_link(secret: str) -> User | None:

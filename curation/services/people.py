@@ -3,50 +3,72 @@
 import secrets
 from datetime import timedelta
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.models import Role, User
-from accounts.services import hash_secret
+from accounts.services import create_user, hash_secret
 from curation.models import Collection, Invitation, Membership
-from curation.services._rows import lock_collection
-from jobs.errors import UserError
+from curation.services.collections import locked
+from jobs.errors import Conflict, UserError
 from jobs.fence import writing
 
 __all__ = [
+    "INVITATION_LIFETIME",
+    "INVITATION_PATH",
     "accept_invitation",
+    "change_role",
     "find_invitation",
+    "invitation_link",
+    "invitations_to",
     "invite",
-    "open_invitations",
+    "join_as_new_user",
+    "members_of",
     "remove_member",
     "revoke_invitation",
     "set_role",
 ]
 
 INVITATION_LIFETIME = timedelta(days=7)
+INVITATION_PATH = "invitations/"
+
+
+def members_of(collection: Collection) -> QuerySet[Membership]:
+    return collection.memberships.select_related("user").order_by("role", "user__username")
 
 
 def set_role(collection: Collection, user: User, role: Role) -> Membership:
-    with writing():
-        lock_collection(collection)
+    """Add the user, or change their role."""
+    with locked(collection):
         if role != Role.OWNER:
-            _keep_an_owner(collection, user)
+            _step_down(collection, user)
         return Membership.objects.update_or_create(
             collection=collection, user=user, defaults={"role": role}
         )[0]
 
 
+def change_role(member: Membership, role: Role) -> None:
+    """Unlike `set_role`, it never brings back somebody who has just been removed."""
+    with locked(member.collection):
+        if not Membership.objects.filter(pk=member.pk).exists():
+            raise Conflict(f"{member.user} is no longer in this collection.")
+        member.role = set_role(member.collection, member.user, role).role
+
+
 def remove_member(collection: Collection, user: User) -> None:
-    with writing():
-        lock_collection(collection)
-        _keep_an_owner(collection, user)
+    with locked(collection):
+        _step_down(collection, user)
         collection.memberships.filter(user=user).delete()
 
 
-def _keep_an_owner(collection: Collection, leaving: User) -> None:
-    owners = collection.memberships.filter(role=Role.OWNER)
-    if list(owners.values_list("user", flat=True)) == [leaving.pk]:
+def _step_down(collection: Collection, user: User) -> None:
+    """A former owner's open invitations end, or they could come back by one of them."""
+    owners = collection.memberships.filter(role=Role.OWNER, user__is_active=True)
+    if list(owners.values_list("user", flat=True)) == [user.pk]:
         raise UserError("A collection needs an owner. Make somebody else an owner first.")
+    if not user.is_superuser:
+        collection.invitations.filter(created_by=user, used_at=None).delete()
 
 
 def invite(collection: Collection, role: Role, by: User, note: str = "") -> tuple[Invitation, str]:
@@ -63,12 +85,23 @@ def invite(collection: Collection, role: Role, by: User, note: str = "") -> tupl
     return invitation, secret
 
 
-def open_invitations() -> QuerySet[Invitation]:
+def invitation_link(secret: str, site: str) -> str:
+    """At the public address or, where none is set, at the `site` that the owner is using."""
+    return f"{settings.GROUPCAP_PUBLIC_URL or site.rstrip('/')}/{INVITATION_PATH}{secret}/"
+
+
+def _open_invitations() -> QuerySet[Invitation]:
     return Invitation.objects.filter(used_at=None, expires_at__gt=timezone.now())
 
 
+def invitations_to(collection: Collection) -> QuerySet[Invitation]:
+    """Those that still work."""
+    invitations = _open_invitations().filter(collection=collection)
+    return invitations.select_related("created_by").order_by("-pk")
+
+
 def find_invitation(secret: str) -> Invitation | None:
-    return open_invitations().filter(secret_hash=hash_secret(secret)).first()
+    return _open_invitations().filter(secret_hash=hash_secret(secret)).first()
 
 
 def revoke_invitation(invitation: Invitation) -> None:
@@ -76,10 +109,19 @@ def revoke_invitation(invitation: Invitation) -> None:
 
 
 def accept_invitation(invitation: Invitation, user: User) -> None:
-    """It works once, and never lowers a role that the user already has."""
-    with writing():
-        if not open_invitations().filter(pk=invitation.pk).update(used_at=timezone.now()):
-            raise UserError("This invitation has been used or has expired. Ask for a new one.")
+    """It works once. One who has that role or more keeps theirs, and leaves the link unused."""
+    with locked(invitation.collection):
         held = invitation.collection.memberships.filter(user=user).first()
-        if held is None or not Role(held.role).includes(Role(invitation.role)):
-            set_role(invitation.collection, user, Role(invitation.role))
+        if held is not None and Role(held.role).includes(Role(invitation.role)):
+            return
+        if not _open_invitations().filter(pk=invitation.pk).update(used_at=timezone.now()):
+            raise UserError("This invitation has been used or has expired. Ask for a new one.")
+        set_role(invitation.collection, user, Role(invitation.role))
+
+
+def join_as_new_user(invitation: Invitation, username: str, password: str) -> User:
+    """No account is left behind if the invitation fails. Raises as `create_user` does."""
+    with writing():
+        user = create_user(username, password)
+        accept_invitation(invitation, user)
+    return user
