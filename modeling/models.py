@@ -1,0 +1,93 @@
+import uuid
+
+from django.conf import settings
+from django.db import models
+
+from curation.models import Release, Split
+from jobs.models import Job
+
+UPLOADED = "uploaded"
+
+
+class Run(models.Model):
+    """One system on one release: trained here, run without training, or uploaded."""
+
+    release = models.ForeignKey(Release, models.PROTECT, related_name="runs")
+    name = models.CharField(max_length=100)
+    model = models.CharField(max_length=50)
+    preset = models.CharField(max_length=20, blank=True)
+    config = models.JSONField(default=dict)
+    seed = models.PositiveIntegerField(null=True)
+    # What it reads of a group. Only rows with like inputs compare.
+    inputs = models.CharField(max_length=300)
+    job = models.ForeignKey(Job, models.PROTECT, related_name="+")
+    entailment_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # Names the run to its jobs, and its files in storage.
+    key = models.UUIDField(default=uuid.uuid4, unique=True)
+    # Each file of its folder, and its name in storage. A checkpoint is one change of this.
+    files = models.JSONField(default=dict)
+    curves = models.JSONField(default=list)
+    # Set once training has ended.
+    summary = models.JSONField(null=True)
+    notes = models.JSONField(default=list)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def state(self) -> str:
+        """Its job's, so that the two cannot disagree after a worker's death."""
+        return self.job.state
+
+
+class Result(models.Model):
+    """A run's captions for one split, and their scores."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="results")
+    split = models.CharField(max_length=5, choices=Split)
+    scores = models.JSONField()
+    intervals = models.JSONField()
+    undefined = models.JSONField()
+    coverage = models.JSONField()
+    signature = models.TextField()
+    predictions_file = models.CharField(max_length=200)
+    # The references and the per-group values, which would give withheld references away.
+    evaluation_file = models.CharField(max_length=200)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["run", "split"], name="one_result_a_split")]
+
+    def __str__(self) -> str:
+        return f"{self.run} on {self.split}"
+
+    @property
+    def is_withheld(self) -> bool:
+        return self.split == Split.TEST and bool(self.run.release.answers_folder)
+
+
+class Preference(models.Model):
+    """One person's blind choice between two results' captions of one group."""
+
+    first = models.ForeignKey(Result, models.CASCADE, related_name="+")
+    second = models.ForeignKey(Result, models.CASCADE, related_name="+")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
+    position = models.PositiveIntegerField()
+    # 1 for the first, -1 for the second, 0 for a tie.
+    lean = models.SmallIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["first", "second", "user", "position"], name="one_preference_each"
+            ),
+            models.CheckConstraint(
+                condition=models.Q(first__lt=models.F("second")), name="older_result_first"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} on group {self.position}"

@@ -1,0 +1,131 @@
+"""A run's files in storage. None is overwritten, so a worker taken for dead can spoil none."""
+
+import io
+import json
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+
+from curation.core.release.archive import zip_entry
+from curation.storage import fetch_file, store_file
+from jobs.errors import UserError
+from jobs.fence import writing
+from modeling.core.run_folder import BEST, read_curves
+from modeling.models import Run
+
+__all__ = ["Checkpoints", "has_weights", "load_json", "new_files", "store_json", "zipped"]
+
+_CHUNK = 2**20
+
+
+def _fresh_name(run: Run, name: str) -> str:
+    return f"runs/{run.key}/{uuid.uuid4().hex[:12]}-{name.replace('/', '-')}"
+
+
+def store_json(run: Run, name: str, value: Any) -> str:
+    return default_storage.save(_fresh_name(run, name), ContentFile(json.dumps(value).encode()))
+
+
+@lru_cache(maxsize=8)
+def load_json(name: str) -> Any:
+    """Shared between requests, so do not change what it returns."""
+    try:
+        with default_storage.open(name) as file:
+            return json.load(file)
+    except FileNotFoundError:
+        raise UserError(f"The storage has lost {name}. Restore it, or run again.") from None
+
+
+@contextmanager
+def new_files() -> Iterator[list[str]]:
+    """Names to delete from storage again, unless the block gets as far as recording them."""
+    names: list[str] = []
+    try:
+        yield names
+    except BaseException:
+        for name in names:
+            default_storage.delete(name)
+        raise
+
+
+class Checkpoints:
+    """Fills a local folder with the run's last checkpoint, and stores what changes in it."""
+
+    def __init__(self, run: Run, folder: Path) -> None:
+        self._run, self._folder = run, folder
+        for name, stored in run.files.items():
+            fetch_file(stored, folder / name)
+        self._stamps = self._look()
+
+    def save(self, **fields: Any) -> None:
+        run, stamps = self._run, self._look()
+        files = {
+            name: stored
+            for name, stored in run.files.items()
+            if name in stamps and stamps[name] == self._stamps[name]
+        }
+        fields |= {"files": files, "curves": read_curves(self._folder)}
+        with new_files() as added:
+            for name in sorted(stamps.keys() - files.keys()):
+                files[name] = store_file(self._folder / name, _fresh_name(run, name))
+                added.append(files[name])
+            with writing():
+                Run.objects.filter(pk=run.pk).update(**fields)
+        for replaced in set(run.files.values()) - set(files.values()):
+            default_storage.delete(replaced)
+        for name, value in fields.items():
+            setattr(run, name, value)
+        self._stamps = stamps
+
+    def _look(self) -> dict[str, tuple[int, int, int]]:
+        found = {path: path.stat() for path in self._folder.rglob("[!.]*") if path.is_file()}
+        return {
+            path.relative_to(self._folder).as_posix(): (stat.st_ino, stat.st_mtime_ns, stat.st_size)
+            for path, stat in found.items()
+        }
+
+
+def has_weights(run: Run) -> bool:
+    """Whether there is a folder to download. A run in training keeps replacing its files."""
+    settled = run.summary is not None or not run.job.is_active
+    return settled and any(name.endswith(BEST) for name in run.files)
+
+
+class _Pipe(io.RawIOBase):
+    def __init__(self) -> None:
+        self._written = bytearray()
+
+    def write(self, data: Any) -> int:
+        self._written += data
+        return len(data)
+
+    def take(self) -> bytes:
+        data, self._written = bytes(self._written), bytearray()
+        return data
+
+
+def zipped(run: Run) -> tuple[str, Iterator[bytes]]:
+    """A file name, and the run's folder as a zip that is written as it is sent."""
+    if not has_weights(run):
+        raise UserError("Only a trained run that has finished or stopped has a folder to download.")
+    return f"run-{run.pk}.zip", _zip_chunks(f"run-{run.pk}", run.files)
+
+
+def _zip_chunks(folder: str, files: dict[str, str]) -> Iterator[bytes]:
+    pipe = _Pipe()
+    with zipfile.ZipFile(pipe, "w") as archive:
+        for name, stored in sorted(files.items()):
+            entry = zip_entry(f"{folder}/{name}", compress=name.endswith(".json"))
+            entry.file_size = default_storage.size(stored)
+            with default_storage.open(stored) as source, archive.open(entry, "w") as sink:
+                while chunk := source.read(_CHUNK):
+                    sink.write(chunk)
+                    yield pipe.take()
+    yield pipe.take()

@@ -1,0 +1,185 @@
+"""Read results: group by group, on a leaderboard, and two side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from accounts.models import Role
+from curation.models import Release
+from jobs.errors import UserError
+from modeling.core.experiments.tables import Table
+from modeling.core.metrics import (
+    LOWER_IS_BETTER,
+    METRIC_TITLES,
+    Comparison,
+    Evaluation,
+    paired_test,
+)
+from modeling.models import Result, Run
+from modeling.services.catalog import scored_splits
+from modeling.services.files import load_json
+
+__all__ = [
+    "ORDERS",
+    "GroupRows",
+    "Leaderboard",
+    "coco_results",
+    "compare",
+    "find_result",
+    "leaderboard",
+    "may_see_answers",
+    "paired_results",
+]
+
+ORDERS = {"": "The release's order", "high": "Highest first", "low": "Lowest first"}
+_GROUP_METRIC = "cider"
+_DEFAULT_SORT = "cider"
+_GROUP_KEYS = ("image_id", "videos", "reference_videos")
+
+
+def find_result(run: Run, split: str = "") -> Result:
+    """On that split, or else on the last that the run was scored on."""
+    found = [result for result in run.results.all() if split in ("", result.split)]
+    if not found:
+        raise UserError(f"{run} has no captions{f' for {split!r:.20}' if split else ''} yet.")
+    return found[-1]
+
+
+def may_see_answers(result: Result, role: Role) -> bool:
+    return role == Role.OWNER or not result.is_withheld
+
+
+class GroupRows:
+    """The groups of one result, or of two on one split, for a paginator to slice.
+
+    `order` is by CIDEr, or by the first's lead in it. For one who may not see the answers, the
+    file with the references and per-group values is never opened, and no order applies.
+    """
+
+    def __init__(self, results: Sequence[Result], role: Role, order: str = "") -> None:
+        if order not in ORDERS:
+            raise UserError(f"Order by high or low, not {order!r:.20}.")
+        self._predictions = [load_json(result.predictions_file) for result in results]
+        self.shows_answers = may_see_answers(results[0], role)
+        self._private = [load_json(r.evaluation_file) for r in results if self.shows_answers]
+        self._positions = list(range(len(self._predictions[0])))
+        if order and self._private:
+            self._positions.sort(key=self._lead, reverse=order == "high")
+
+    def _lead(self, position: int) -> float:
+        first, *rest = (each["per_group"][_GROUP_METRIC][position] or 0 for each in self._private)
+        return first - sum(rest)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, part: slice) -> list[dict[str, Any]]:
+        return [self._row(position) for position in self._positions[part]]
+
+    def _row(self, position: int) -> dict[str, Any]:
+        group = {key: self._predictions[0][position][key] for key in _GROUP_KEYS}
+        answers = [
+            {
+                "caption": each[position]["caption"],
+                "intermediate": each[position]["intermediate"],
+                "values": self._values(side, position) if self._private else None,
+            }
+            for side, each in enumerate(self._predictions)
+        ]
+        references = self._private[0]["references"][position] if self._private else None
+        return {"position": position, **group, "references": references, "answers": answers}
+
+    def _values(self, side: int, position: int) -> dict[str, float | None]:
+        columns = self._private[side]["per_group"]
+        return {name: values[position] for name, values in columns.items() if name != "set"}
+
+
+def coco_results(result: Result) -> list[dict[str, Any]]:
+    """What `groupcap evaluate`, and the upload, read back."""
+    return [
+        {"image_id": each["image_id"], "caption": each["caption"], "source": "model"}
+        for each in load_json(result.predictions_file)
+    ]
+
+
+def paired_results(first: Run, second: Run, split: str = "") -> tuple[Result, Result]:
+    """Two runs' results on one split: the one named, or else the last that both have."""
+    if first.pk == second.pk or first.release_id != second.release_id:
+        raise UserError("Choose two different runs of one release.")
+    shared = [r.split for r in first.results.all() if second.results.filter(split=r.split).exists()]
+    if not shared:
+        raise UserError(f"{first} and {second} have no split that both were scored on.")
+    return find_result(first, split or shared[-1]), find_result(second, split or shared[-1])
+
+
+def compare(first: Result, second: Result) -> dict[str, Comparison]:
+    return _paired_test(first.evaluation_file, second.evaluation_file)
+
+
+@lru_cache(maxsize=64)
+def _paired_test(first: str, second: str) -> dict[str, Comparison]:
+    return paired_test(*(Evaluation.from_json(load_json(name)) for name in (first, second)))
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    release: Release
+    split: str
+    sort: str
+    metrics: list[str]
+    results: list[Result]
+
+    @property
+    def notes(self) -> list[str]:
+        notes = []
+        if self.split == "val" and any(result.run.summary for result in self.results):
+            notes.append("Val also picked the trained models' checkpoints, which flatters them.")
+        parts = {part for result in self.results for part in result.signature.split("|")}
+        if len({part.partition(":")[0] for part in parts}) < len(parts):
+            notes.append("These rows were not all scored alike. Compare their signatures.")
+        return notes
+
+    def to_csv(self) -> str:
+        return Table("", (), (), [self._record(result) for result in self.results], "").to_csv()
+
+    def _record(self, result: Result) -> dict[str, object]:
+        run = result.run
+        record: dict[str, object] = {"run": run.pk, "name": run.name, "model": run.model}
+        record |= {"preset": run.preset, "seed": run.seed, "inputs": run.inputs}
+        record |= {"release": self.release.version, "split": self.split}
+        for name in self.metrics:
+            low, high = result.intervals.get(name) or (None, None)
+            score = "undefined" if name in result.undefined else result.scores.get(name)
+            record |= {name: score, f"{name}_low": low, f"{name}_high": high}
+        return record | {
+            "groups": result.coverage["groups"],
+            "empty_predictions": result.coverage["empty_predictions"],
+            "undefined": " ".join(dict.fromkeys(result.undefined.values())),
+            "signature": result.signature,
+        }
+
+
+def leaderboard(release: Release, split: str = "", sort: str = "") -> Leaderboard:
+    """`sort` is a metric, best first, or "name"; a leading "-" turns it round."""
+    sort = sort or _DEFAULT_SORT
+    column, turned = sort.removeprefix("-"), sort.startswith("-")
+    if column not in (*METRIC_TITLES, "name"):
+        raise UserError(f"Sort by name or by one of {', '.join(METRIC_TITLES)}.")
+    if split not in ("", "val", "test"):
+        raise UserError(f"Runs are scored on val and test, not on {split!r:.20}.")
+    scored = Result.objects.filter(run__release=release)
+    if not split:
+        present = set(scored.values_list("split", flat=True))
+        splits = scored_splits(release)
+        split = ([each for each in splits if each in present] or splits or ["val"])[-1]
+    results = list(scored.filter(split=split).select_related("run").defer("run__curves"))
+    if column == "name":
+        results.sort(key=lambda result: result.run.name.casefold(), reverse=turned)
+    else:
+        sign = 1 if (column in LOWER_IS_BETTER) != turned else -1
+        results.sort(
+            key=lambda r: (r.scores.get(column) is None, sign * (r.scores.get(column) or 0))
+        )
+    metrics = [name for name in METRIC_TITLES if any(name in r.scores for r in results)]
+    return Leaderboard(release, split, sort, metrics, results)

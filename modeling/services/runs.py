@@ -1,0 +1,160 @@
+"""Start, stop, resume and delete runs, and take in predictions made elsewhere."""
+
+import re
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import UploadedFile
+from django.db.models import QuerySet
+
+from accounts.models import User
+from curation.core.formats.groups import merge_references, read_groups
+from curation.core.release.manifest import split_file
+from curation.models import Collection, Release
+from curation.storage import local_copy, scratch_folder
+from jobs import services as jobs
+from jobs.errors import Conflict, UserError
+from jobs.fence import writing
+from jobs.models import Job
+from modeling.core.metrics import read_predictions
+from modeling.models import UPLOADED, Run
+from modeling.services import catalog
+from modeling.services.files import new_files, store_json
+
+__all__ = [
+    "MAX_UPLOAD_BYTES",
+    "UPLOAD",
+    "cancel_run",
+    "delete_run",
+    "resume_run",
+    "runs_of",
+    "score_entailment",
+    "start_run",
+    "upload_predictions",
+]
+
+MAX_UPLOAD_BYTES = 20 * 2**20
+UPLOAD = "uploaded.json"
+
+
+def runs_of(collection: Collection) -> QuerySet[Run]:
+    runs = Run.objects.filter(release__collection=collection).order_by("-pk")
+    related = runs.select_related("release", "job", "entailment_job", "created_by")
+    return related.defer("job__log", "entailment_job__log")
+
+
+def start_run(
+    release: Release,
+    model: str,
+    user: User | None,
+    *,
+    preset: str = "small",
+    settings: Mapping[str, Any] | None = None,
+    name: str = "",
+) -> Run:
+    """Queue a run, or return the same one if it is still under way, as after a double click."""
+    config = catalog.configure(model, preset, settings or {})
+    system = catalog.SYSTEMS[model]
+    catalog.check_early(system, config, release)
+    run = Run(
+        release=release,
+        name=name or system.title,
+        model=model,
+        preset=preset if system.trains else "",
+        config=config,
+        seed=config.get("seed"),
+        inputs=catalog.inputs_of(system, config, release),
+        created_by=user,
+    )
+    kind = "train" if system.trains else "caption" if system.consensus else "evaluate"
+    with writing():
+        Release.objects.select_for_update().get(pk=release.pk)
+        for active in release.runs.filter(model=model, name=run.name, job__state__in=Job.ACTIVE):
+            if active.config == config:
+                return active
+        run.job = _enqueue(kind, run, user)
+        run.save()
+    return run
+
+
+def upload_predictions(
+    release: Release, split: str, file: UploadedFile, user: User | None, *, name: str, inputs: str
+) -> Run:
+    """The file is checked at once, and scored by a job."""
+    if split not in catalog.scored_splits(release):
+        raise UserError(f"{release} has no {split} groups to score.")
+    if (file.size or 0) > MAX_UPLOAD_BYTES:
+        raise UserError(f"The file is over the limit of {MAX_UPLOAD_BYTES >> 20} MiB.")
+    with local_copy(f"{release.folder}/{split_file(split)}") as path:
+        groups = merge_references(read_groups(path, need_captions=False))
+    # Messages name the file, and its ending tells its format.
+    file_name = re.sub(r"[^\w. -]", "_", PurePosixPath(file.name or "").name)[-60:].strip(". ")
+    with scratch_folder() as scratch:
+        path = scratch / (file_name or "predictions")
+        path.write_bytes(b"".join(file.chunks()))
+        captions = read_predictions(path, groups)
+    run = Run(
+        release=release,
+        name=name or path.stem,
+        model=UPLOADED,
+        config={"split": split},
+        inputs=inputs or "not stated",
+        created_by=user,
+    )
+    with new_files() as added:
+        added.append(store_json(run, UPLOAD, captions))
+        run.files = {UPLOAD: added[0]}
+        with writing():
+            run.job = _enqueue("evaluate", run, user)
+            run.save()
+    return run
+
+
+def _enqueue(kind: str, run: Run, user: User | None, title: str = "Run") -> Job:
+    return jobs.enqueue(
+        kind,
+        {"run": str(run.key)},
+        owner=user,
+        scope=run.release.collection.scope,
+        title=f"{title}: {run.name}",
+    )
+
+
+def cancel_run(run: Run) -> None:
+    jobs.cancel(run.job)
+
+
+def resume_run(run: Run) -> None:
+    """It goes on from its last finished epoch, or its last scored split."""
+    jobs.retry(run.job)
+
+
+def score_entailment(run: Run, user: User | None) -> Job:
+    """Queue TER and specificity of the run's captions."""
+    results = list(run.results.all())
+    if run.job.is_active or not results:
+        raise UserError("This run has no captions to score yet.")
+    if all(r.coverage["videos_without_captions"] == r.coverage["videos"] for r in results):
+        raise UserError("TER and specificity need the videos' own captions, and these have none.")
+    if run.entailment_job is None or not run.entailment_job.is_active:
+        with writing():
+            run.entailment_job = _enqueue("score-run", run, user, "TER and specificity")
+            Run.objects.filter(pk=run.pk).update(entailment_job=run.entailment_job)
+    return run.entailment_job
+
+
+def delete_run(run: Run) -> None:
+    """With its files, its results, and the preferences given on them."""
+    with writing():
+        own = Job.objects.filter(pk__in=[run.job_id, run.entailment_job_id]).select_for_update()
+        if any(job.is_active for job in own):
+            raise Conflict("This run is still at work. Cancel it first.")
+        row = Run.objects.filter(pk=run.pk)
+        names = [name for files in row.values_list("files", flat=True) for name in files.values()]
+        for result in run.results.all():
+            names += [result.predictions_file, result.evaluation_file]
+        row.delete()
+    for name in names:
+        default_storage.delete(name)
