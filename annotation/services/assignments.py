@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from django.db import transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Campaign, Task, Worker
+from annotation.services.selection import FEWEST_CLIPS, MOST_CLIPS
 from curation.core.caption_text import typed_caption
 from curation.models import Report, Source, Video
 from curation.services.captions import add_caption
@@ -16,7 +18,15 @@ from curation.services.reports import file_report
 from jobs.errors import UserError
 from jobs.fence import writing
 
-__all__ = ["Turn", "answers_of", "expire_reservations", "next_turn", "submit"]
+__all__ = [
+    "Turn",
+    "answers_of",
+    "expire_reservations",
+    "next_turn",
+    "others_hold_groups",
+    "showable_tasks",
+    "submit",
+]
 
 _State, _Outcome = Assignment.State, Assignment.Outcome
 _CANDIDATES = 8
@@ -72,13 +82,25 @@ def _renew(campaign: Campaign, worker: Worker) -> Assignment | None:
     return assignment if held.update(expires_at=assignment.expires_at) else None
 
 
-def _open_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
+def showable_tasks(campaign: Campaign) -> QuerySet[Task]:
+    """A group may lose a clip, be reported or change its members after the campaign opens."""
+    return campaign.tasks.filter(
+        group__ready=True, group__held=False, group__size__range=(FEWEST_CLIPS, MOST_CLIPS)
+    ).order_by("position")
+
+
+def _unseen_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
     answered = worker.assignments.filter(state=_State.SUBMITTED).values("task__group")
-    return (
-        campaign.tasks.filter(taken__lt=F("quota"), group__ready=True, group__held=False)
-        .exclude(group__in=answered)
-        .order_by("position")
-    )
+    return showable_tasks(campaign).exclude(group__in=answered)
+
+
+def _open_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
+    return _unseen_tasks(campaign, worker).filter(taken__lt=F("quota"))
+
+
+def others_hold_groups(campaign: Campaign, worker: Worker) -> bool:
+    """Whether a reservation that expires could still give this worker something to do."""
+    return _unseen_tasks(campaign, worker).filter(assignments__state=_State.RESERVED).exists()
 
 
 def _unclaimed(tasks: QuerySet[Task]) -> QuerySet[Task]:
@@ -87,7 +109,11 @@ def _unclaimed(tasks: QuerySet[Task]) -> QuerySet[Task]:
 
 def _take_place(task_pk: int) -> bool:
     with_room = Task.objects.filter(pk=task_pk, taken__lt=F("quota"))
-    return bool(with_room.update(taken=F("taken") + 1, ahead_for=None, ahead_until=None))
+    with transaction.atomic():
+        taken = with_room.update(taken=F("taken") + 1, ahead_for=None, ahead_until=None)
+        # PostgreSQL keeps the lock of an update that lost its race, and two losers could deadlock.
+        transaction.set_rollback(not taken)
+    return bool(taken)
 
 
 def _reserve(campaign: Campaign, worker: Worker) -> Assignment | None:
@@ -171,6 +197,11 @@ def submit(
         if outcome == _Outcome.CAPTION:
             assignment.text = typed_caption(text)
         is_answer = outcome in Assignment.ANSWERS
+        answers = worker.assignments.filter(outcome__in=Assignment.ANSWERS)
+        if is_answer and (earlier := answers.filter(task__group=assignment.task.group_id).first()):
+            # They held the group in two campaigns at once.
+            _give_back(own.filter(pk=assignment.pk, state=_State.RESERVED))
+            return earlier
         if is_answer and assignment.state == _State.EXPIRED:
             assignment.extra = not _take_place(assignment.task_id)
         elif not is_answer and assignment.state == _State.RESERVED:

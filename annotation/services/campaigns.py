@@ -1,93 +1,43 @@
 """Offer groups to workers, and follow how far they have come."""
 
 import secrets
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from django.db import IntegrityError
-from django.db.models import Count, F, Q
+from django.db.models import Aggregate, Count, F, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
 
 from accounts.models import User
 from annotation.core.instructions import DEFAULT_INSTRUCTIONS, InstructionText
 from annotation.models import Assignment, Campaign, Instructions, Task
+from annotation.services.selection import Selection, select_groups
 from curation.core.wording import counted, some_of
 from curation.models import Caption, Collection, Group
 from curation.services.collections import locked
-from curation.services.groups import current_groups
 from jobs.errors import UserError
 from jobs.fence import writing
 
 __all__ = [
-    "FEWEST_CLIPS",
-    "MOST_CLIPS",
+    "LONGEST_RESERVATION_MINUTES",
+    "MOST_ANSWERS",
     "Selection",
     "campaign_progress",
+    "campaigns_of",
     "create_campaign",
+    "current_instructions",
     "find_campaign",
     "instructions_shown",
     "reopen_sent_back",
+    "replace_invitation",
     "select_groups",
     "set_campaign_state",
+    "submitted_to",
 ]
 
-FEWEST_CLIPS, MOST_CLIPS = 2, 6
 MOST_ANSWERS = 100
-_WANTING_A_CAPTION = (Group.State.UNCAPTIONED, Group.State.SENT_BACK)
-
-
-@dataclass
-class Selection:
-    group_ids: list[int]
-    # Why the other groups are not offered, and how many for each reason.
-    left_out: dict[str, int]
-
-    def explain(self) -> str:
-        return "; ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
-
-
-def select_groups(
-    collection: Collection,
-    *,
-    splits: Sequence[str] = (),
-    include_captioned: bool = False,
-    limit: int | None = None,
-) -> Selection:
-    """The groups that a new campaign would offer. No set of videos is paid for twice."""
-    groups = current_groups(collection).order_by("pk")
-    running = Task.objects.filter(campaign__collection=collection).exclude(
-        campaign__state=Campaign.State.CLOSED
-    )
-    on_offer = set(running.values_list("group__set_key", flat=True))
-    done: set[str] = set()
-    if not include_captioned:
-        done.update(groups.exclude(state__in=_WANTING_A_CAPTION).values_list("set_key", flat=True))
-    chosen: dict[str, int] = {}
-    left_out: Counter[str] = Counter()
-    for group in (groups.filter(split__in=splits) if splits else groups).values_list(
-        "pk", "set_key", "size", "ready", "held", named=True
-    ):
-        if group.set_key in done:
-            left_out["already captioned"] += 1
-        elif group.set_key in on_offer:
-            left_out["in another campaign that is not closed"] += 1
-        elif group.set_key in chosen:
-            left_out["with the same videos as another group"] += 1
-        elif not FEWEST_CLIPS <= group.size <= MOST_CLIPS:
-            left_out[f"with fewer than {FEWEST_CLIPS} or more than {MOST_CLIPS} videos"] += 1
-        elif group.held:
-            left_out["held for reported content"] += 1
-        elif not group.ready:
-            left_out["with a clip that is missing, blank, repeated or will not play"] += 1
-        else:
-            chosen[group.set_key] = group.pk
-    group_ids = list(chosen.values())
-    if limit is not None and len(group_ids) > limit:
-        left_out["beyond the limit"] = len(group_ids) - limit
-        # Evenly spaced, since neighbours in this order are often of one theme or split.
-        group_ids = [group_ids[place * len(group_ids) // limit] for place in range(limit)]
-    return Selection(group_ids, dict(left_out))
+LONGEST_RESERVATION_MINUTES = 24 * 60
 
 
 def create_campaign(
@@ -108,10 +58,8 @@ def create_campaign(
         raise UserError("A campaign's name is one line of at most 100 characters.")
     if not 1 <= answers_per_group <= MOST_ANSWERS:
         raise UserError(f"Ask for 1 to {MOST_ANSWERS} answers a group.")
-    if not 1 <= reservation_minutes <= 24 * 60:
+    if not 1 <= reservation_minutes <= LONGEST_RESERVATION_MINUTES:
         raise UserError("A reservation lasts from 1 minute to 24 hours.")
-    if limit is not None and limit < 1:
-        raise UserError("A campaign needs at least one group.")
     try:
         with locked(collection):
             selection = select_groups(
@@ -122,7 +70,7 @@ def create_campaign(
                 raise UserError(f"No group of {collection} can be offered: {why}.")
             campaign = collection.campaigns.create(
                 name=name or _unused_name(collection),
-                code=secrets.token_urlsafe(15),
+                code=_new_code(),
                 answers_per_group=answers_per_group,
                 sound=sound,
                 reservation_minutes=reservation_minutes,
@@ -167,24 +115,53 @@ def set_campaign_state(campaign: Campaign, state: Campaign.State) -> None:
     campaign.state = state
 
 
-def campaign_progress(campaign: Campaign) -> dict[str, Any]:
-    tasks = campaign.tasks.aggregate(
-        groups=Count("pk"),
-        blocked=Count(
-            "pk", filter=Q(taken__lt=F("quota")) & (Q(group__ready=False) | Q(group__held=True))
-        ),
+def replace_invitation(campaign: Campaign) -> None:
+    """The old link stops working. Those who have joined keep their own addresses."""
+    campaign.code = _new_code()
+    campaign.save(update_fields=["code"])
+
+
+def _new_code() -> str:
+    return secrets.token_urlsafe(15)
+
+
+def current_instructions(campaign: Campaign) -> InstructionText:
+    return InstructionText.from_json(campaign.instructions.latest("version").content)
+
+
+def campaigns_of(collection: Collection) -> QuerySet[Campaign]:
+    """The newest first, each with `groups`, `answers_wanted` and `answers`."""
+
+    def total(rows: QuerySet[Any], aggregate: Aggregate) -> Coalesce:
+        own = rows.filter(campaign=OuterRef("pk")).values("campaign")
+        return Coalesce(Subquery(own.annotate(total=aggregate).values("total")), 0)
+
+    answers = Assignment.objects.filter(outcome__in=Assignment.ANSWERS, extra=False)
+    return collection.campaigns.order_by("-pk").annotate(
+        groups=total(Task.objects.all(), Count("pk")),
+        answers_wanted=total(Task.objects.all(), Sum("quota")),
+        answers=total(answers, Count("pk")),
     )
+
+
+def submitted_to(campaign: Campaign) -> QuerySet[Assignment]:
+    """Answers and reports, the newest first."""
     submitted = campaign.assignments.filter(state=Assignment.State.SUBMITTED)
+    return submitted.order_by("-submitted_at", "-pk")
+
+
+def campaign_progress(campaign: Campaign) -> dict[str, Any]:
+    tasks = campaign.tasks.aggregate(groups=Count("pk"), places=Sum("quota", default=0))
+    unfit = Group.objects.filter(Q(ready=False) | Q(held=True), collection=campaign.collection_id)
+    submitted = submitted_to(campaign).order_by()
     outcomes = dict(submitted.values_list("outcome").annotate(Count("pk")))
-    places = sum(campaign.tasks.values_list("quota", flat=True))
-    answers = submitted.filter(outcome__in=Assignment.ANSWERS, extra=False).count()
     return {
         "name": campaign.name,
         "state": campaign.state,
         "groups": tasks["groups"],
-        "groups_held_back": tasks["blocked"],
-        "answers_wanted": places,
-        "answers": answers,
+        "groups_held_back": campaign.tasks.filter(taken__lt=F("quota"), group__in=unfit).count(),
+        "answers_wanted": tasks["places"],
+        "answers": submitted.filter(outcome__in=Assignment.ANSWERS, extra=False).count(),
         "reserved": campaign.assignments.filter(state=Assignment.State.RESERVED).count(),
         "workers": submitted.values("worker").distinct().count(),
         "outcomes": {name: outcomes.get(name, 0) for name in Assignment.Outcome.values},
@@ -192,11 +169,15 @@ def campaign_progress(campaign: Campaign) -> dict[str, Any]:
 
 
 def reopen_sent_back() -> None:
-    """Give a group one more place for each caption that was sent back, until that is undone."""
+    """Give a group one more place for each caption that was sent back, until that is undone.
+
+    Where the caption's campaign is closed, or it had none, the next campaign offers the group.
+    """
     sent_back = Q(caption__review=Caption.Review.SENT_BACK)
     changes = [(Q(reopened=False) & sent_back, 1), (Q(reopened=True) & ~sent_back, -1)]
+    running = Assignment.objects.exclude(campaign__state=Campaign.State.CLOSED)
     for condition, step in changes:
-        for pk, task_pk in list(Assignment.objects.filter(condition).values_list("pk", "task")):
+        for pk, task_pk in list(running.filter(condition).values_list("pk", "task")):
             with writing():
                 if Assignment.objects.filter(pk=pk, reopened=step < 0).update(reopened=step > 0):
                     # A place that has been taken in the meantime is not taken away.

@@ -3,13 +3,37 @@
 import hashlib
 import secrets
 
+from django.conf import settings
 from django.core import signing
+from django.http import HttpRequest
+from django.urls import reverse
 
 from annotation.models import Campaign, Worker
 
-__all__ = ["new_worker_key", "pseudonym_of", "read_token", "worker_for", "worker_token"]
+__all__ = [
+    "invitation_url",
+    "join",
+    "new_worker_key",
+    "pseudonym_of",
+    "read_token",
+    "worker_for",
+    "worker_token",
+]
 
 _SALT = "annotation.worker"
+
+
+def invitation_url(campaign: Campaign, request: HttpRequest) -> str:
+    """Anyone who has it can answer, so it is shown to owners only."""
+    path = reverse("invitation-link", args=[campaign.code])
+    public = settings.GROUPCAP_PUBLIC_URL
+    return public + path if public else request.build_absolute_uri(path)
+
+
+def join(campaign: Campaign, earlier_token: str = "") -> str:
+    """A visitor's token. One who shows a token of any campaign stays the same worker."""
+    known = read_token(earlier_token)
+    return worker_token(campaign, known[1] if known else new_worker_key())
 
 
 def new_worker_key() -> str:
@@ -26,6 +50,8 @@ def worker_token(campaign: Campaign, key: str) -> str:
 
 def read_token(token: str) -> tuple[Campaign, str] | None:
     """The campaign and the worker's key, if this server issued the token."""
+    if not token.isascii():
+        return None
     try:
         number, _, key = signing.Signer(salt=_SALT, sep=".").unsign(token).partition(".")
     except signing.BadSignature:

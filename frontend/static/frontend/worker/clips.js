@@ -1,0 +1,111 @@
+// The looping videos. With sound, one is heard at a time, and the next takes over when it ends.
+
+const stage = document.getElementById("clips");
+const pauseButton = document.getElementById("pause");
+let tiles = [];
+let paused = false;
+let loadingAhead = new AbortController();
+
+export const shownClips = () =>
+  tiles.map(({ number, position, video }) => ({ number, position, broken: Boolean(video.error) }));
+
+export function showClips(clips, ahead = []) {
+  loadingAhead.abort();
+  loadingAhead = new AbortController();
+  // Browsers allow only so many players, and free an abandoned one late.
+  for (const { video } of tiles) {
+    video.removeAttribute("src");
+    video.load();
+  }
+  tiles = clips.map(makeTile);
+  stage.dataset.count = tiles.length;
+  stage.replaceChildren(...tiles.map((tile) => tile.element));
+  pauseButton.hidden = !tiles.length;
+  if (tiles[0]?.listen) listenTo(tiles[0]);
+  setPaused(false);
+  loadAhead(ahead, loadingAhead.signal);
+}
+
+function makeTile(clip, index) {
+  const element = document.getElementById("tile").content.firstElementChild.cloneNode(true);
+  const part = (selector) => element.querySelector(selector);
+  const video = Object.assign(part("video"), { muted: true, poster: clip.poster, src: clip.video });
+  const number = index + 1;
+  const tile = { element, video, number, position: clip.position };
+  Object.assign(tile, { listen: part("[data-listen]"), enlarge: part("[data-enlarge]") });
+
+  part(".place").textContent = number;
+  video.setAttribute("aria-label", `Video ${number}`);
+  tile.enlarge.setAttribute("aria-label", `Enlarge video ${number}`);
+  tile.listen?.setAttribute("aria-label", `Listen to video ${number}`);
+  tile.enlarge.onclick = () => enlarge(video.controls ? null : tile);
+  video.onclick = (event) => {
+    if (video.controls) return;
+    // With its controls on, the same click would pause it.
+    event.preventDefault();
+    enlarge(tile);
+  };
+  video.onerror = () => (part(".broken").hidden = false);
+  video.ontimeupdate = () => (part("progress").value = video.currentTime / video.duration || 0);
+  if (tile.listen) {
+    tile.listen.onclick = () => listenTo(tile);
+    video.onended = () => listenTo(video.controls ? tile : nextAfter(tile));
+  }
+  return tile;
+}
+
+const nextAfter = (tile) =>
+  [...tiles.slice(tile.number), ...tiles].find((other) => !other.video.error) ?? tile;
+
+function listenTo(heard) {
+  if (heard) heard.video.currentTime = 0;
+  for (const tile of tiles) {
+    tile.video.muted = tile.video.loop = tile !== heard;
+    tile.listen.setAttribute("aria-pressed", tile === heard);
+    if (!paused) play(tile);
+  }
+}
+
+function play({ video }) {
+  video.play().catch((error) => {
+    // Other failures are a clip that was replaced, or a broken one, which its tile shows.
+    if (error.name !== "NotAllowedError") return;
+    if (video.muted) setPaused(true);
+    else listenTo(null);
+  });
+}
+
+function setPaused(wanted) {
+  paused = wanted;
+  pauseButton.textContent = paused ? "Play videos" : "Pause videos";
+  for (const tile of tiles) paused ? tile.video.pause() : play(tile);
+}
+
+function enlarge(chosen) {
+  for (const tile of tiles) {
+    tile.video.controls = tile === chosen;
+    tile.element.classList.toggle("enlarged", tile === chosen);
+    tile.enlarge.setAttribute("aria-pressed", tile === chosen);
+    tile.enlarge.textContent = tile === chosen ? "Show all" : "Enlarge";
+    tile.enlarge.setAttribute("aria-label", tile === chosen ? "Show all" : `Enlarge video ${tile.number}`);
+  }
+  if (chosen?.listen) listenTo(chosen);
+  setPaused(paused);
+}
+
+// Into the browser's cache, one file at a time and after the clips on show, so that neither
+// they nor an answer wait for a connection.
+async function loadAhead(clips, signal) {
+  const settled = ({ video }) =>
+    new Promise((resolve) => ["canplaythrough", "error"].forEach((name) => video.addEventListener(name, resolve)));
+  await Promise.all(tiles.map(settled));
+  for (const address of [...clips.map((clip) => clip.poster), ...clips.map((clip) => clip.video)]) {
+    // What fails here is fetched when it is shown.
+    await fetch(address, { signal, priority: "low" }).then((file) => file.blob()).catch(() => {});
+  }
+}
+
+pauseButton.onclick = () => setPaused(!paused);
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && stage.querySelector(".enlarged")) enlarge(null);
+});

@@ -1,0 +1,44 @@
+// The instructions, and the answers other than a caption. Each of those is confirmed first, so
+// that a double click cannot answer the next group too.
+
+const closing = (dialog) => new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
+
+export async function showInstructions(buttonText) {
+  const dialog = document.getElementById("instructions");
+  document.getElementById("start").textContent = buttonText;
+  dialog.showModal();
+  dialog.scrollTop = 0;
+  await closing(dialog);
+}
+
+function choice({ number, position, broken }) {
+  const label = document.createElement("label");
+  const box = Object.assign(document.createElement("input"), { type: "checkbox", name: "position" });
+  label.append(Object.assign(box, { value: position, checked: broken }), `Video ${number}`);
+  return label;
+}
+
+// The answer, or null if the worker goes back.
+export async function ask(outcome, clips) {
+  const dialog = document.getElementById(outcome);
+  const form = dialog.querySelector("form");
+  let answer = null;
+  form.reset();
+  form.querySelector(".error")?.replaceChildren();
+  form.querySelector(".choices")?.replaceChildren(...clips.map(choice));
+  form.querySelector("[data-close]").onclick = () => dialog.close();
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    const values = new FormData(form);
+    const positions = values.getAll("position").map(Number);
+    if ("needsVideo" in dialog.dataset && !positions.length) {
+      form.querySelector(".error").textContent = "Tick the video that you mean.";
+      return;
+    }
+    answer = { outcome, positions, text: values.get("text") ?? "" };
+    dialog.close();
+  };
+  dialog.showModal();
+  await closing(dialog);
+  return answer;
+}
