@@ -4,7 +4,7 @@ from curation.models.features import FeatureEntry, FeatureSet, FeatureShard
 from curation.models.groups import Group, Grouping, Member
 from curation.models.releases import Release
 from curation.models.review import Decision, Report
-from curation.models.videos import Clip, MediaFile, Source, Split, Video, VideoCaption
+from curation.models.videos import Clip, MediaFile, Source, Split, Video, VideoCaption, VideoWords
 
 __all__ = [
     "Caption",
@@ -29,4 +29,5 @@ __all__ = [
     "Split",
     "Video",
     "VideoCaption",
+    "VideoWords",
 ]

@@ -103,3 +103,13 @@ class VideoCaption(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class VideoWords(models.Model):
+    """The distinct words of a video's captions. Search reads these: one short row a video."""
+
+    video = models.OneToOneField(Video, models.CASCADE, primary_key=True, related_name="words")
+    line = models.TextField()
+
+    def __str__(self) -> str:
+        return self.line

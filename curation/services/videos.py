@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 
 from curation.core.formats.captions import VideoRecord
 from curation.core.formats.ids import split_clip_id
-from curation.models import Caption, Collection, Video, VideoCaption
+from curation.core.words import word_line
+from curation.models import Caption, Collection, Video, VideoCaption, VideoWords
 from curation.services._rows import chunks, content_hash, insert_rows, lock_collection, save_fields
 from curation.services.derived import forget_scores
 from jobs.fence import writing
@@ -133,5 +134,8 @@ def _add_captions(pairs: list[tuple[Video, VideoRecord]], tally: ImportTally) ->
     if changed:
         insert_rows(VideoCaption, ("video_id", "text", "source"), rows)
         save_fields(changed, ("caption_count", "captions_hash"))
+        VideoWords.objects.filter(video__in=changed).delete()
+        lines = [(video.pk, word_line(stored[video.pk])) for video in changed]
+        insert_rows(VideoWords, ("video_id", "line"), lines)
         forget_scores(Caption.objects.filter(group__members__video__in=changed))
         tally.video_captions += len(rows)

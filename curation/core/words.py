@@ -1,0 +1,24 @@
+"""Search by words: one line of a video's distinct words, in which a word's start is found."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+__all__ = ["needles", "word_line"]
+
+_WORD = re.compile(r"[^\s!-/:-@\[-`{-~\u00a1\u00ab\u00bb\u00bf\u2000-\u206f\u3000-\u3003]+")
+# Thai, Chinese, Japanese and others from here on put no space between words.
+_FIRST_UNSPACED = "\u0e00"
+
+
+def _words(text: str) -> list[str]:
+    return list(dict.fromkeys(_WORD.findall(unicodedata.normalize("NFKC", text).casefold())))
+
+
+def word_line(texts: Iterable[str]) -> str:
+    return "".join(f" {word}" for word in _words(" ".join(texts)))
+
+
+def needles(query: str) -> list[str]:
+    """What a line must all contain. "row" finds "rowing", and not "brown"."""
+    return [f" {word}" if word < _FIRST_UNSPACED else word for word in _words(query)]
