@@ -1,7 +1,7 @@
 """Build similarity groups, and write groups of any origin."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
@@ -98,8 +98,13 @@ def current_groups(collection: Collection) -> QuerySet[Group]:
 
 
 def plan_groups(
-    feature_set: FeatureSet, settings: GroupingSettings, progress: Progress = silent
+    feature_set: FeatureSet,
+    settings: GroupingSettings,
+    progress: Progress = silent,
+    *,
+    splits: Mapping[int, str] | None = None,
 ) -> GroupPlan:
+    """`splits`, by videos' primary keys, stand in for the saved ones in a preview."""
     collection = feature_set.collection
     video_pks, vectors = mean_vectors(feature_set)
     row_of = {pk: row for row, pk in enumerate(video_pks)}
@@ -132,7 +137,7 @@ def plan_groups(
 
     built = build_groups(
         vectors[[row_of[video.pk] for video in usable]],
-        [video.split for video in usable],
+        [splits.get(video.pk, video.split) if splits else video.split for video in usable],
         settings,
         copy_keys=[video.copy_of or video.pk for video in usable],
         progress=progress,

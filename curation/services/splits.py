@@ -8,13 +8,24 @@ from curation.services._rows import chunks, save_fields
 from curation.services.videos import listed_videos
 from jobs.fence import writing
 
-__all__ = ["assign_missing_splits"]
+__all__ = ["assign_missing_splits", "draw_splits"]
 
 
 def assign_missing_splits(
     collection: Collection, shares: tuple[float, float, float], seed: int = 0
 ) -> dict[str, int]:
-    """Draw splits, and return how many videos each split has.
+    """Draw splits, save them, and return how many videos each split has."""
+    videos = draw_splits(collection, shares, seed)
+    for some in chunks(v for v in videos if v.split_origin != Video.SplitOrigin.GIVEN):
+        with writing():
+            save_fields(some, ("split", "split_origin"))
+    return dict(Counter(video.split for video in videos))
+
+
+def draw_splits(
+    collection: Collection, shares: tuple[float, float, float], seed: int = 0
+) -> list[Video]:
+    """Every video with the split that it would have. Nothing is saved.
 
     Clips of one source and copies of one clip stay together. A split that the user gave is never
     changed, nor that of a video whose group has been worked on: its relatives join it.
@@ -32,10 +43,7 @@ def assign_missing_splits(
     for video in open_videos:
         video.split = fixed.get(video.pk, settled[families[video.pk]])
         video.split_origin = Video.SplitOrigin.ASSIGNED
-    for some in chunks(open_videos):
-        with writing():
-            save_fields(some, ("split", "split_origin"))
-    return dict(Counter(video.split for video in videos))
+    return videos
 
 
 def _families(videos: list[Video]) -> dict[int, str]:
