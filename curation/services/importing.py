@@ -71,14 +71,21 @@ def allowed_path(text: str) -> Path:
     outside = UserError(f"Paths must lie within {some_of([str(root) for root in roots], 10)}.")
     if "\0" in text or not Path(text).is_absolute():
         raise outside
-    path = Path(text).resolve()
-    links = (link.resolve() for link in path.rglob("*") if link.is_symlink())
-    if not any(map(path.is_relative_to, roots)):
-        raise outside
-    if not all(any(map(target.is_relative_to, roots)) for target in links):
-        raise UserError(f"{text} holds a link to a place outside the allowed folders.")
-    if not path.exists():
-        raise UserError(f"{text} does not exist on the server.")
+    try:
+        path = Path(text).resolve()
+        if not any(map(path.is_relative_to, roots)):
+            raise outside
+        if not path.exists():
+            raise UserError(f"{text} does not exist on the server.")
+        # A link may lead to an allowed folder that holds another link.
+        reached = [path]
+        for place in reached:
+            targets = {link.resolve() for link in place.rglob("*") if link.is_symlink()}
+            if not all(any(map(target.is_relative_to, roots)) for target in targets):
+                raise UserError(f"{text} holds a link to a place outside the allowed folders.")
+            reached += [target for target in targets if target.is_dir() and target not in reached]
+    except (OSError, RuntimeError, UnicodeError):
+        raise UserError("The server cannot read that path, or its links form a loop.") from None
     return path
 
 
@@ -117,9 +124,10 @@ def run_import(
             add_records(collection, [VideoRecord(i) for i in sorted(unnamed)], tally, split=split)
     for name, lines, default_split in inputs.groups:
         add_groups(collection, name, lines, default_split, tally, progress)
-    prepare_clips(
-        collection, tally, allow_private_urls=request.allow_private_urls, progress=progress
-    )
+    # Only this import's addresses: one that failed earlier may have come from a page.
+    trusted = inputs.records if request.allow_private_urls else []
+    private_urls = {record.url for records in trusted for record in records if record.url}
+    prepare_clips(collection, tally, private_urls=private_urls, progress=progress)
     _adopt_card_facts(collection, inputs.card_facts)
     _note_gaps(collection, tally)
     return tally

@@ -1,7 +1,7 @@
 """Take video files into storage, and make from them the clips that pages play."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 
 from django.db.models import Q
@@ -123,11 +123,11 @@ def prepare_clips(
     collection: Collection,
     tally: ImportTally,
     *,
-    allow_private_urls: bool = False,
+    private_urls: Container[str] = (),
     progress: Progress = silent,
 ) -> None:
     """Give a clip to each video that can now have one, whichever of its parts arrived last."""
-    downloads = _download(collection, tally, allow_private_urls, progress)
+    downloads = _download(collection, tally, private_urls, progress)
     files = dict(collection.videos.exclude(media=None).values_list("video_id", "media"))
     _mark_sources(collection, files)
 
@@ -156,7 +156,7 @@ def prepare_clips(
 
 
 def _download(
-    collection: Collection, tally: ImportTally, allow_private: bool, progress: Progress
+    collection: Collection, tally: ImportTally, private_urls: Container[str], progress: Progress
 ) -> dict[str, MediaFile]:
     """Each address is fetched once. One that failed is tried again at the next import."""
     wanting = defaultdict(list)
@@ -168,7 +168,7 @@ def _download(
         try:
             with scratch_folder() as folder:
                 path = folder / "download.mp4"
-                media.download_video(url, path, still_at, allow_private=allow_private)
+                media.download_video(url, path, still_at, allow_private=url in private_urls)
                 downloads[url] = _store(path)
         except InputError as failure:
             error = str(failure).replace(str(path), "the file").replace(path.name, "the file")
