@@ -9,6 +9,8 @@ from hypothesis import settings as hypothesis_settings
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = Path(os.environ.get("GROUPCAP_TEST_DATA", ROOT.parent / "shared" / "data"))
+_NO_DATA = "the public data sets are absent; set GROUPCAP_TEST_DATA to their folder"
+_DATABASE_FIXTURES = {"db", "transactional_db", "live_server"}
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, database=None
@@ -20,6 +22,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--real-models", action="store_true", help="also run tests that download pretrained models"
     )
+    parser.addoption(
+        "--no-skips", action="store_true", help="fail a test that skips for want of a program"
+    )
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -29,16 +34,55 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.real_data)
         if "browser" in item.fixturenames:
             item.add_marker(pytest.mark.browser)
+        if item.get_closest_marker("django_db") or _DATABASE_FIXTURES & set(item.fixturenames):
+            item.add_marker(pytest.mark.database)
         if item.get_closest_marker("real_models") and not config.getoption("--real-models"):
             item.add_marker(pytest.mark.skip(reason="downloads a model; pass --real-models"))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if (
+        report.skipped
+        and item.config.getoption("--no-skips")
+        and _NO_DATA not in report.longrepr[2]
+    ):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report
 
 
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets."""
     if not DATA.is_dir():
-        pytest.skip("the public data sets are absent; set GROUPCAP_TEST_DATA to their folder")
+        pytest.skip(_NO_DATA)
     return DATA
+
+
+def command_environment(home, extra=None):
+    environment = {**os.environ, "GROUPCAP_HOME": str(home)}
+    environment.pop("DATABASE_URL", None)
+    environment.pop("DJANGO_SETTINGS_MODULE", None)
+    return environment | (extra or {})
+
+
+@pytest.fixture
+def command(db, capsys):
+    """Run the command in this process, on the test database. It returns what was printed."""
+    from groupcap.cli import cli
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.MonkeyPatch.context() as patch:
+            # The test database is set up and migrated already.
+            patch.setattr("django.setup", lambda: None)
+            patch.setattr("signal.signal", lambda *handler: None)
+            patch.setenv("DJANGO_SETTINGS_MODULE", "tests.settings")
+            cli(list(map(str, arguments)), prog_name="groupcap", standalone_mode=False)
+        return capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture
@@ -46,9 +90,7 @@ def groupcap(tmp_path):
     """Run the command in a process of its own, on a workspace of its own."""
 
     def run(*arguments, check=True, env=None):
-        environment = {**os.environ, "GROUPCAP_HOME": str(tmp_path / "home"), **(env or {})}
-        environment.pop("DATABASE_URL", None)
-        environment.pop("DJANGO_SETTINGS_MODULE", None)
+        environment = command_environment(tmp_path / "home", env)
         done = subprocess.run(
             [sys.executable, "-m", "groupcap", *map(str, arguments)],
             capture_output=True,

@@ -40,7 +40,7 @@ def note(message: str) -> None:
 def terminal_progress() -> Iterator[Progress]:
     """A bar on a terminal, and a line every few seconds in a log."""
     if not sys.stderr.isatty():
-        yield _ProgressLines()
+        yield ProgressLines()
         return
 
     from rich import progress as bars
@@ -67,7 +67,7 @@ def terminal_progress() -> Iterator[Progress]:
         yield draw
 
 
-class _ProgressLines:
+class ProgressLines:
     def __init__(self) -> None:
         self._stage = ""
         self._printed_at = 0.0

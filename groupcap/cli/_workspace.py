@@ -1,0 +1,51 @@
+"""What the commands that work on the workspace share. Django loads only once one of them runs."""
+
+import signal
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from groupcap.cli.terminal import terminal_progress
+from groupcap.workspace import open_workspace
+
+if TYPE_CHECKING:
+    from accounts.models import User
+    from curation.models import Collection
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def open_collection(name: str) -> "Collection":
+    open_workspace()
+    from curation.services.collections import find_collection
+
+    return find_collection(name)
+
+
+def run_job(collection: "Collection", kind: str, **arguments: Any) -> Any:
+    """Run a job here, with its progress in the terminal and in the job table."""
+    from accounts.services import operator
+    from jobs.runner import run_now
+
+    interrupt_on_signals()
+    with terminal_progress() as progress:
+        return run_now(kind, arguments, owner=operator(), scope=collection.scope, echo=progress)
+
+
+def given(**options: Any) -> dict[str, Any]:
+    """The options that the user set."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def interrupt_on_signals() -> None:
+    """A request to terminate winds down as Ctrl-C does."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+
+
+def sign_in_address(user: "User") -> str:
+    from django.urls import reverse
+
+    from accounts.services import create_sign_in_link, site_address
+
+    return site_address() + reverse("sign-in-link", args=[create_sign_in_link(user)])

@@ -1,0 +1,52 @@
+from typing import Any
+
+import click
+
+from groupcap.cli._workspace import json_option, open_collection, run_job
+from groupcap.cli.commands.encode import encoder_options
+from groupcap.cli.terminal import note, print_json
+
+
+def _shares(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    parts = text.replace("/", ",").split(",")
+    if len(parts) != 3 or not all(part.strip().replace(".", "", 1).isdecimal() for part in parts):
+        raise click.BadParameter("give the shares of train, val and test, such as 80,10,10.")
+    return [float(part) for part in parts]
+
+
+@click.command("build")
+@click.argument("name")
+@click.option("--size", default=6, help="Videos in a group.")
+@click.option("--min-similarity", type=float, help="Least cosine between a member and the first.")
+@click.option("--max-groups", type=int, help="Most groups in all.")
+@click.option("--max-uses", type=int, help="Most groups that one video is in.")
+@click.option(
+    "--splits",
+    callback=_shares,
+    metavar="TRAIN,VAL,TEST",
+    help="First assign splits in these shares, such as 80,10,10, to videos that were given none.",
+)
+@click.option("--seed", default=0, help="Seeds the splits, and which groups are kept.")
+@encoder_options
+@json_option
+def command(name: str, splits: list[float] | None, as_json: bool, **settings: Any) -> None:
+    """Compute features where they are missing, then group similar videos."""
+    from curation.core.wording import counted
+
+    features = {key: settings.pop(key) for key in ("encoder", "frames", "from_text", "feature_set")}
+    collection = open_collection(name)
+    result = run_job(collection, "build", features=features, settings=settings, splits=splits)
+    for message in result["notes"]:
+        note(message)
+    if result["from_text"]:
+        note("These features were made from the videos' captions, not from their frames.")
+    if as_json:
+        print_json(result)
+        return
+    by_split = ", ".join(f"{split} {count:,}" for split, count in result["by_split"].items())
+    click.echo(
+        f"Built {counted(result['groups'], 'group')}{f' ({by_split})' if by_split else ''} "
+        f"from the {result['feature_set']} features of {counted(result['videos'], 'video')}."
+    )

@@ -1,0 +1,113 @@
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from groupcap.cli._workspace import json_option, open_collection
+from groupcap.cli.terminal import note, print_json, print_table
+
+if TYPE_CHECKING:
+    from annotation.models import Campaign
+
+_which = click.option("--campaign", default="", help="Its name, where the collection has several.")
+
+
+@click.group("campaign")
+def command() -> None:
+    """Offer a collection's groups to workers."""
+
+
+def _find(name: str, campaign: str) -> "Campaign":
+    collection = open_collection(name)
+    from annotation.services.campaigns import find_campaign
+
+    return find_campaign(collection, campaign)
+
+
+def _invitation(campaign: "Campaign") -> str:
+    from django.urls import reverse
+
+    from accounts.services import site_address
+
+    return site_address() + reverse("invitation-link", args=[campaign.code])
+
+
+@command.command()
+@click.argument("name")
+@click.option("--campaign", default="", help="A name for it.")
+@click.option("--answers", "answers_per_group", default=1, help="Answers wanted for each group.")
+@click.option("--split", "splits", type=click.Choice(["train", "val", "test"]), multiple=True)
+@click.option("--limit", type=int, help="Offer only this many groups.")
+@click.option("--include-captioned", is_flag=True, help="Also groups that have a caption.")
+@click.option("--sound", is_flag=True, help="Play the clips with their sound.")
+@click.option("--minutes", "reservation_minutes", default=15, help="How long a group is reserved.")
+@json_option
+def create(name: str, campaign: str, as_json: bool, **options: Any) -> None:
+    """Open a campaign on the groups that need a caption, and print its invitation link."""
+    collection = open_collection(name)
+    from accounts.services import operator
+    from annotation.services.campaigns import campaign_progress, create_campaign
+    from curation.core.wording import counted
+
+    made, selection = create_campaign(collection, operator(), name=campaign, **options)
+    note(f"Opened {made} with {counted(len(selection.group_ids), 'group')}.")
+    if selection.left_out:
+        note(f"Left out: {selection.explain()}.")
+    if as_json:
+        print_json({**campaign_progress(made), "link": _invitation(made)})
+    else:
+        note("Workers open this link, for as long as `groupcap serve` runs:")
+        click.echo(_invitation(made))
+
+
+@command.command()
+@click.argument("name")
+@_which
+@click.option(
+    "--personal", type=click.IntRange(1, 10_000), help="Print this many links, one for each worker."
+)
+def links(name: str, campaign: str, personal: int | None) -> None:
+    """Print the invitation link that all workers share."""
+    found = _find(name, campaign)
+    from django.urls import reverse
+
+    from accounts.services import site_address
+    from annotation.services.workers import new_worker_key, worker_token
+
+    if personal is None:
+        click.echo(_invitation(found))
+    for _ in range(personal or 0):
+        click.echo(site_address() + reverse("work", args=[worker_token(found, new_worker_key())]))
+
+
+@command.command()
+@click.argument("name")
+@json_option
+def status(name: str, as_json: bool) -> None:
+    """Show how far each campaign has come."""
+    collection = open_collection(name)
+    from annotation.services.campaigns import campaign_progress
+
+    rows = [campaign_progress(campaign) for campaign in collection.campaigns.order_by("pk")]
+    columns = ("name", "state", "groups", "answers", "answers_wanted", "reserved", "workers")
+    if as_json:
+        print_json(rows)
+    else:
+        header = [column.replace("_", " ").capitalize() for column in columns]
+        print_table(header, ([row[column] for column in columns] for row in rows))
+
+
+def _offer_change(verb: str, state: str, help: str) -> None:
+    @command.command(verb, help=help)
+    @click.argument("name")
+    @_which
+    def change(name: str, campaign: str) -> None:
+        found = _find(name, campaign)
+        from annotation.services.campaigns import set_campaign_state
+
+        set_campaign_state(found, found.State(state))
+        click.echo(f"{found} is {state}.")
+
+
+_offer_change("pause", "paused", "Hand out no more groups for now.")
+_offer_change("resume", "open", "Hand out groups again.")
+_offer_change("close", "closed", "End a campaign for good. Its answers stay.")

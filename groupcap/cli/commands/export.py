@@ -1,0 +1,53 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from groupcap.cli._workspace import json_option, open_collection, run_job
+from groupcap.cli.terminal import note, print_json, print_table
+
+
+@click.command("export")
+@click.argument("name")
+@click.option(
+    "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help="A new folder."
+)
+@click.option("--features", is_flag=True, help="Include the newest feature set.")
+@click.option("--feature-set", default="", help="Include this feature set.")
+@click.option("--unfiltered", is_flag=True, help="Keep what the filter would drop.")
+@click.option("--accepted-only", is_flag=True, help="Only captions that a reviewer accepted.")
+@click.option("--withhold-test", is_flag=True, help="Leave the test split's captions out.")
+@click.option("--version", type=int, help="Copy this earlier release, and make no new one.")
+@json_option
+def command(name: str, out: Path, version: int | None, as_json: bool, **options: Any) -> None:
+    """Make a release of a collection, and copy it to a folder."""
+    if version is not None and any(options.values()):
+        raise click.UsageError("--version copies a release as it is, so it takes only --out.")
+    collection = open_collection(name)
+    from curation.services.exporting import check_destination, copy_release
+    from curation.services.releases import find_release
+
+    check_destination(out)
+    if version is None:
+        version = run_job(collection, "release", **options)["version"]
+    release = find_release(collection, version)
+    copy_release(release, out)
+    _report(release.manifest, out, as_json)
+
+
+def _report(manifest: dict[str, Any], out: Path, as_json: bool) -> None:
+    if as_json:
+        print_json(manifest)
+        return
+    facts = manifest["facts"]
+    for reason, count in facts.get("dropped", {}).items():
+        note(f"Left out: {count:,} {reason}.")
+    sizes = manifest["sizes"]
+    print_table(
+        ["", *sizes],
+        [
+            [key.replace("_", " ").capitalize(), *(f"{split[key]:,}" for split in sizes.values())]
+            for key in ("groups", "videos", "unique_videos")
+        ],
+    )
+    click.echo(f"{facts['name']} version {facts['version']} is in {out}.")

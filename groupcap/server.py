@@ -1,0 +1,110 @@
+"""The web server, and the job workers that it keeps alive on one machine."""
+
+import ipaddress
+import logging
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.core.wsgi import get_wsgi_application
+from django.db import DatabaseError, connection
+from waitress import create_server
+
+from jobs.errors import UserError
+from jobs.models import Lane
+from jobs.runner import process_name
+from jobs.services import recover_jobs_of
+
+__all__: list[str] = []
+
+_logger = logging.getLogger(__name__)
+# One worker takes all the heavy work, since two would only share the same cores.
+_LANES_BY_WORKER = ([Lane.CONTROL], [Lane.INTERACTIVE], [Lane.CPU, Lane.GPU])
+_SECONDS_TO_STOP = 15
+
+
+def listen(host: str, port: int) -> tuple[Any, str]:
+    """The server, bound but not yet running, and the address at which this machine reaches it."""
+    try:
+        ip = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        raise UserError(f"--host takes an IP address, such as 0.0.0.0, not {host}.") from None
+    # Waitress keeps a large upload in a temporary file while it arrives.
+    tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
+    try:
+        server: Any = create_server(
+            get_wsgi_application(),
+            host=str(ip),
+            port=port,
+            threads=8,
+            connection_limit=1000,
+            asyncore_use_poll=True,
+            max_request_body_size=settings.GROUPCAP_MAX_UPLOAD_BYTES,
+            ident="groupcap",
+        )
+    except OSError as error:
+        raise UserError(
+            f"Cannot listen on port {port} of {host} ({error.strerror}). Choose another with "
+            "--port, or with `make run PORT=8001`."
+        ) from None
+    if ip.is_unspecified:
+        ip = ipaddress.ip_address("::1" if ip.version == 6 else "127.0.0.1")
+    name = f"[{ip}]" if ip.version == 6 else str(ip)
+    settings.ALLOWED_HOSTS.append(name)
+    return server, f"http://{name}:{server.effective_port}"
+
+
+@contextmanager
+def supervised_workers() -> Iterator[None]:
+    """Serve every lane for as long as the block runs, replacing any worker that dies."""
+    workers = [_spawn(lanes) for lanes in _LANES_BY_WORKER]
+    stopping = threading.Event()
+
+    def watch() -> None:
+        while not stopping.wait(2):
+            for place, worker in enumerate(workers):
+                if worker.poll() is not None:
+                    _logger.warning("A worker ended (%s). Starting another.", worker.returncode)
+                    _bury(worker)
+                    workers[place] = _spawn(_LANES_BY_WORKER[place])
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        watcher.join()
+        for worker in workers:
+            worker.terminate()
+        for worker in workers:
+            try:
+                worker.wait(_SECONDS_TO_STOP)
+            except subprocess.TimeoutExpired:
+                worker.kill()
+            _bury(worker)
+
+
+def _spawn(lanes: Sequence[str]) -> "subprocess.Popen[bytes]":
+    # The pipe closes however this process ends, so no worker outlives it. In a session of its own
+    # the worker misses the terminal's Ctrl-C, which would interrupt it twice.
+    return subprocess.Popen(
+        [sys.executable, "-m", "groupcap", "worker", "--attached", *(f"--lane={x}" for x in lanes)],
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    )
+
+
+def _bury(worker: "subprocess.Popen[bytes]") -> None:
+    worker.communicate()
+    try:
+        recover_jobs_of(process_name(worker.pid))
+    except DatabaseError as error:
+        _logger.warning("Its job will be recovered once its heartbeat is missed: %s", error)
+    finally:
+        connection.close()
