@@ -1,1 +1,193 @@
-urlpatterns: list = []
+"""Campaigns, their answers, and what a new one would offer."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django_filters import rest_framework as filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Role
+from annotation.models import Assignment, Campaign
+from annotation.services import campaigns
+from annotation.services.selection import select_groups
+from annotation.services.workers import invitation_url
+from curation.api.base import CollectionView
+from curation.models import Split
+
+__all__ = ["urlpatterns"]
+
+
+class CampaignSelectionSerializer(serializers.Serializer):
+    splits = serializers.ListField(
+        child=serializers.ChoiceField(Split.choices), required=False, help_text="All, if empty."
+    )
+    include_captioned = serializers.BooleanField(required=False)
+    limit = serializers.IntegerField(min_value=1, required=False, allow_null=True)
+
+
+class NewCampaignSerializer(CampaignSelectionSerializer):
+    name = serializers.CharField(max_length=100, required=False, allow_blank=True)
+    answers_per_group = serializers.IntegerField(
+        min_value=1, max_value=campaigns.MOST_ANSWERS, default=1
+    )
+    sound = serializers.BooleanField(default=False)
+    reservation_minutes = serializers.IntegerField(
+        min_value=1, max_value=campaigns.LONGEST_RESERVATION_MINUTES, default=15
+    )
+
+
+class CampaignOfferSerializer(serializers.Serializer):
+    group_ids = serializers.ListField(child=serializers.IntegerField())
+    left_out = serializers.DictField(child=serializers.IntegerField())
+
+
+class CampaignChangeSerializer(serializers.Serializer):
+    # A plain string, which the service checks.
+    state = serializers.CharField(help_text="`open`, `paused` or `closed`. Closing is final.")
+
+
+class CampaignSerializer(serializers.ModelSerializer):
+    state = serializers.CharField(help_text="`open`, `paused` or `closed`.")
+    groups = serializers.IntegerField()
+    answers_wanted = serializers.IntegerField()
+    answers = serializers.IntegerField()
+    invitation_url = serializers.SerializerMethodField(help_text="Null except for owners.")
+
+    class Meta:
+        model = Campaign
+        fields: tuple[str, ...] = (
+            *("id", "name", "state", "answers_per_group", "sound", "reservation_minutes"),
+            *("created_at", "groups", "answers_wanted", "answers", "invitation_url"),
+        )
+
+    def get_invitation_url(self, campaign: Campaign) -> str | None:
+        is_owner = self.context["view"].role == Role.OWNER
+        return invitation_url(campaign, self.context["request"]) if is_owner else None
+
+
+class CampaignProgressSerializer(CampaignSerializer):
+    groups_held_back = serializers.IntegerField()
+    reserved = serializers.IntegerField()
+    workers = serializers.IntegerField()
+    outcomes = serializers.DictField(child=serializers.IntegerField())
+
+    class Meta(CampaignSerializer.Meta):
+        fields = (
+            *CampaignSerializer.Meta.fields,
+            *("groups_held_back", "reserved", "workers", "outcomes"),
+        )
+
+
+class CampaignAnswerSerializer(serializers.ModelSerializer):
+    group = serializers.IntegerField(source="task.group_id")
+    worker = serializers.CharField(source="worker.pseudonym")
+    instructions_version = serializers.IntegerField(source="instructions.version")
+
+    class Meta:
+        model = Assignment
+        fields = (
+            *("id", "group", "worker", "outcome", "text", "caption", "extra"),
+            *("instructions_version", "reserved_at", "submitted_at"),
+        )
+
+
+class _AnswerFilter(filters.FilterSet):
+    worker = filters.CharFilter("worker__pseudonym")
+
+    class Meta:
+        model = Assignment
+        fields = ("outcome", "worker")
+
+
+class _CampaignView(CollectionView):
+    serializer_class: type[serializers.Serializer] = CampaignProgressSerializer
+
+    def campaign(self) -> Campaign:
+        return get_object_or_404(self.collection.campaigns, pk=self.kwargs["pk"])
+
+    def described(self, campaign: Campaign, code: int = status.HTTP_200_OK) -> Response:
+        vars(campaign).update(campaigns.campaign_progress(campaign))
+        body = CampaignProgressSerializer(campaign, context=self.get_serializer_context())
+        return Response(body.data, status=code)
+
+
+class _Campaigns(mixins.ListModelMixin, _CampaignView):
+    serializer_class = CampaignSerializer
+    filterset_fields = ("state",)
+
+    def get_queryset(self) -> QuerySet[Campaign]:
+        return campaigns.campaigns_of(self.collection)
+
+    def get(self, request: Request, **route: int) -> Response:
+        """The collection's campaigns, the newest first."""
+        return self.list(request)
+
+    @extend_schema(request=NewCampaignSerializer, responses={201: CampaignProgressSerializer})
+    def post(self, request: Request, **route: int) -> Response:
+        """Open a campaign on the groups that need a caption."""
+        terms = self.validated(NewCampaignSerializer)
+        campaign, _ = campaigns.create_campaign(self.collection, self.user, **terms)
+        return self.described(campaign, status.HTTP_201_CREATED)
+
+
+class _Offer(CollectionView):
+    @extend_schema(parameters=[CampaignSelectionSerializer], responses=CampaignOfferSerializer)
+    def get(self, request: Request, **route: int) -> Response:
+        """The groups that a new campaign would offer, and why the others are left out."""
+        query = CampaignSelectionSerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        selection = select_groups(self.collection, **query.validated_data)
+        return Response(CampaignOfferSerializer(selection).data)
+
+
+class _Campaign(_CampaignView):
+    def get(self, request: Request, **route: int) -> Response:
+        """A campaign and its progress."""
+        return self.described(self.campaign())
+
+    @extend_schema(request=CampaignChangeSerializer)
+    def patch(self, request: Request, **route: int) -> Response:
+        """Pause, resume or close a campaign."""
+        campaign = self.campaign()
+        campaigns.set_campaign_state(campaign, self.validated(CampaignChangeSerializer)["state"])
+        return self.described(campaign)
+
+
+class _Invitation(_CampaignView):
+    @extend_schema(request=None)
+    def post(self, request: Request, **route: int) -> Response:
+        """Replace the invitation link. Workers who have joined keep their own addresses."""
+        campaign = self.campaign()
+        campaigns.replace_invitation(campaign)
+        return self.described(campaign)
+
+
+class _Answers(mixins.ListModelMixin, _CampaignView):
+    serializer_class = CampaignAnswerSerializer
+    filterset_class = _AnswerFilter
+
+    def get_queryset(self) -> QuerySet[Any]:
+        if getattr(self, "swagger_fake_view", False):
+            return Assignment.objects.none()
+        answers = campaigns.submitted_to(self.campaign())
+        return answers.select_related("task", "worker", "instructions")
+
+    def get(self, request: Request, **route: int) -> Response:
+        """What workers sent, the newest first."""
+        return self.list(request)
+
+
+_ROOT = "collections/<int:collection_id>/campaigns/"
+
+urlpatterns = [
+    path(_ROOT, _Campaigns.as_view(), name="campaigns"),
+    path(f"{_ROOT}preview/", _Offer.as_view(), name="campaign-offer"),
+    path(f"{_ROOT}<int:pk>/", _Campaign.as_view(), name="campaign"),
+    path(f"{_ROOT}<int:pk>/invitation/", _Invitation.as_view(), name="campaign-invitation"),
+    path(f"{_ROOT}<int:pk>/answers/", _Answers.as_view(), name="campaign-answers"),
+]

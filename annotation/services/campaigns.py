@@ -107,8 +107,10 @@ def find_campaign(collection: Collection, name: str = "") -> Campaign:
     raise UserError(f"{collection} has {counted(len(campaigns), 'campaign')}. Name one: {names}.")
 
 
-def set_campaign_state(campaign: Campaign, state: Campaign.State) -> None:
+def set_campaign_state(campaign: Campaign, state: str) -> None:
     """Workers may still send in the group that they hold. Closing is final."""
+    if state not in Campaign.State.values:
+        raise UserError("A campaign is open, paused or closed. Choose one of those.")
     still_running = Campaign.objects.filter(pk=campaign.pk).exclude(state=Campaign.State.CLOSED)
     if not still_running.update(state=state) and state != Campaign.State.CLOSED:
         raise UserError(f"{campaign} is closed. Open a new campaign on the groups that are left.")
