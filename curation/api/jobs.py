@@ -1,1 +1,88 @@
-urlpatterns: list = []
+"""A collection's jobs."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.services.collection_jobs import JobFilter, jobs_of
+from jobs import services
+from jobs.models import Job
+
+
+class JobWithLogSerializer(JobSerializer):
+    class Meta(JobSerializer.Meta):
+        fields = (*JobSerializer.Meta.fields, "log")  # type: ignore[assignment]
+
+
+class JobWorkersSerializer(serializers.Serializer):
+    unserved_lanes = serializers.ListField(child=serializers.CharField())
+
+
+class _JobView(CollectionView):
+    serializer_class = JobSerializer
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return jobs_of(self.collection)
+
+    def get_object(self) -> Job:
+        return get_object_or_404(self.get_queryset(), pk=self.kwargs["pk"])
+
+
+@extend_schema(tags=["jobs"])
+class _Jobs(_JobView, generics.ListAPIView):
+    """The newest first. Short interactive jobs are left out unless a filter asks for them."""
+
+    filterset_class = JobFilter
+
+    def get_queryset(self) -> QuerySet[Job]:
+        return super().get_queryset().defer("log", "arguments")
+
+
+@extend_schema(tags=["jobs"])
+class _Job(_JobView, generics.RetrieveAPIView):
+    """Ask until the state is `succeeded`, `failed` or `cancelled`."""
+
+    serializer_class = JobWithLogSerializer
+
+
+@extend_schema(tags=["jobs"], request=None)
+class _Cancel(_JobView):
+    def post(self, request: Request, **route: Any) -> Response:
+        """A waiting job stops at once, and a running one after the chunk that it is on."""
+        job = self.get_object()
+        services.cancel(job)
+        return Response(JobSerializer(job).data)
+
+
+@extend_schema(tags=["jobs"], request=None, responses={202: JobSerializer})
+class _Retry(_JobView):
+    def post(self, request: Request, **route: Any) -> Response:
+        """Queue a failed or cancelled job again."""
+        job = self.get_object()
+        services.retry(job)
+        return accepted(job)
+
+
+@extend_schema(tags=["jobs"], responses=JobWorkersSerializer)
+class _Lanes(APIView):
+    def get(self, request: Request) -> Response:
+        """The lanes with no live worker. Their jobs wait until one is started."""
+        return Response({"unserved_lanes": services.unserved_lanes()})
+
+
+_JOBS = "collections/<int:collection_id>/jobs/"
+urlpatterns = [
+    path("lanes/", _Lanes.as_view(), name="lanes"),
+    path(_JOBS, _Jobs.as_view(), name="jobs"),
+    path(f"{_JOBS}<int:pk>/", _Job.as_view(), name="job"),
+    path(f"{_JOBS}<int:pk>/cancel/", _Cancel.as_view(), name="job-cancel"),
+    path(f"{_JOBS}<int:pk>/retry/", _Retry.as_view(), name="job-retry"),
+]

@@ -1,1 +1,216 @@
-urlpatterns: list = []
+"""Make releases, and read, check, compare and download them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Role
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.core.formats.ids import SPLITS
+from curation.models import Release
+from curation.release_downloads import file_download, zip_download
+from curation.services import releases
+from curation.services.release_diffs import CHANGES, Comparison, compare_releases
+
+_TAGS = ["releases"]
+_ZIP = {(200, "application/zip"): OpenApiTypes.BINARY}
+
+
+def _texts(help_text: str = "") -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), help_text=help_text)
+
+
+class ReleaseSerializer(serializers.ModelSerializer):
+    created_by = serializers.CharField(source="created_by.username", allow_null=True)
+    files = _texts()
+    sizes = serializers.DictField(source="manifest.sizes")
+    test_withheld = serializers.BooleanField(source="manifest.test_withheld")
+
+    class Meta:
+        model = Release
+        fields = (
+            *("id", "version", "created_by", "created_at"),
+            *("sizes", "test_withheld", "files", "manifest"),
+        )
+
+
+class ReleaseOptionsSerializer(serializers.Serializer):
+    unfiltered = serializers.BooleanField(
+        default=False, help_text="Keep what the filter would drop. Reviewers' decisions still hold."
+    )
+    accepted_only = serializers.BooleanField(default=False)
+    withhold_test = serializers.BooleanField(default=False)
+    features = serializers.BooleanField(default=False, help_text="Add the newest feature set.")
+    feature_set = serializers.CharField(
+        default="", allow_blank=True, max_length=500, help_text="Add the feature set of this name."
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        # A misspelt `withhold_test` would publish the answers.
+        if unknown := sorted(map(ascii, self.initial_data.keys() - self.fields.keys())):
+            raise serializers.ValidationError(f"There is no option {unknown[0]:.80}.")
+        return attrs
+
+
+class ReleaseForecastSerializer(serializers.Serializer):
+    captions = serializers.DictField(child=serializers.IntegerField(), help_text="By split.")
+    left_out = serializers.DictField(child=serializers.IntegerField(), help_text="By reason.")
+    to_score = serializers.IntegerField(help_text="Scored first. They go in if they pass.")
+
+
+class ReleaseCheckSerializer(serializers.Serializer):
+    intact = serializers.BooleanField()
+    problems = _texts()
+
+
+class ReleaseDiffSerializer(serializers.Serializer):
+    splits = serializers.DictField(help_text="How many groups were added, removed and changed.")
+    facts = serializers.DictField(help_text="Each changed fact, `before` and `after`.")
+    files = _texts("Which of the videos' own captions and the features differ.")
+
+
+class ReleaseGroupSideSerializer(serializers.Serializer):
+    captions = _texts()
+    videos = _texts()
+
+
+class ReleaseChangedGroupSerializer(serializers.Serializer):
+    split = serializers.CharField()
+    change = serializers.CharField(help_text="`added`, `removed` or `changed`.")
+    group_id = serializers.CharField(allow_null=True)
+    differs_in = _texts("Any of `caption`, `videos` and `scores`.")
+    before = ReleaseGroupSideSerializer(allow_null=True)
+    after = ReleaseGroupSideSerializer(allow_null=True)
+
+
+class _ChangeFilter(serializers.Serializer):
+    split = serializers.ChoiceField(SPLITS, required=False)
+    change = serializers.ChoiceField(CHANGES, required=False)
+
+
+class _ReleaseView(CollectionView):
+    serializer_class: type[serializers.Serializer] = ReleaseSerializer
+
+    def get_queryset(self) -> QuerySet[Release]:
+        return releases.releases_of(self.collection)
+
+    def queried(self, serializer: type[serializers.Serializer]) -> dict[str, Any]:
+        query = serializer(data=self.request.query_params.dict())
+        query.is_valid(raise_exception=True)
+        return query.validated_data
+
+    def comparison(self) -> Comparison:
+        old = get_object_or_404(self.get_queryset(), pk=self.kwargs["old"])
+        return compare_releases(old, self.get_object())
+
+
+@extend_schema(tags=_TAGS)
+class _Releases(_ReleaseView, generics.ListAPIView):
+    """The versions, the newest first."""
+
+    filterset_fields = ("version",)
+
+    @extend_schema(request=ReleaseOptionsSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, **route: Any) -> Response:
+        """Make a release. The job's result has its id as `release`, `version` and `new`."""
+        options = releases.ReleaseOptions(**self.validated(ReleaseOptionsSerializer))
+        return accepted(releases.queue_release(self.collection, options, self.user))
+
+
+@extend_schema(tags=_TAGS, parameters=[ReleaseOptionsSerializer])
+class _Forecast(_ReleaseView):
+    serializer_class = ReleaseForecastSerializer
+
+    def get(self, request: Request, **route: Any) -> Response:
+        """How many captions a release with these options would hold, and leave out."""
+        options = releases.ReleaseOptions(**self.queried(ReleaseOptionsSerializer))
+        forecast = releases.forecast_release(self.collection, options)
+        return Response(self.get_serializer(forecast).data)
+
+
+@extend_schema(tags=_TAGS)
+class _Release(_ReleaseView, generics.RetrieveAPIView):
+    """One version, with its manifest."""
+
+
+@extend_schema(tags=_TAGS)
+class _Check(_ReleaseView):
+    serializer_class = ReleaseCheckSerializer
+
+    def get(self, request: Request, **route: Any) -> Response:
+        """Compare the stored files with the checksums recorded when they were made."""
+        problems = releases.check_release(self.get_object())
+        return Response({"intact": not problems, "problems": problems})
+
+
+@extend_schema(tags=_TAGS)
+class _Diff(_ReleaseView):
+    serializer_class = ReleaseDiffSerializer
+
+    def get(self, request: Request, **route: Any) -> Response:
+        """What changed from the release `old` to this one."""
+        return Response(self.get_serializer(self.comparison()).data)
+
+
+@extend_schema(tags=_TAGS, parameters=[_ChangeFilter])
+class _DiffGroups(_ReleaseView):
+    serializer_class = ReleaseChangedGroupSerializer
+
+    @extend_schema(responses=ReleaseChangedGroupSerializer(many=True))
+    def get(self, request: Request, **route: Any) -> Response:
+        """The groups that changed from the release `old` to this one."""
+        groups: Any = self.comparison().select(**self.queried(_ChangeFilter))
+        page = self.get_serializer(self.paginate_queryset(groups), many=True)
+        return self.get_paginated_response(page.data)
+
+
+class _DownloadView(_ReleaseView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A client that accepts only the file's type still gets its errors in JSON."""
+        return super().perform_content_negotiation(request, force=True)
+
+
+@extend_schema(tags=_TAGS, responses=_ZIP)
+class _Download(_DownloadView):
+    def get(self, request: Request, **route: Any) -> HttpResponseBase:
+        """The release as a zip file."""
+        return zip_download(self.get_object())
+
+
+@extend_schema(tags=_TAGS, responses=_ZIP)
+class _Answers(_DownloadView):
+    read_role = Role.OWNER
+
+    def get(self, request: Request, **route: Any) -> HttpResponseBase:
+        """The split files with the withheld test captions, as a zip file. For owners."""
+        return zip_download(self.get_object(), answers=True)
+
+
+@extend_schema(tags=_TAGS, responses={(200, "*/*"): OpenApiTypes.BINARY})
+class _File(_DownloadView):
+    def get(self, request: Request, name: str, **route: Any) -> HttpResponseBase:
+        """One of the release's `files`, such as `coco/val.json` or `croissant.json`."""
+        return file_download(self.get_object(), name)
+
+
+_RELEASES = "collections/<int:collection_id>/releases/"
+_ONE = f"{_RELEASES}<int:pk>/"
+urlpatterns = [
+    path(_RELEASES, _Releases.as_view(), name="releases"),
+    path(f"{_RELEASES}forecast/", _Forecast.as_view(), name="release-forecast"),
+    path(_ONE, _Release.as_view(), name="release"),
+    path(f"{_ONE}check/", _Check.as_view(), name="release-check"),
+    path(f"{_ONE}diff/<int:old>/", _Diff.as_view(), name="release-diff"),
+    path(f"{_ONE}diff/<int:old>/groups/", _DiffGroups.as_view(), name="release-diff-groups"),
+    path(f"{_ONE}download/", _Download.as_view(), name="release-download"),
+    path(f"{_ONE}answers/", _Answers.as_view(), name="release-answers"),
+    path(f"{_ONE}files/<path:name>", _File.as_view(), name="release-file"),
+]

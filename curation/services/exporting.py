@@ -1,11 +1,10 @@
 """Copy a stored release to a folder of the user's. It appears whole or not at all."""
 
-import tempfile
 from pathlib import Path
 
-from curation.core.release import open_release, verify_release
+from curation.core.release import copy_folder, open_release, verify_release
 from curation.models import Release
-from curation.storage import fetch_file
+from curation.storage import local_folder
 from jobs.errors import UserError
 
 __all__ = ["check_destination", "copy_release"]
@@ -33,11 +32,5 @@ def copy_release(release: Release, folder: Path) -> None:
             f"{folder} holds another release, and releases are never overwritten. This one is "
             f"safe in the workspace as version {release.version}: export again to a new folder."
         )
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".groupcap-", dir=folder.parent) as staging:
-        draft = Path(staging, "release")
-        for name in release.files:
-            fetch_file(f"{release.folder}/{name}", draft / name)
-        if problems := verify_release(draft):
-            raise UserError(f"The workspace's copy of {release} is damaged: {problems[0]}")
-        draft.replace(folder)
+    with local_folder(release.folder, release.files) as stored:
+        copy_folder(stored, folder)

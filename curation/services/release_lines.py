@@ -5,14 +5,16 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import Count, Q
+
 from curation.core.filtering import VideoScores, mean_abstractness
 from curation.core.formats.ids import SPLITS, clean_id
 from curation.models import Caption, Collection, Group, Member
-from curation.services._rows import chunks
+from curation.services._rows import chunks, content_hash
 from curation.services.derived import latest_scores
 from jobs.progress import Progress, silent
 
-__all__ = ["ReleaseLines", "gather_lines"]
+__all__ = ["Forecast", "ReleaseLines", "forecast_lines", "gather_lines"]
 
 _MEMBER_COLUMNS = (
     "group",
@@ -24,6 +26,7 @@ _MEMBER_COLUMNS = (
     "video__end",
 )
 _GROUPS_A_READ = 500
+_UNSCORED = "not scored yet"
 
 
 @dataclass
@@ -32,14 +35,53 @@ class ReleaseLines:
     # Why captions were left out, and how many for each reason.
     dropped: Counter[str] = field(default_factory=Counter)
     signatures: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    caption_ids: list[int] = field(default_factory=list)
+    # These counts go on the data card, so they leave out withheld captions.
+    shown: int = 0
     published: int = 0
     filtered: int = 0
     unjudged_videos: int = 0
 
 
+@dataclass
+class Forecast:
+    """What a release would hold, in numbers of captions."""
+
+    captions: dict[str, int] = field(default_factory=lambda: dict.fromkeys(SPLITS, 0))
+    left_out: dict[str, int] = field(default_factory=Counter)
+    # They are scored first, and go in if they pass the filter.
+    to_score: int = 0
+
+
+def forecast_lines(collection: Collection, *, unfiltered: bool, accepted_only: bool) -> Forecast:
+    """By the rule of `gather_lines`, in one query."""
+    forecast = Forecast()
+    kinds = (
+        Caption.objects.filter(group__collection=collection)
+        .annotate(published=Q(revision=1) & ~Q(imported_line=""))
+        .values_list("group__split", "group__held", "published", "review", "verdict", "reason")
+        .annotate(count=Count("pk"))
+        .order_by()
+    )
+    for split, held, published, review, verdict, why, count in kinds:
+        caption = Caption(review=review, verdict=verdict, reason=why)
+        reason = _reason_to_leave_out(caption, held, published, unfiltered, accepted_only)
+        if reason == _UNSCORED:
+            forecast.to_score += count
+        elif reason:
+            forecast.left_out[reason] += count
+        else:
+            forecast.captions[split] += count
+    forecast.left_out = dict(sorted(forecast.left_out.items()))
+    return forecast
+
+
 def gather_lines(
-    collection: Collection, *, unfiltered: bool, accepted_only: bool, progress: Progress = silent
+    collection: Collection,
+    *,
+    unfiltered: bool,
+    accepted_only: bool,
+    withhold_test: bool = False,
+    progress: Progress = silent,
 ) -> ReleaseLines:
     """Groups come in the order that they were made, so an imported file keeps its own."""
     gathered = ReleaseLines()
@@ -56,35 +98,49 @@ def gather_lines(
             captions[caption.group_id].append(caption)
         scored = []
         for group in some:
+            withheld = withhold_test and group.split == "test"
+            key = group.key
+            if withheld and _is_keyed_by_captions(captions[group.pk]):
+                key = content_hash([member.video__video_id for member in members[group.pk]])[:12]
             # Two imported files may use one id for different groups.
-            keys[group.split, group.key] += 1
-            repeat = keys[group.split, group.key]
-            key = group.key if repeat == 1 else f"{group.key}~{repeat}"
+            keys[group.split, key] += 1
+            if (repeat := keys[group.split, key]) > 1:
+                key = f"{key}~{repeat}"
             # Workers' captions go by their text, so that the order of arrival leaves no trace.
             for caption in sorted(
                 captions[group.pk], key=lambda c: "" if c.imported_line else c.text
             ):
-                if reason := _reason_to_leave_out(group, caption, unfiltered, accepted_only):
+                published = bool(caption.imported_line and caption.revision == 1)
+                if reason := _reason_to_leave_out(
+                    caption, group.held, published, unfiltered, accepted_only
+                ):
                     gathered.dropped[reason] += 1
                     continue
                 line = _line(caption, key, members[group.pk], unfiltered)
                 gathered.splits[group.split].append(line)
-                gathered.caption_ids.append(caption.pk)
-                gathered.published += bool(caption.imported_line and caption.revision == 1)
                 if caption.video_scores:
                     scored.append(caption)
+                if not withheld:
+                    gathered.shown += 1
+                    gathered.published += published
+                    gathered.filtered += bool(caption.video_scores)
                     gathered.unjudged_videos += sum(v.ter is None for v in caption.scores)
-        gathered.filtered += len(scored)
         for (_, _, kind), score in latest_scores(scored).items():
             gathered.signatures[kind].add(score.signature)
     return gathered
 
 
+def _is_keyed_by_captions(captions: list[Caption]) -> bool:
+    """A group imported with no id got a hash of its captions, which would confirm a guess."""
+    imported = [json.loads(caption.imported_line) for caption in captions if caption.imported_line]
+    return bool(imported) and imported[0].get("group_id") is None
+
+
 def _reason_to_leave_out(
-    group: Group, caption: Caption, unfiltered: bool, accepted_only: bool
+    caption: Caption, held: bool, published: bool, unfiltered: bool, accepted_only: bool
 ) -> str:
     state = caption.state
-    if group.held:
+    if held:
         return "reported content"
     if state == Group.State.ACCEPTED:
         return ""
@@ -96,8 +152,8 @@ def _reason_to_leave_out(
         return f"filter: {caption.reason.partition(':')[0]}"
     if accepted_only:
         return "not reviewed"
-    if state == Group.State.UNSCORED and not unfiltered and caption.published is None:
-        return "not scored yet"
+    if state == Group.State.UNSCORED and not unfiltered and not published:
+        return _UNSCORED
     return ""
 
 

@@ -22,21 +22,26 @@ from curation.models import Caption, Collection, FeatureEntry, FeatureSet, Relea
 from curation.services._rows import chunks
 from curation.services.derived import held_video_ids
 from curation.services.features import find_feature_set, frames_of
-from curation.services.release_lines import ReleaseLines, gather_lines
+from curation.services.release_lines import Forecast, ReleaseLines, forecast_lines, gather_lines
 from curation.services.scoring import score_captions
 from curation.services.videos import listed_videos
 from curation.storage import local_folder, scratch_folder, store_file
 from jobs.errors import Conflict, UserError
 from jobs.fence import writing
+from jobs.models import Job
 from jobs.progress import Progress, silent
+from jobs.services import enqueue
 
 __all__ = [
     "CrowdFacts",
     "ReleaseOptions",
     "check_release",
     "find_release",
+    "forecast_release",
     "make_release",
     "opened_release",
+    "queue_release",
+    "releases_of",
 ]
 
 
@@ -59,6 +64,42 @@ class CrowdFacts:
     pay: str = ""
 
 
+def releases_of(collection: Collection) -> QuerySet[Release]:
+    return collection.releases.select_related("created_by").order_by("-version")
+
+
+def forecast_release(collection: Collection, options: ReleaseOptions) -> Forecast:
+    return forecast_lines(
+        collection, unfiltered=options.unfiltered, accepted_only=options.accepted_only
+    )
+
+
+def queue_release(collection: Collection, options: ReleaseOptions, user: User) -> Job:
+    """What is sure to fail is refused here, before there is a job."""
+    _feature_set(collection, options)
+    forecast = forecast_release(collection, options)
+    if not forecast.to_score:
+        _require_captions(collection, options, forecast.captions, forecast.left_out)
+    return enqueue("release", asdict(options), owner=user, scope=collection.scope)
+
+
+def _require_captions(
+    collection: Collection,
+    options: ReleaseOptions,
+    captions: dict[str, int],
+    left_out: dict[str, int],
+) -> None:
+    if not any(captions.values()):
+        why = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        raise UserError(
+            f"No caption of {collection} can be released: {why}."
+            if why
+            else f"{collection} has no group captions yet. Run a campaign, or import groups."
+        )
+    if options.withhold_test and not captions["test"]:
+        raise UserError("There are no test captions to withhold.")
+
+
 def make_release(
     collection: Collection,
     options: ReleaseOptions,
@@ -74,17 +115,11 @@ def make_release(
         collection,
         unfiltered=options.unfiltered,
         accepted_only=options.accepted_only,
+        withhold_test=options.withhold_test,
         progress=progress,
     )
-    if not lines.caption_ids:
-        why = ", ".join(f"{count:,} {reason}" for reason, count in lines.dropped.items())
-        raise UserError(
-            f"No caption of {collection} can be released: {why}."
-            if why
-            else f"{collection} has no group captions yet. Run a campaign, or import groups."
-        )
-    if options.withhold_test and not lines.splits["test"]:
-        raise UserError("There are no test captions to withhold.")
+    sizes = {split: len(split_lines) for split, split_lines in lines.splits.items()}
+    _require_captions(collection, options, sizes, lines.dropped)
     held = held_video_ids(collection)
     videos = _video_records(collection, held)
     entries = feature_set.entries.exclude(video__in=held) if feature_set else None
@@ -92,7 +127,7 @@ def make_release(
 
     digest = _content_hash(lines, videos, entries, facts, options)
     latest = collection.releases.order_by("-version").first()
-    if latest and latest.content_hash == digest:
+    if latest and latest.content_hash == digest and not check_release(latest):
         return latest, False
     facts = replace(
         facts,
@@ -112,7 +147,7 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
         return find_feature_set(collection, options.feature_set)
     if not options.features:
         return None
-    newest = collection.feature_sets.order_by("-pk").first()
+    newest = collection.feature_sets.exclude(entries=None).order_by("-pk").first()
     if newest is None:
         raise UserError(f"{collection} has no features to release. Encode or import some first.")
     return newest
@@ -154,7 +189,7 @@ def _facts(
     lines: ReleaseLines,
     feature_set: FeatureSet | None,
 ) -> folders.ReleaseFacts:
-    total = len(lines.caption_ids)
+    total = lines.shown
     notes = []
     if lines.published:
         notes.append(
@@ -162,13 +197,15 @@ def _facts(
             "that they were published with. Scores computed here, if any, are under keys that "
             "start with groupcap_."
         )
-    is_filtered = bool(lines.filtered) and not options.unfiltered
-    if is_filtered:
+    is_filtered = bool(lines.filtered or lines.signatures) and not options.unfiltered
+    if is_filtered and lines.filtered:
         notes.append(
             f"The filter judged {lines.filtered:,} of the {total:,} lines. It could not judge "
             f"{lines.unjudged_videos:,} of their videos, which have no captions of their own: "
             "those are kept, with no TER score."
         )
+    if options.unfiltered:
+        notes.append("The filter was not applied.")
     if options.accepted_only:
         notes.append("A reviewer accepted every caption.")
     thresholds = {k: v for k, v in asdict(collection.filter_settings).items() if v is not None}
@@ -246,8 +283,10 @@ def _store(
         with writing():
             release.save()
     except BaseException as error:
-        for name in stored:
-            default_storage.delete(name)
+        # An interrupt can come just after the commit, and the files must then stay.
+        if not Release.objects.filter(folder=prefix).exists():
+            for name in stored:
+                default_storage.delete(name)
         if isinstance(error, IntegrityError):
             raise Conflict("Another release was made at the same moment. Try again.") from error
         raise
@@ -272,11 +311,11 @@ def opened_release(release: Release, *, answers: bool = False) -> Iterator[folde
 
 def check_release(release: Release) -> list[str]:
     """What is wrong with the stored files, by the checksums recorded when they were made."""
+    lost = [n for n in release.files if not default_storage.exists(f"{release.folder}/{n}")]
+    if lost:
+        return [f"{name} is missing." for name in lost]
     with local_folder(release.folder, release.files) as folder:
-        try:
-            problems = folders.verify_release(folder)
-            if not problems and folders.open_release(folder).manifest != release.manifest:
-                problems = ["manifest.json is not the one that was released."]
-        except UserError as error:
-            problems = [str(error)]
+        problems = [problem.replace(f"{folder}/", "") for problem in folders.verify_release(folder)]
+        if not problems and folders.open_release(folder).manifest != release.manifest:
+            problems = ["manifest.json is not the one that was released."]
     return problems

@@ -1,7 +1,232 @@
-from django.http import HttpResponse
-from django.urls import path
+"""Make releases, and read, check, compare and download them."""
 
+import json
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_safe
+
+from accounts.models import Role
+from curation.core.formats.ids import SPLITS
+from curation.models import Collection, Release
+from curation.release_downloads import file_download, zip_download
+from curation.services import releases
+from curation.services.collection_jobs import jobs_of
+from curation.services.release_diffs import CHANGES, compare_releases
+from frontend.access import CollectionRequest, collection_page
+from frontend.data_card import card_html
+from jobs.errors import UserError
+from jobs.models import Job
+
+_SIZES = {
+    "groups": "Groups",
+    "captions": "Captions",
+    "videos": "Videos",
+    "unique_videos": "Unique videos",
+}
+_PURPOSES = {
+    "README.md": "Data card",
+    "croissant.json": "Croissant metadata",
+    "features.npz": "Frame features",
+    "manifest.json": "Facts and checksums",
+    "video_captions.jsonl": "The videos' own captions",
+    **{f"{split}.jsonl": "Group captions" for split in SPLITS},
+    **{f"coco/{split}.json": "COCO caption JSON" for split in SPLITS},
+}
+
+
+class _OptionsForm(forms.Form):
+    accepted_only = forms.BooleanField(
+        label="Accepted captions only",
+        required=False,
+        help_text="Leave out what no reviewer has accepted.",
+    )
+    unfiltered = forms.BooleanField(
+        label="Ignore the filter",
+        required=False,
+        help_text="Keep what the filter would drop. Reviewers' decisions still hold.",
+    )
+    withhold_test = forms.BooleanField(
+        label="Withhold the test captions",
+        required=False,
+        help_text="For a blind test. Runs are still scored against them here.",
+    )
+    feature_set = forms.ChoiceField(
+        label="Features",
+        required=False,
+        help_text="Models that read features need them in the release to train.",
+    )
+
+    def __init__(self, collection: Collection, data: Any) -> None:
+        super().__init__(data)
+        sets = collection.feature_sets.order_by("-pk").values_list("name", flat=True)
+        field: Any = self.fields["feature_set"]
+        field.choices = [*((name, name) for name in sets), ("", "None")]
+
+    def options(self) -> releases.ReleaseOptions:
+        chosen = self.cleaned_data
+        return releases.ReleaseOptions(**chosen, features=bool(chosen["feature_set"]))
+
+
+def _release(request: CollectionRequest, pk: int) -> Release:
+    return get_object_or_404(releases.releases_of(request.collection), pk=pk)
+
+
+@collection_page()
+@require_safe
+def release_list(request: CollectionRequest) -> HttpResponse:
+    versions = releases.releases_of(request.collection)
+    last_job = jobs_of(request.collection).filter(kind="release").defer("log").first()
+    context = {
+        "page": Paginator(versions, 25).get_page(request.GET.get("page")),
+        "job": last_job if last_job and last_job.state != Job.State.SUCCEEDED else None,
+    }
+    return render(request, "frontend/releases/list.html", context)
+
+
+@collection_page(read=Role.OWNER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def new_release(request: CollectionRequest) -> HttpResponse:
+    collection = request.collection
+    newest = collection.feature_sets.exclude(entries=None).order_by("-pk").first()
+    usual = {"feature_set": newest.name if newest else ""}
+    form = _OptionsForm(
+        collection, request.POST if request.method == "POST" else request.GET or usual
+    )
+    options = form.options() if form.is_valid() else releases.ReleaseOptions()
+    if request.method == "POST" and form.is_valid():
+        try:
+            job = releases.queue_release(collection, options, request.user)
+            return redirect("release-making", collection.pk, job.pk)
+        except UserError as error:
+            form.add_error(None, str(error))
+    forecast = releases.forecast_release(collection, options)
+    context = {
+        "form": form,
+        "forecast": forecast,
+        "total": sum(forecast.captions.values()),
+        "held": forecast.left_out.get("reported content"),
+        "withheld": options.withhold_test,
+    }
+    return render(request, "frontend/releases/new.html", context)
+
+
+@collection_page()
+@require_safe
+def making(request: CollectionRequest, pk: int) -> HttpResponse:
+    job = get_object_or_404(jobs_of(request.collection), kind="release", pk=pk)
+    return render(request, "frontend/releases/making.html", {"job": job})
+
+
+@collection_page()
+@require_safe
+def release_page(request: CollectionRequest, pk: int) -> HttpResponse:
+    release = _release(request, pk)
+    manifest = release.manifest
+    context = {
+        "release": release,
+        "facts": manifest["facts"],
+        "splits": SPLITS,
+        "sizes": [
+            (title, [manifest["sizes"][split][key] for split in SPLITS])
+            for key, title in _SIZES.items()
+        ],
+        "files": [
+            (name, _PURPOSES.get(name, ""), manifest["files"].get(name)) for name in release.files
+        ],
+        "card": card_html(release),
+        "previous": request.collection.releases.filter(version=release.version - 1).first(),
+    }
+    return render(request, "frontend/releases/release.html", context)
+
+
+@collection_page()
+@require_safe
+def check(request: CollectionRequest, pk: int) -> HttpResponse:
+    release = _release(request, pk)
+    if problems := releases.check_release(release):
+        advice = "Restore its files from a backup, or make a new release."
+        messages.error(request, f"This release is damaged. {' '.join(problems)} {advice}")
+    else:
+        messages.success(request, f"All {len(release.files)} files are as they were released.")
+    return redirect("release", request.collection.pk, pk)
+
+
+def _fact(value: Any) -> str:
+    if value in (None, "", [], {}):
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+class _DiffForm(forms.Form):
+    old = forms.ModelChoiceField(None, label="From", empty_label=None)
+    new = forms.ModelChoiceField(None, label="To", empty_label=None)
+    split = forms.ChoiceField(choices=[("", "Any"), *((s, s) for s in SPLITS)], required=False)
+    change = forms.ChoiceField(choices=[("", "Any"), *((c, c) for c in CHANGES)], required=False)
+
+    def __init__(self, collection: Collection, data: Any) -> None:
+        super().__init__(data)
+        for name in ("old", "new"):
+            field: Any = self.fields[name]
+            field.queryset = collection.releases.defer("manifest").order_by("-version")
+            field.label_from_instance = lambda release: f"Version {release.version}"
+
+
+@collection_page()
+@require_safe
+def diff(request: CollectionRequest) -> HttpResponse:
+    last_two = releases.releases_of(request.collection).values_list("pk", flat=True)[:2]
+    usual = dict(zip(("new", "old"), last_two, strict=False))
+    form = _DiffForm(request.collection, request.GET if "old" in request.GET else usual)
+    context: dict[str, Any] = {"form": form, "comparable": len(usual) == 2}
+    if form.is_valid():
+        chosen = form.cleaned_data
+        comparison = compare_releases(chosen["old"], chosen["new"])
+        groups = comparison.select(chosen["split"], chosen["change"])
+        context |= {
+            **chosen,
+            "comparison": comparison,
+            "facts": [
+                (name.replace("_", " ").capitalize(), _fact(fact["before"]), _fact(fact["after"]))
+                for name, fact in comparison.facts.items()
+            ],
+            "page": Paginator(groups, 50).get_page(request.GET.get("page")),
+        }
+    return render(request, "frontend/releases/diff.html", context)
+
+
+@collection_page()
+@require_safe
+def download(request: CollectionRequest, pk: int) -> HttpResponseBase:
+    return zip_download(_release(request, pk))
+
+
+@collection_page(read=Role.OWNER)
+@require_safe
+def answers(request: CollectionRequest, pk: int) -> HttpResponseBase:
+    return zip_download(_release(request, pk), answers=True)
+
+
+@collection_page()
+@require_safe
+def file(request: CollectionRequest, pk: int, name: str) -> HttpResponseBase:
+    return file_download(_release(request, pk), name)
+
+
+_RELEASES = "collections/<int:collection_id>/releases/"
 urlpatterns = [
-    path("collections/<int:collection_id>/releases/", HttpResponse, name="releases"),
-    path("collections/<int:collection_id>/releases/<int:pk>/", HttpResponse, name="release"),
+    path(_RELEASES, release_list, name="releases"),
+    path(f"{_RELEASES}new/", new_release, name="release-new"),
+    path(f"{_RELEASES}making/<int:pk>/", making, name="release-making"),
+    path(f"{_RELEASES}diff/", diff, name="release-diff"),
+    path(f"{_RELEASES}<int:pk>/", release_page, name="release"),
+    path(f"{_RELEASES}<int:pk>/check/", check, name="release-check"),
+    path(f"{_RELEASES}<int:pk>/download/", download, name="release-download"),
+    path(f"{_RELEASES}<int:pk>/answers/", answers, name="release-answers"),
+    path(f"{_RELEASES}<int:pk>/files/<path:name>", file, name="release-file"),
 ]

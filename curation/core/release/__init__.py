@@ -1,6 +1,7 @@
 """A release: the immutable folder that a benchmark is published as, and trained from."""
 
-from curation.core.release.archive import MAX_ARCHIVE_BYTES, unzip_release, zip_release
+from curation.core.release.archive import MAX_ARCHIVE_BYTES, unzip_release, zip_blocks, zip_release
+from curation.core.release.copy import copy_folder
 from curation.core.release.diff import GroupChange, ReleaseDiff, SplitDiff, diff_releases
 from curation.core.release.folder import ReleaseFolder, open_release
 from curation.core.release.manifest import FORMAT_VERSION, ReleaseFacts
@@ -15,10 +16,12 @@ __all__ = [
     "ReleaseFacts",
     "ReleaseFolder",
     "SplitDiff",
+    "copy_folder",
     "diff_releases",
     "open_release",
     "unzip_release",
     "verify_release",
     "write_release",
+    "zip_blocks",
     "zip_release",
 ]

@@ -1,20 +1,22 @@
 """A release as one zip file."""
 
+import io
 import shutil
 import stat
 import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from curation.core.errors import InputError
 from curation.core.formats.groups import split_of_file
 from curation.core.release.folder import open_release
-from curation.core.release.manifest import FEATURES, MANIFEST, read_manifest
+from curation.core.release.manifest import FEATURES, MANIFEST
 from curation.core.release.staging import is_free, publish, staged, taken
-from curation.core.release.verify import is_clutter, stays_inside, verify_release
+from curation.core.release.verify import is_clutter, stays_inside, verified_files, verify_release
 
-__all__ = ["MAX_ARCHIVE_BYTES", "MAX_ARCHIVE_FILES", "unzip_release", "zip_release"]
+__all__ = ["MAX_ARCHIVE_BYTES", "MAX_ARCHIVE_FILES", "unzip_release", "zip_blocks", "zip_release"]
 
 MAX_ARCHIVE_BYTES = 32 * 2**30
 MAX_ARCHIVE_FILES = 1_000
@@ -31,18 +33,43 @@ def zip_entry(name: str, *, compress: bool) -> zipfile.ZipInfo:
     return entry
 
 
-def zip_release(folder: Path | str, target: BinaryIO) -> None:
-    """Write the release to a stream, which need not seek. A damaged release is refused first."""
-    folder = Path(folder)
-    problems = verify_release(folder)
-    if problems or (manifest := read_manifest(folder)) is None:
-        raise InputError(f"The release cannot be packed. {' '.join(problems[:10])}")
-    with zipfile.ZipFile(target, "w") as archive:
-        for name in sorted({MANIFEST, *manifest["files"]}):
+class _Spout(io.RawIOBase):
+    """A stream that cannot seek, and keeps what it is given until that is drained."""
+
+    def __init__(self) -> None:
+        self._parts: list[bytes] = []
+
+    def write(self, data: Any) -> int:
+        self._parts.append(bytes(data))
+        return len(data)
+
+    def drain(self) -> list[bytes]:
+        parts, self._parts = self._parts, []
+        return parts
+
+
+def zip_blocks(folder: Path | str) -> Iterator[bytes]:
+    """The release as a zip file, in constant memory. A damaged release is refused at the call."""
+    return _blocks(Path(folder), verified_files(Path(folder), "packed"))
+
+
+def _blocks(folder: Path, names: list[str]) -> Iterator[bytes]:
+    spout = _Spout()
+    with zipfile.ZipFile(spout, "w") as archive:
+        for name in names:
             entry = zip_entry(name, compress=name != FEATURES)
             entry.file_size = (folder / name).stat().st_size
             with (folder / name).open("rb") as source, archive.open(entry, "w") as sink:
-                shutil.copyfileobj(source, sink, 2**20)
+                while block := source.read(2**20):
+                    sink.write(block)
+                    yield from spout.drain()
+    yield from spout.drain()
+
+
+def zip_release(folder: Path | str, target: BinaryIO) -> None:
+    """Write the release to a stream, which need not seek. A damaged release is refused first."""
+    for block in zip_blocks(folder):
+        target.write(block)
 
 
 def unzip_release(archive: Path | str | BinaryIO, folder: Path | str) -> Path:

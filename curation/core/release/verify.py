@@ -41,6 +41,14 @@ def verify_release(folder: Path | str) -> list[str]:
     return problems
 
 
+def verified_files(folder: Path, action: str) -> list[str]:
+    """The names of all of a sound release's files. A damaged one cannot be `action`."""
+    problems = verify_release(folder)
+    if problems or (manifest := read_manifest(folder)) is None:
+        raise InputError(f"The release cannot be {action}. {' '.join(problems[:10])}")
+    return sorted({MANIFEST, *manifest["files"]})
+
+
 def stays_inside(name: str) -> bool:
     parts = name.split("/")
     odd = not name.isprintable() or "\\" in name or ":" in parts[0]

@@ -1,0 +1,15 @@
+// The forecast follows the options, which are kept in the address.
+const form = document.getElementById("release-options");
+let latest = 0;
+
+form?.addEventListener("change", async () => {
+  const options = new URLSearchParams(new FormData(form));
+  options.delete("csrfmiddlewaretoken");
+  history.replaceState(null, "", `?${options}`);
+  const turn = ++latest;
+  const response = await fetch(location.href).catch(() => null);
+  if (!response?.ok) return location.reload();
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const fresh = page.getElementById("forecast");
+  if (fresh && turn === latest) document.getElementById("forecast").replaceChildren(...fresh.children);
+});
