@@ -110,6 +110,11 @@ STATIC_URL = "/static/"
 # Served from the installed packages, so that nothing has to be collected first.
 WHITENOISE_USE_FINDERS = True
 FILE_UPLOAD_TEMP_DIR = GROUPCAP_HOME / "tmp"
+FILE_UPLOAD_HANDLERS = [
+    "django.core.files.uploadhandler.MemoryFileUploadHandler",
+    "curation.upload_handler.ParkingUploadHandler",
+]
+DATA_UPLOAD_MAX_NUMBER_FILES = 2000
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [

@@ -25,6 +25,7 @@ __all__ = [
 ]
 
 _LONGEST_NAME = 100
+_LONGEST_TEXT = 20_000
 
 
 def create_collection(name: str, owner: User, *, generated: bool = False) -> Collection:
@@ -71,10 +72,14 @@ def describe_collection(
     sources: str | None = None,
 ) -> None:
     """Change the facts that are given. They go on the data card of later releases."""
-    if license is not None and len(license) > 200:
+    if license is not None and len(license.strip()) > 200:
         raise UserError("Name the licence in at most 200 characters, such as cc-by-4.0.")
     given = {"description": description, "license": license, "sources": sources}
     changes = {field: value.strip() for field, value in given.items() if value is not None}
+    if any(len(text) > _LONGEST_TEXT or "\0" in text for text in changes.values()):
+        raise UserError(
+            f"A description or a list of sources is {_LONGEST_TEXT:,} characters at most."
+        )
     if name is not None:
         changes["name"] = _checked_name(name)
     try:

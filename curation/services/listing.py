@@ -5,13 +5,21 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
 
-from curation.models import Caption, Collection, Group, Member, Source, Split
+from curation.core.words import needles
+from curation.models import Caption, Collection, Group, Member, Source, Split, Video
 from curation.services.groups import current_groups
 from jobs.errors import UserError
 
-__all__ = ["GROUP_SCORES", "GroupFilter", "filtered_groups"]
+__all__ = [
+    "GROUP_SCORES",
+    "VIDEO_STATUSES",
+    "GroupFilter",
+    "VideoFilter",
+    "filtered_groups",
+    "whole_groups",
+]
 
 # A group's columns that take `min_` and `max_` bounds, with their titles.
 GROUP_SCORES = {
@@ -21,6 +29,16 @@ GROUP_SCORES = {
     "similarity": "Similarity",
     "doubt": "Doubt",
     "size": "Size",
+}
+_IN_A_GROUP = Exists(Member.objects.filter(video=OuterRef("pk"), group__current=True))
+VIDEO_STATUSES = {
+    "playable": ("Plays", Q(clip__isnull=False)),
+    "missing": ("File missing", Q(clip=None, media_error="")),
+    "unplayable": ("Will not play", ~Q(media_error="")),
+    "blank": ("Blank", Q(clip__blank=True)),
+    "copy": ("Copy of another", Q(copy_of__isnull=False)),
+    "uncaptioned": ("No captions", Q(caption_count=0)),
+    "ungrouped": ("In no group", Q(~_IN_A_GROUP)),
 }
 _MOST_WORDS = 12
 
@@ -114,6 +132,48 @@ class GroupFilter(filters.FilterSet):
 
     def _by_video(self, groups: QuerySet[Group], name: str, video_id: str) -> QuerySet[Group]:
         return groups.filter(pk__in=Member.objects.filter(video__video_id=video_id).values("group"))
+
+
+class VideoFilter(filters.FilterSet):
+    q = filters.CharFilter(method="_by_words", max_length=200, label="Words or an id")
+    split = filters.ChoiceFilter(choices=Split.choices, empty_label="Any", label="Split")
+    status = filters.ChoiceFilter(
+        choices=[(name, title) for name, (title, _) in VIDEO_STATUSES.items()],
+        method="_by_status",
+        empty_label="Any",
+        label="Status",
+    )
+    video_id = filters.CharFilter(max_length=255, label="Id")
+    source_video_id = filters.CharFilter(max_length=255, label="Source video")
+    sort = _Sort(
+        {
+            "video_id": "Id",
+            "id": "Time added",
+            "caption_count": "Captions",
+            "clip__duration": "Length",
+            "split": "Split",
+        },
+        "Default",
+    )
+
+    class Meta:
+        model = Video
+        fields: list[str] = []
+
+    def _by_words(self, videos: QuerySet[Video], name: str, text: str) -> QuerySet[Video]:
+        words = [Q(words__line__contains=needle) for needle in needles(text)[:_MOST_WORDS]]
+        return videos.filter(Q(*words) | Q(video_id__icontains=text))
+
+    def _by_status(self, videos: QuerySet[Video], name: str, status: str) -> QuerySet[Video]:
+        return videos.filter(VIDEO_STATUSES[status][1])
+
+
+def whole_groups() -> QuerySet[Group]:
+    """Groups with their members, clips and captions, in three queries for any number."""
+    return Group.objects.prefetch_related(
+        Prefetch("members", Member.objects.select_related("video__clip")),
+        Prefetch("captions", Caption.objects.defer("imported_line")),
+    )
 
 
 def filtered_groups(collection: Collection, query: Mapping[str, Any]) -> QuerySet[Group]:

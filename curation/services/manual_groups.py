@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 
 from accounts.models import User
-from curation.core.grouping import mean_vector
 from curation.core.wording import some_of
-from curation.models import Collection, Decision, FeatureSet, Group, Grouping
+from curation.models import Collection, Decision, FeatureSet, Group, Grouping, Member
 from curation.services._rows import lock_collection, lock_groups
 from curation.services.derived import refresh_availability
-from curation.services.features import frames_of
 from curation.services.groups import (
     PlannedGroup,
     PlannedMember,
@@ -16,51 +14,78 @@ from curation.services.groups import (
     write_groups,
     write_members,
 )
+from curation.services.search import features_of, vectors_of
 from curation.services.videos import listed_videos
 from jobs.errors import Conflict, UserError
 from jobs.fence import writing
 
-__all__ = ["create_group", "set_members"]
+__all__ = ["MOST_MEMBERS", "create_group", "discard_group", "set_members"]
 
 MOST_MEMBERS = 100
 
 
 def create_group(collection: Collection, video_ids: Sequence[str], user: User) -> Group:
-    planned = _plan(collection, video_ids, collection.feature_sets.order_by("-pk").first())
+    planned = _plan(collection, video_ids, None)
     with writing():
         lock_collection(collection)
         _refuse_repeat(collection, planned, None)
-        grouping, _ = collection.groupings.get_or_create(
-            kind=Grouping.Kind.MANUAL, defaults={"name": Grouping.Kind.MANUAL.label}
-        )
-        [group] = write_groups(grouping, [planned])
+        [group] = write_groups(_manual_grouping(collection), [planned])
         _record(group, user, f"Made with {', '.join(video_ids)}")
     return group
 
 
 def set_members(group: Group, video_ids: Sequence[str], user: User, *, version: int) -> Group:
-    """Replace the members of a group that nobody has been assigned and that has no caption."""
+    """Replace the members of a group that nobody has been assigned and that has no caption.
+
+    It then counts as made by hand, so that no later build replaces it.
+    """
     collection = group.collection
-    feature_set = group.grouping.feature_set or collection.feature_sets.order_by("-pk").first()
-    planned = _plan(collection, video_ids, feature_set)
+    references = group.members.filter(role=Member.Role.REFERENCE)
+    if references.exists():
+        raise UserError("This group contrasts targets with references. Change it in its file.")
+    planned = _plan(collection, video_ids, group.grouping.feature_set)
     with writing():
-        group = lock_groups([group.pk])[group.pk]
-        if group.frozen:
-            raise Conflict(
-                "This group has been assigned or captioned, so its members are fixed. "
-                "You can still drop a video for one caption."
-            )
-        if group.version != version:
-            raise Conflict("Somebody changed this group since you opened it. Look at it again.")
+        lock_collection(collection)
+        group = _lock_unchanged(group, version)
         _refuse_repeat(collection, planned, group)
         before = list(group.members.values_list("video__video_id", flat=True))
         group.members.all().delete()
         write_members([(group, planned)])
-        Group.objects.filter(pk=group.pk).update(**planned.columns(), version=version + 1)
+        Group.objects.filter(pk=group.pk).update(
+            **planned.columns(), grouping=_manual_grouping(collection), version=version + 1
+        )
         changes = [f"added {name}" for name in video_ids if name not in before]
         changes += [f"removed {name}" for name in before if name not in video_ids]
         _record(group, user, ", ".join(changes) or "reordered")
     return group
+
+
+def discard_group(group: Group, user: User, *, version: int) -> None:
+    """Take a group that nobody has worked on out of the lists. Its row and history stay."""
+    with writing():
+        group = _lock_unchanged(group, version)
+        Group.objects.filter(pk=group.pk).update(current=False, version=version + 1)
+        _record(group, user, "Discarded the group")
+
+
+def _lock_unchanged(group: Group, version: int) -> Group:
+    group = lock_groups([group.pk])[group.pk]
+    if group.frozen:
+        raise Conflict(
+            "This group has been assigned or captioned, so its members are fixed. "
+            "You can still drop a video for one caption."
+        )
+    if not group.current:
+        raise Conflict("This group was discarded, or replaced by a later build.")
+    if group.version != version:
+        raise Conflict("Somebody changed this group since you opened it. Look at it again.")
+    return group
+
+
+def _manual_grouping(collection: Collection) -> Grouping:
+    return collection.groupings.get_or_create(
+        kind=Grouping.Kind.MANUAL, defaults={"name": Grouping.Kind.MANUAL.label}
+    )[0]
 
 
 def _record(group: Group, user: User, summary: str) -> None:
@@ -80,6 +105,8 @@ def _plan(
 ) -> PlannedGroup:
     if not 2 <= len(video_ids) <= MOST_MEMBERS:
         raise UserError(f"A group has 2 to {MOST_MEMBERS} videos, not {len(video_ids)}.")
+    if any("\0" in video_id for video_id in video_ids):
+        raise UserError("A video's id has no NUL character.")
     found = {v.video_id: v for v in listed_videos(collection).filter(video_id__in=video_ids)}
     if unknown := [video_id for video_id in video_ids if video_id not in found]:
         raise UserError(f"{collection} has no video called {some_of(unknown)}.")
@@ -90,11 +117,11 @@ def _plan(
     if len(splits) > 1:
         raise UserError(f"A group stays within a split, and these are in {' and '.join(splits)}.")
 
-    arrays = frames_of(feature_set.entries.filter(video__in=videos)) if feature_set else ()
-    means = {video_id: mean_vector(frames) for video_id, frames in arrays}
-    seed = means.get(video_ids[0])
+    feature_set = feature_set or features_of(videos[0])
+    means = vectors_of(feature_set, [video.pk for video in videos]) if feature_set else {}
+    seed = means.get(videos[0].pk)
     similarities = {} if seed is None else {key: float(seed @ mean) for key, mean in means.items()}
-    members = [PlannedMember(v.pk, v.video_id, similarities.get(v.video_id)) for v in videos]
+    members = [PlannedMember(v.pk, v.video_id, similarities.get(v.pk)) for v in videos]
     return PlannedGroup(splits[0], members)
 
 

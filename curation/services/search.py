@@ -1,0 +1,130 @@
+"""Rank videos by their likeness to a clip or to a sentence."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from functools import lru_cache
+
+import numpy as np
+from django.db.models import Count, QuerySet, Sum
+from django.utils import timezone
+
+from accounts.models import User
+from curation.models import Collection, FeatureSet, Video
+from curation.services.features import find_feature_set, mean_vectors
+from jobs.errors import UserError
+from jobs.models import Job
+from jobs.services import enqueue
+
+__all__ = [
+    "LONGEST_SENTENCE",
+    "features_for_meaning",
+    "features_of",
+    "find_search",
+    "forget_old_searches",
+    "nearest",
+    "queue_search",
+    "sentence_vector",
+    "vectors_of",
+]
+
+LONGEST_SENTENCE = 300
+_MOST_HITS = 240
+_KEPT = timedelta(days=1)
+
+
+@lru_cache(maxsize=2)
+def _loaded(feature_set: FeatureSet, stamp: object) -> tuple[np.ndarray, np.ndarray]:
+    video_pks, vectors = mean_vectors(feature_set)
+    return np.array(video_pks, np.int64), vectors
+
+
+def _index(feature_set: FeatureSet) -> tuple[np.ndarray, np.ndarray]:
+    """Rising primary keys and their unit vectors, read again only once the set has changed."""
+    entries = feature_set.entries.aggregate(count=Count("*"), shards=Sum("shard_id"))
+    return _loaded(feature_set, (feature_set.created_at, *entries.values()))
+
+
+def vectors_of(feature_set: FeatureSet, video_pks: Sequence[int]) -> dict[int, np.ndarray]:
+    """The unit vectors of those of the videos that have features."""
+    pks, vectors = _index(feature_set)
+    return {int(pks[row]): vectors[row] for row in np.flatnonzero(np.isin(pks, video_pks))}
+
+
+def features_of(video: Video, name: str = "") -> FeatureSet | None:
+    """The set named, or else the newest that has this video, preferring frames to captions."""
+    having = FeatureSet.objects.filter(entries__video=video).order_by("-pk")
+    if name:
+        having = having.filter(pk=find_feature_set(video.collection, name).pk)
+    return min(having, key=lambda found: found.kind == FeatureSet.Kind.TEXT, default=None)
+
+
+def nearest(
+    feature_set: FeatureSet, to: np.ndarray | Video, among: QuerySet[Video], most: int = _MOST_HITS
+) -> list[tuple[int, float]]:
+    """Primary keys and cosines, the nearest first. The search is exact."""
+    pks, vectors = _index(feature_set)
+    if isinstance(to, Video):
+        among = among.exclude(pk=to.pk)
+        to = vectors[np.searchsorted(pks, to.pk)]
+    # Not `@`: a BLAS library's threads would spin on every core after each request.
+    cosines = np.einsum("ij,j->i", vectors, to.astype(np.float32))
+    order = np.argsort(-cosines, kind="stable")
+    keys = among.order_by().values_list("pk", flat=True)
+    # Most filters keep enough of the nearest few, which spares reading all that they keep.
+    best = order[: 2 * most]
+    kept = set(keys.filter(pk__in=pks[best].tolist()))
+    if len(kept) < most and len(best) < len(order):
+        best, kept = order, set(keys)
+    rows = best[np.isin(pks[best], list(kept))][:most]
+    return list(zip(pks[rows].tolist(), cosines[rows].tolist(), strict=True))
+
+
+def features_for_meaning(collection: Collection, name: str = "") -> FeatureSet:
+    """The set named, or else the newest whose encoder also reads sentences."""
+    sets = [find_feature_set(collection, name)] if name else collection.feature_sets.order_by("-pk")
+    if not sets:
+        raise UserError("Search by meaning needs features. Encode the videos first.")
+    able = [feature_set for feature_set in sets if feature_set.has_text_tower]
+    if not able:
+        raise UserError(
+            f"The feature set {sets[0]} has no text tower, so it cannot be searched by meaning. "
+            "Encode the videos with a CLIP model, or encode their captions, or search by words."
+        )
+    return min(able, key=lambda found: found.kind == FeatureSet.Kind.TEXT)
+
+
+def _arguments(feature_set: FeatureSet, sentence: str) -> dict[str, object]:
+    sentence = " ".join(sentence.split())
+    if not 0 < len(sentence) <= LONGEST_SENTENCE or "\0" in sentence:
+        raise UserError(f"Describe the videos in 1 to {LONGEST_SENTENCE} characters.")
+    return {"feature_set": feature_set.name, "sentence": sentence}
+
+
+def find_search(feature_set: FeatureSet, sentence: str) -> Job | None:
+    """The latest job that encodes this sentence, among the collection's recent searches."""
+    wanted = _arguments(feature_set, sentence)
+    searches = Job.objects.filter(kind="search", scope=feature_set.collection.scope)
+    for pk, arguments in searches.order_by("-pk").values_list("pk", "arguments")[:200]:
+        if arguments == wanted:
+            return searches.filter(pk=pk).first()
+    return None
+
+
+def queue_search(feature_set: FeatureSet, sentence: str, user: User) -> Job:
+    """A worker encodes the sentence, since web processes load no model. It is done only once."""
+    known = find_search(feature_set, sentence)
+    if known and not known.can_retry:
+        return known
+    arguments = _arguments(feature_set, sentence)
+    title = f"Search for \u201c{arguments['sentence']}\u201d"
+    return enqueue("search", arguments, owner=user, scope=feature_set.collection.scope, title=title)
+
+
+def sentence_vector(search: Job | None) -> np.ndarray | None:
+    if search is None or search.state != Job.State.SUCCEEDED or not search.result:
+        return None
+    return np.array(search.result["vector"], np.float32)
+
+
+def forget_old_searches() -> None:
+    Job.objects.filter(kind="search", finished_at__lt=timezone.now() - _KEPT).delete()
