@@ -1,1 +1,168 @@
-urlpatterns: list = []
+"""Runs: start, watch, stop, resume, download, upload and compare."""
+
+import django_filters
+from django.http import StreamingHttpResponse
+from django.urls import path
+from django.utils.http import content_disposition_header
+from django_filters.rest_framework import DjangoFilterBackend
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from curation.api.base import JobSerializer, accepted
+from jobs.models import Job
+from modeling.api import _comparing, serializers
+from modeling.api._comparing import ORDER, SPLIT, RunsView
+from modeling.core.config import PRESETS
+from modeling.models import Run
+from modeling.services import catalog, files, results, runs
+
+__all__ = ["urlpatterns"]
+
+
+class _RunFilter(django_filters.FilterSet):
+    release = django_filters.NumberFilter("release_id", max_value=2**62, min_value=1)
+    model = django_filters.CharFilter()
+    state = django_filters.ChoiceFilter("job__state", choices=Job.State.choices)
+
+
+def _started(run: Run) -> Response:
+    return Response(serializers.RunDetailSerializer(run).data, status=status.HTTP_202_ACCEPTED)
+
+
+class _Models(RunsView):
+    serializer_class = serializers.RunModelSerializer
+    pagination_class = None
+
+    @extend_schema(responses=serializer_class(many=True))
+    def get(self, request: Request, **route: int) -> Response:
+        """The models that can be run, with their settings."""
+        models = [
+            {
+                **vars(system),
+                "settings": {setting.name: setting.help for setting in system.settings},
+                "presets": {name: catalog.default_settings(system, name) for name in PRESETS},
+            }
+            for system in catalog.SYSTEMS.values()
+        ]
+        return Response(self.get_serializer(models, many=True).data)
+
+
+class _Runs(RunsView):
+    serializer_class = serializers.RunSerializer
+    filter_backends = (DjangoFilterBackend,)
+    filterset_class = _RunFilter
+
+    @extend_schema(responses=serializer_class(many=True))
+    def get(self, request: Request, **route: int) -> Response:
+        """The collection's runs, newest first."""
+        return self.paged(self.filter_queryset(self.get_queryset().defer("curves")))
+
+    @extend_schema(
+        request=serializers.RunStartSerializer, responses={202: serializers.RunDetailSerializer}
+    )
+    def post(self, request: Request, **route: int) -> Response:
+        """Start a run. The answer is the run, which holds its job."""
+        asked = self.validated(serializers.RunStartSerializer)
+        release = runs.choose_release(self.collection, asked.pop("release", None))
+        return _started(runs.start_run(release, user=self.user, **asked))
+
+
+class _Upload(RunsView):
+    serializer_class = serializers.RunUploadSerializer
+    parser_classes = (MultiPartParser,)
+
+    @extend_schema(responses={202: serializers.RunDetailSerializer})
+    def post(self, request: Request, **route: int) -> Response:
+        """Score predictions made elsewhere, as a run."""
+        asked = self.validated(serializers.RunUploadSerializer)
+        release = runs.choose_release(self.collection, asked.pop("release", None))
+        return _started(runs.upload_predictions(release, user=self.user, **asked))
+
+
+class _Run(RunsView):
+    serializer_class = serializers.RunDetailSerializer
+
+    def get(self, request: Request, **route: int) -> Response:
+        """A run, with its settings, its curves so far and its scores."""
+        return Response(self.get_serializer(self.run()).data)
+
+    def delete(self, request: Request, **route: int) -> Response:
+        """Delete a run that is not at work, with its files and the blind choices on it."""
+        runs.delete_run(self.run())
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+@extend_schema(request=None, responses={202: serializers.RunDetailSerializer})
+class _Cancel(RunsView):
+    def post(self, request: Request, **route: int) -> Response:
+        """Stop a run. Its finished epochs are kept."""
+        runs.cancel_run(run := self.run())
+        return _started(run)
+
+
+@extend_schema(request=None, responses={202: serializers.RunDetailSerializer})
+class _Resume(RunsView):
+    def post(self, request: Request, **route: int) -> Response:
+        """Go on with a cancelled or failed run."""
+        runs.resume_run(run := self.run())
+        return _started(run)
+
+
+class _Entailment(RunsView):
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request, **route: int) -> Response:
+        """Also score the run's captions by TER and specificity."""
+        return accepted(runs.score_entailment(self.run(), self.user))
+
+
+class _Download(RunsView):
+    @extend_schema(responses={(200, "application/zip"): bytes})
+    def get(self, request: Request, **route: int) -> StreamingHttpResponse:
+        """The run's folder, which `groupcap caption --model` takes once unpacked."""
+        name, chunks = files.zipped(self.run())
+        headers = {"Content-Disposition": content_disposition_header(True, name)}
+        return StreamingHttpResponse(chunks, content_type="application/zip", headers=headers)
+
+
+class _Predictions(RunsView):
+    serializer_class = serializers.RunGroupSerializer
+
+    @extend_schema(parameters=[SPLIT, ORDER], responses=serializer_class(many=True))
+    def get(self, request: Request, **route: int) -> Response:
+        """The run's captions, with each group's references and scores."""
+        result = results.find_result(self.run(), self.asked("split"))
+        return self.paged(results.GroupRows([result], self.role, self.asked("order")))
+
+
+class _Coco(RunsView):
+    @extend_schema(parameters=[SPLIT], responses={(200, "application/json"): bytes})
+    def get(self, request: Request, **route: int) -> Response:
+        """All the run's captions of a split, as COCO result JSON."""
+        return Response(results.coco_results(results.find_result(self.run(), self.asked("split"))))
+
+
+_PAIR = "runs/<int:first>/compare/<int:second>/"
+
+urlpatterns = [
+    path(f"collections/<int:collection_id>/{route}", view.as_view(), name=name)
+    for route, view, name in [
+        ("run-models/", _Models, "run-models"),
+        ("runs/", _Runs, "runs"),
+        ("runs/upload/", _Upload, "run-upload"),
+        ("runs/<int:pk>/", _Run, "run"),
+        ("runs/<int:pk>/cancel/", _Cancel, "run-cancel"),
+        ("runs/<int:pk>/resume/", _Resume, "run-resume"),
+        ("runs/<int:pk>/entailment/", _Entailment, "run-entailment"),
+        ("runs/<int:pk>/download/", _Download, "run-download"),
+        ("runs/<int:pk>/predictions/", _Predictions, "run-predictions"),
+        ("runs/<int:pk>/coco/", _Coco, "run-coco"),
+        ("leaderboard/", _comparing.Leaderboard, "leaderboard"),
+        ("leaderboard/csv/", _comparing.LeaderboardCsv, "leaderboard-csv"),
+        (_PAIR, _comparing.Comparison, "compare"),
+        (f"{_PAIR}groups/", _comparing.ComparedGroups, "compare-groups"),
+        (f"{_PAIR}blind/", _comparing.Blind, "compare-blind"),
+    ]
+]

@@ -27,6 +27,7 @@ __all__ = [
     "MAX_UPLOAD_BYTES",
     "UPLOAD",
     "cancel_run",
+    "choose_release",
     "delete_run",
     "resume_run",
     "runs_of",
@@ -43,6 +44,19 @@ def runs_of(collection: Collection) -> QuerySet[Run]:
     runs = Run.objects.filter(release__collection=collection).order_by("-pk")
     related = runs.select_related("release", "job", "entailment_job", "created_by")
     return related.defer("job__log", "entailment_job__log")
+
+
+def choose_release(collection: Collection, pk: int | None = None) -> Release:
+    """That release of the collection, or else its latest."""
+    releases = collection.releases.order_by("-version")
+    release = (releases if pk is None else releases.filter(pk=pk)).first()
+    if release is None:
+        raise UserError(
+            f"{collection} has no release yet. Runs read a release, so make one first."
+            if pk is None
+            else f"{collection} has no release with the id {pk}."
+        )
+    return release
 
 
 def start_run(

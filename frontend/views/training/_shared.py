@@ -1,0 +1,87 @@
+"""What the training pages have in common."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.core.paginator import Paginator
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from curation.models import Video
+from frontend.access import CollectionRequest
+from modeling.core.metrics import METRIC_TITLES, format_score
+from modeling.models import Result, Run
+from modeling.services.results import GroupRows
+from modeling.services.runs import runs_of
+
+_GROUPS_A_PAGE = 10
+_VIDEOS_SHOWN = 12
+
+
+def find_run(request: CollectionRequest, pk: int) -> Run:
+    return get_object_or_404(runs_of(request.collection).prefetch_related("results"), pk=pk)
+
+
+def as_id(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and len(text) < 18):
+        raise Http404
+    return int(text)
+
+
+def span(metric: str, pair: Sequence[float] | None) -> str:
+    return " to ".join(format_score(metric, end) for end in pair or ())
+
+
+def cell(result: Result, metric: str) -> dict[str, str]:
+    """For training/score.html. The score is blank where the metric was not asked for."""
+    return {
+        "score": format_score(metric, result.scores[metric]) if metric in result.scores else "",
+        "interval": span(metric, result.intervals.get(metric)),
+        "reason": result.undefined.get(metric, ""),
+    }
+
+
+def metrics_of(results: Sequence[Result]) -> list[str]:
+    return [name for name in METRIC_TITLES if any(name in result.scores for result in results)]
+
+
+def reasons(results: Iterable[Result]) -> list[str]:
+    return list({reason: None for result in results for reason in result.undefined.values()})
+
+
+def with_clips(request: CollectionRequest, groups: list[dict[str, Any]]) -> None:
+    """Give each group its `clips`. A video that has left the collection shows as its id."""
+    for group in groups:
+        group["clips"] = [
+            {"id": video, "is_reference": kind == "reference_videos"}
+            for kind in ("videos", "reference_videos")
+            for video in group[kind][:_VIDEOS_SHOWN]
+        ]
+        group["more"] = len(group["videos"]) + len(group["reference_videos"]) - len(group["clips"])
+    clips = [clip for group in groups for clip in group["clips"]]
+    found = request.collection.videos.filter(video_id__in=[clip["id"] for clip in clips])
+    videos = {video.video_id: video for video in found.select_related("clip")}
+    for clip in clips:
+        clip["video"] = videos.get(clip["id"]) or Video(video_id=clip["id"])
+
+
+def group_page(request: CollectionRequest, results: Sequence[Result]) -> dict[str, Any]:
+    """The context of training/groups.html."""
+    order = request.GET.get("order", "")
+    rows = GroupRows(results, request.role, order)
+    page = Paginator(rows, _GROUPS_A_PAGE).get_page(request.GET.get("page"))
+    groups = list(page)
+    with_clips(request, groups)
+    for group in groups:
+        for answer, result in zip(group["answers"], results, strict=True):
+            answer["run"] = result.run
+        for clip in group["clips"]:
+            steps = (answer["intermediate"].get(clip["id"]) for answer in group["answers"])
+            clip["steps"] = [step for step in steps if step]
+    return {
+        "page": page,
+        "groups": groups,
+        "order": order,
+        "shows_answers": rows.shows_answers,
+        "has_steps": any(clip["steps"] for group in groups for clip in group["clips"]),
+    }

@@ -1,0 +1,155 @@
+"""The leaderboard, and two runs side by side, named or blind."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+from django.views.decorators.http import require_http_methods, require_safe
+
+from accounts.models import Role
+from frontend.access import CollectionRequest, back, collection_page
+from frontend.views.training import _shared
+from frontend.views.training._shared import as_id, cell, find_run
+from jobs.errors import UserError
+from jobs.models import Job
+from modeling.core.metrics import LOWER_IS_BETTER, METRIC_TITLES, format_score
+from modeling.models import Result
+from modeling.services import blind, catalog, results, runs
+
+_RUNS_A_PAGE = 20
+# These are on a run's own page, and in the CSV.
+_NOT_ON_THE_BOARD = ("bleu1", "bleu2", "bleu3", "ter_kept")
+_SHORT_TITLES = {"cocoa_copy_baseline": "CocoA of a copy"}
+
+
+def _board(request: CollectionRequest) -> results.Leaderboard:
+    asked = request.GET
+    if asked.get("release"):
+        release = get_object_or_404(request.collection.releases, pk=as_id(asked["release"]))
+    else:
+        release = runs.choose_release(request.collection)
+    return results.leaderboard(release, asked.get("split", ""), asked.get("sort", ""))
+
+
+def _column(name: str, title: str, sort: str) -> dict[str, str]:
+    rises = (name in (*LOWER_IS_BETTER, "name")) != sort.startswith("-")
+    direction = "ascending" if rises else "descending"
+    return {
+        "title": title,
+        "next_sort": f"-{name}" if sort == name else name,
+        "direction": direction if sort.removeprefix("-") == name else "",
+    }
+
+
+@collection_page()
+@require_safe
+def leaderboard(request: CollectionRequest) -> HttpResponse:
+    releases = list(request.collection.releases.order_by("-version").values("pk", "version"))
+    if not releases:
+        return render(request, "frontend/training/leaderboard.html")
+    board = _board(request)
+    metrics = [name for name in board.metrics if name not in _NOT_ON_THE_BOARD]
+    titles = {"name": "Run and its inputs"} | METRIC_TITLES | _SHORT_TITLES
+    own = runs.runs_of(request.collection).filter(release=board.release).defer("curves")
+    context = {
+        "releases": releases,
+        "board": board,
+        "splits": catalog.scored_splits(board.release),
+        "columns": [_column(name, titles[name], board.sort) for name in ("name", *metrics)],
+        "rows": [(result, [cell(result, name) for name in metrics]) for result in board.results],
+        "reasons": _shared.reasons(board.results),
+        "has_baseline": any(result.run.model == catalog.COPY for result in board.results),
+        "page": Paginator(own, _RUNS_A_PAGE).get_page(request.GET.get("page")),
+        "is_live": own.filter(job__state__in=Job.ACTIVE).exists(),
+    }
+    return render(request, "frontend/training/leaderboard.html", context)
+
+
+@collection_page()
+@require_safe
+def leaderboard_csv(request: CollectionRequest) -> HttpResponse:
+    board = _board(request)
+    name = f"leaderboard-v{board.release.version}-{board.split}.csv"
+    headers = {"Content-Disposition": content_disposition_header(True, name)}
+    return HttpResponse(board.to_csv(), content_type="text/csv; charset=utf-8", headers=headers)
+
+
+@collection_page()
+@require_safe
+def choose_pair(request: CollectionRequest) -> Any:
+    """Where the leaderboard's ticks are sent."""
+    ticked = [as_id(text) for text in request.GET.getlist("run")]
+    if len(ticked) != 2:
+        messages.error(request, "Tick exactly two runs to compare.")
+        return back(request, reverse("training", args=[request.collection.pk]))
+    name = "compare-blind" if "blind" in request.GET else "compare"
+    query = {"split": request.GET.get("split", "")}
+    return redirect(reverse(name, args=[request.collection.pk, *ticked], query=query))
+
+
+def _pair(request: CollectionRequest, first: int, second: int) -> tuple[Result, Result]:
+    return results.paired_results(
+        find_run(request, first), find_run(request, second), request.GET.get("split", "")
+    )
+
+
+@collection_page()
+@require_safe
+def compare(request: CollectionRequest, first: int, second: int) -> HttpResponse:
+    pair = _pair(request, first, second)
+    tests = results.compare(*pair)
+    metrics = []
+    for name in _shared.metrics_of(pair):
+        row: dict[str, Any] = {"title": METRIC_TITLES[name], "cells": [cell(r, name) for r in pair]}
+        if test := tests.get(name):
+            sign = "+" if test.difference > 0 else ""
+            row["difference"] = {
+                "score": sign + format_score(name, test.difference),
+                "interval": _shared.span(name, test.interval),
+            }
+            row["p_value"] = test.p_value
+        metrics.append(row)
+    context = {
+        "first": pair[0].run,
+        "second": pair[1].run,
+        "split": pair[0].split,
+        "metrics": metrics,
+        "reasons": _shared.reasons(pair),
+        "tally": blind.tally(*pair),
+        **_shared.group_page(request, pair),
+    }
+    return render(request, "frontend/training/compare.html", context)
+
+
+@collection_page(read=Role.REVIEWER, write=Role.REVIEWER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def blind_page(request: CollectionRequest, first: int, second: int) -> HttpResponse:
+    pair = _pair(request, first, second)
+    comparison = blind.BlindComparison(*pair, request.user)
+    if request.method == "POST":
+        choice = request.POST.get("choice", "")
+        if choice == "undo":
+            comparison.undo()
+        elif "position" in request.POST:
+            comparison.choose(as_id(request.POST["position"]), choice)
+        else:
+            raise UserError("Say which group the choice is for.")
+        return redirect(request.get_full_path())
+    question = comparison.next_question()
+    groups = [asdict(question)] if question else []
+    _shared.with_clips(request, groups)
+    address = reverse(
+        "compare", args=[request.collection.pk, first, second], query={"split": pair[0].split}
+    )
+    context = {
+        "group": groups[0] if groups else None,
+        "judged": comparison.judged,
+        "total": comparison.total,
+        "tally_address": address,
+    }
+    return render(request, "frontend/training/blind.html", context)

@@ -1,0 +1,161 @@
+"""What the routes for runs take and give."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from curation.api.base import JobSerializer
+from modeling.core.config import PRESETS
+from modeling.models import Result, Run
+from modeling.services.blind import CHOICES
+from modeling.services.catalog import SYSTEMS
+
+
+def _release_field() -> serializers.IntegerField:
+    return serializers.IntegerField(
+        required=False, min_value=1, max_value=2**62, help_text="Its id. The latest by default."
+    )
+
+
+def _texts(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), **options)
+
+
+class RunResultSerializer(serializers.ModelSerializer):
+    split = serializers.CharField()
+
+    class Meta:
+        model = Result
+        fields: tuple[str, ...] = (
+            *("split", "scores", "intervals", "undefined", "coverage", "signature"),
+        )
+
+
+class RunSerializer(serializers.ModelSerializer):
+    release_version = serializers.IntegerField(source="release.version")
+    job = JobSerializer()
+    entailment_job = JobSerializer(allow_null=True)
+    results = RunResultSerializer(many=True)
+    created_by = serializers.CharField(source="created_by.username", allow_null=True)
+
+    class Meta:
+        model = Run
+        fields: tuple[str, ...] = (
+            *("id", "name", "release", "release_version", "model", "preset", "seed", "inputs"),
+            *("state", "job", "entailment_job", "results", "notes", "created_by", "created_at"),
+        )
+
+
+class RunDetailSerializer(RunSerializer):
+    class Meta(RunSerializer.Meta):
+        fields = (*RunSerializer.Meta.fields, "config", "curves", "summary")
+
+
+class RunStartSerializer(serializers.Serializer):
+    release = _release_field()
+    model = serializers.ChoiceField(list(SYSTEMS))
+    preset = serializers.ChoiceField(list(PRESETS), default="small")
+    settings = serializers.DictField(default=dict, help_text='Such as {"seed": 1, "epochs": 5}.')
+    name = serializers.CharField(max_length=100, default="", allow_blank=True)
+
+
+class RunUploadSerializer(serializers.Serializer):
+    release = _release_field()
+    split = serializers.CharField(max_length=5, help_text="val or test")
+    file = serializers.FileField(help_text="One caption a line, or COCO result JSON.")
+    name = serializers.CharField(max_length=100, default="", allow_blank=True)
+    inputs = serializers.CharField(
+        max_length=300, default="", allow_blank=True, help_text="What the system read of a group."
+    )
+
+
+class RunModelSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    description = serializers.CharField()
+    needs = _texts()
+    trains = serializers.BooleanField()
+    settings = serializers.DictField(child=serializers.CharField(), help_text="What each means.")
+    presets = serializers.DictField(child=serializers.DictField())
+
+
+class RunAnswerSerializer(serializers.Serializer):
+    caption = serializers.CharField()
+    intermediate = serializers.DictField(
+        child=serializers.CharField(), help_text="A cascade's caption of each video that it read."
+    )
+    values = serializers.DictField(
+        child=serializers.FloatField(allow_null=True),
+        allow_null=True,
+        help_text="The group's scores. Null where the answers are withheld from you.",
+    )
+
+
+class RunGroupSerializer(serializers.Serializer):
+    position = serializers.IntegerField()
+    image_id = serializers.CharField()
+    videos = _texts()
+    reference_videos = _texts()
+    references = _texts(allow_null=True, help_text="Null where they are withheld from you.")
+    answers = RunAnswerSerializer(many=True, help_text="One for each run in the address.")
+
+
+class LeaderboardQuerySerializer(serializers.Serializer):
+    release = _release_field()
+    split = serializers.CharField(default="", help_text="val or test")
+    sort = serializers.CharField(
+        default="", help_text='A metric, best first, or name. A leading "-" turns it round.'
+    )
+
+
+class LeaderboardRowSerializer(RunResultSerializer):
+    name = serializers.CharField(source="run.name")
+    model = serializers.CharField(source="run.model")
+    seed = serializers.IntegerField(source="run.seed", allow_null=True)
+    inputs = serializers.CharField(source="run.inputs")
+
+    class Meta(RunResultSerializer.Meta):
+        fields = ("run", "name", "model", "seed", "inputs", *RunResultSerializer.Meta.fields)
+
+
+class PairedDifferenceSerializer(serializers.Serializer):
+    difference = serializers.FloatField(help_text="The first run's score minus the second's.")
+    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    p_value = serializers.FloatField(allow_null=True)
+
+
+class BlindTallySerializer(serializers.Serializer):
+    first = serializers.IntegerField()
+    second = serializers.IntegerField()
+    ties = serializers.IntegerField()
+    people = serializers.IntegerField()
+    groups_first = serializers.IntegerField()
+    groups_second = serializers.IntegerField()
+    groups_tied = serializers.IntegerField()
+    p_value = serializers.FloatField(allow_null=True, help_text="The sign test, over groups.")
+
+
+class RunComparisonSerializer(serializers.Serializer):
+    first = LeaderboardRowSerializer()
+    second = LeaderboardRowSerializer()
+    paired_test = serializers.DictField(child=PairedDifferenceSerializer())
+    preferences = BlindTallySerializer()
+
+
+class BlindQuestionSerializer(serializers.Serializer):
+    position = serializers.IntegerField()
+    videos = _texts()
+    reference_videos = _texts()
+    left = serializers.CharField()
+    right = serializers.CharField()
+
+
+class BlindStateSerializer(serializers.Serializer):
+    judged = serializers.IntegerField()
+    total = serializers.IntegerField(help_text="Groups whose two captions differ.")
+    question = BlindQuestionSerializer(source="next_question", allow_null=True)
+
+
+class BlindChoiceSerializer(serializers.Serializer):
+    position = serializers.IntegerField()
+    choice = serializers.ChoiceField(list(CHOICES))
