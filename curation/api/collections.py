@@ -1,1 +1,233 @@
-urlpatterns: list = []
+"""Collections, and what goes into them: uploads, imports and features."""
+
+from typing import Any, cast
+
+from django.db.models import QuerySet
+from django.urls import path
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers, status
+from rest_framework.generics import ListCreateAPIView
+from rest_framework.mixins import ListModelMixin
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Role, User
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.models import Collection, FeatureSet, Split
+from curation.services import collections, overview, uploads
+from curation.services.building import queue_encoding
+from curation.services.importing import INPUTS
+from jobs.fence import writing
+
+__all__ = ["urlpatterns"]
+
+_COUNTS = serializers.DictField(child=serializers.IntegerField())
+
+
+class CollectionSerializer(serializers.ModelSerializer):
+    name = serializers.CharField(max_length=100)
+    funnel = serializers.SerializerMethodField(
+        help_text="Videos, groups, captioned, passed, accepted and released."
+    )
+
+    class Meta:
+        model = Collection
+        fields = (
+            *("id", "name", "description", "license", "sources"),
+            *("generated", "created_at", "funnel"),
+        )
+        read_only_fields = ("generated",)
+
+    @extend_schema_field(_COUNTS)
+    def get_funnel(self, collection: Collection) -> dict[str, int]:
+        return (self.context.get("funnels") or overview.funnels([collection]))[collection.pk]
+
+
+class CollectionOverviewSerializer(CollectionSerializer):
+    role = serializers.SerializerMethodField()
+    video_counts = serializers.SerializerMethodField()
+    group_counts = serializers.SerializerMethodField()
+    last_import = serializers.SerializerMethodField()
+
+    class Meta(CollectionSerializer.Meta):
+        fields: Any = (
+            *CollectionSerializer.Meta.fields,
+            *("role", "video_counts", "group_counts", "last_import"),
+        )
+
+    def get_role(self, collection: Collection) -> str:
+        role: Role = self.context["view"].role
+        return role.value
+
+    def get_video_counts(self, collection: Collection) -> dict[str, int]:
+        return overview.video_counts(collection)
+
+    def get_group_counts(self, collection: Collection) -> dict[str, int]:
+        return overview.group_counts(collection)
+
+    @extend_schema_field(JobSerializer(allow_null=True))
+    def get_last_import(self, collection: Collection) -> dict[str, Any] | None:
+        job = overview.last_import(collection)
+        return JobSerializer(job).data if job else None
+
+
+class _FilesSerializer(serializers.Serializer):
+    upload = serializers.CharField(
+        required=False, max_length=32, help_text="The id of files that were uploaded earlier."
+    )
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        files = {
+            kind: serializers.ListField(
+                child=serializers.FileField(allow_empty_file=True),
+                required=False,
+                write_only=True,
+                help_text="Any number of files." if kind in uploads.MANY_FILES else "One file.",
+            )
+            for kind in INPUTS
+        }
+        return {**files, **super().get_fields()}
+
+
+class UploadSerializer(_FilesSerializer):
+    folder = serializers.CharField(
+        required=False,
+        write_only=True,
+        max_length=1000,
+        help_text="The subfolder that these files lay in, such as day1/morning.",
+    )
+
+
+class ImportSerializer(_FilesSerializer):
+    split = serializers.ChoiceField(Split.choices, required=False)
+    cut_seconds = serializers.FloatField(required=False, min_value=0.1, max_value=86_400)
+    feature_set = serializers.CharField(required=False, max_length=200)
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        paths = {
+            f"{kind}_path": serializers.CharField(
+                required=False, max_length=4096, help_text="Within GROUPCAP_IMPORT_ROOTS."
+            )
+            for kind in INPUTS
+        }
+        return {**super().get_fields(), **paths}
+
+
+class FeatureSetSerializer(serializers.ModelSerializer):
+    kind = serializers.CharField(help_text="video, text or imported.")
+    videos = serializers.IntegerField()
+
+    class Meta:
+        model = FeatureSet
+        fields = (
+            *("id", "name", "kind", "frames", "width", "has_text_tower"),
+            *("signature", "videos", "created_at"),
+        )
+
+
+class EncodingSerializer(serializers.Serializer):
+    encoder = serializers.CharField(required=False, allow_blank=True, max_length=500)
+    frames = serializers.IntegerField(required=False, min_value=1, max_value=256)
+    from_text = serializers.BooleanField(required=False)
+
+
+class _Collections(ListCreateAPIView):
+    """The collections that you are a member of. You own those that you create."""
+
+    serializer_class = CollectionSerializer
+    queryset = Collection.objects.none()
+    filterset_fields = ("name",)
+    _funnels: dict[int, dict[str, int]] | None = None
+
+    def get_queryset(self) -> QuerySet[Collection]:
+        return collections.visible_collections(cast(User, self.request.user))
+
+    def paginate_queryset(self, queryset: Any) -> Any:
+        page = super().paginate_queryset(queryset)
+        self._funnels = overview.funnels(page or [])
+        return page
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        return {**super().get_serializer_context(), "funnels": self._funnels}
+
+    def perform_create(self, serializer: serializers.BaseSerializer) -> None:
+        facts = serializer.validated_data
+        with writing():
+            made = collections.create_collection(facts["name"], cast(User, self.request.user))
+            collections.describe_collection(made, **facts)
+        serializer.instance = made
+
+
+class _Collection(CollectionView):
+    """One collection: its facts, its counts and its last import."""
+
+    serializer_class = CollectionOverviewSerializer
+
+    def get(self, request: Request, collection_id: int) -> Response:
+        return Response(self.get_serializer(self.collection).data)
+
+    def patch(self, request: Request, collection_id: int) -> Response:
+        """Rename it, or change the facts for its data card."""
+        body = self.get_serializer(data=request.data, partial=True)
+        body.is_valid(raise_exception=True)
+        collections.describe_collection(self.collection, **body.validated_data)
+        return self.get(request, collection_id)
+
+
+class _Uploads(CollectionView):
+    """Send files over several requests. Pass the id that comes back to the next, then import it."""
+
+    serializer_class = UploadSerializer
+    parser_classes = (MultiPartParser,)
+
+    @extend_schema(responses={201: UploadSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        given = self.validated(UploadSerializer)
+        files = {kind: given.pop(kind, []) for kind in INPUTS}
+        upload = uploads.stage_files(self.collection, files, **given)
+        return Response({"upload": upload}, status=status.HTTP_201_CREATED)
+
+
+class _Imports(CollectionView):
+    """Import files sent with this request, an earlier upload, or paths on the server."""
+
+    serializer_class = ImportSerializer
+    parser_classes = (MultiPartParser, JSONParser)
+
+    @extend_schema(responses={202: JobSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        given = self.validated(ImportSerializer)
+        files = {kind: given.pop(kind, []) for kind in INPUTS}
+        paths = {kind: given.pop(f"{kind}_path", "") for kind in INPUTS}
+        return accepted(
+            uploads.queue_import(self.collection, self.user, files=files, paths=paths, **given)
+        )
+
+
+class _FeatureSets(ListModelMixin, CollectionView):
+    """The collection's feature sets, the newest first."""
+
+    serializer_class = FeatureSetSerializer
+
+    def get_queryset(self) -> QuerySet[FeatureSet]:
+        return overview.feature_sets(self.collection)
+
+    def get(self, request: Request, collection_id: int) -> Response:
+        return self.list(request)
+
+    @extend_schema(request=EncodingSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        """Encode the videos that lack features, from their frames or their captions."""
+        wishes = self.validated(EncodingSerializer)
+        return accepted(queue_encoding(self.collection, self.user, **wishes))
+
+
+_ONE = "collections/<int:collection_id>/"
+urlpatterns = [
+    path("collections/", _Collections.as_view(), name="collections"),
+    path(_ONE, _Collection.as_view(), name="collection"),
+    path(f"{_ONE}uploads/", _Uploads.as_view(), name="uploads"),
+    path(f"{_ONE}imports/", _Imports.as_view(), name="imports"),
+    path(f"{_ONE}feature-sets/", _FeatureSets.as_view(), name="feature-sets"),
+]

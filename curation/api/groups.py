@@ -1,1 +1,184 @@
-urlpatterns: list = []
+"""A collection's groups: listing, building with a preview, and changing them by hand."""
+
+from dataclasses import fields
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, status
+from rest_framework.mixins import ListModelMixin
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.core.grouping import GroupingSettings
+from curation.models import Caption, Group, Grouping, Member
+from curation.services import manual_groups
+from curation.services.building import queue_build
+from curation.services.groups import current_groups
+from curation.services.listing import GroupFilter, whole_groups
+from curation.services.paging import SortedRows
+
+__all__ = ["urlpatterns"]
+
+_HUGE = 10**9
+
+
+class GroupMemberSerializer(serializers.ModelSerializer):
+    video_id = serializers.CharField(source="video.video_id")
+    role = serializers.CharField(help_text="target or reference.")
+
+    class Meta:
+        model = Member
+        fields = ("video", "video_id", "position", "role", "similarity")
+
+
+class GroupCaptionSerializer(serializers.ModelSerializer):
+    state = serializers.CharField()
+
+    class Meta:
+        model = Caption
+        fields = (
+            *("id", "text", "source", "writer", "state", "reason", "dropped"),
+            *("abstractness", "ter", "specificity"),
+        )
+
+
+class GroupSerializer(serializers.ModelSerializer):
+    state = serializers.CharField(help_text=", ".join(Group.State.values))
+    members = GroupMemberSerializer(many=True)
+    captions = GroupCaptionSerializer(many=True)
+
+    class Meta:
+        model = Group
+        fields = (
+            *("id", "key", "grouping", "split", "size", "state", "version"),
+            *("current", "frozen", "ready", "held"),
+            *("similarity", "abstractness", "ter", "specificity", "doubt", "members", "captions"),
+        )
+
+
+class NewGroupSerializer(serializers.Serializer):
+    videos = serializers.ListField(
+        child=serializers.CharField(max_length=255),
+        max_length=manual_groups.MOST_MEMBERS,
+        help_text="Their ids, in order.",
+    )
+
+
+class GroupVersionSerializer(serializers.Serializer):
+    version = serializers.IntegerField(help_text="The group's, as you last read it.")
+
+
+class GroupChangeSerializer(NewGroupSerializer, GroupVersionSerializer):
+    pass
+
+
+class GroupingSerializer(serializers.ModelSerializer):
+    kind = serializers.CharField(help_text="built, imported or manual.")
+    feature_set = serializers.CharField(source="feature_set.name", allow_null=True)
+
+    class Meta:
+        model = Grouping
+        fields = ("id", "name", "kind", "feature_set", "settings", "created_at")
+
+
+class BuildSerializer(serializers.Serializer):
+    size = serializers.IntegerField(required=False, min_value=2, max_value=100)
+    min_similarity = serializers.FloatField(required=False, allow_null=True)
+    max_groups = serializers.IntegerField(required=False, allow_null=True, max_value=_HUGE)
+    max_uses = serializers.IntegerField(required=False, allow_null=True, max_value=_HUGE)
+    seed = serializers.IntegerField(required=False, max_value=_HUGE)
+    feature_set = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    splits = serializers.ListField(
+        child=serializers.FloatField(min_value=0, max_value=_HUGE),
+        required=False,
+        min_length=3,
+        max_length=3,
+        help_text="Shares of train, val and test, for the videos that were given no split.",
+    )
+    preview = serializers.BooleanField(
+        required=False, help_text="Build nothing: the job's result says what a build would give."
+    )
+
+
+class _GroupView(CollectionView):
+    serializer_class = GroupSerializer
+
+    def _find(self, pk: int) -> Group:
+        return get_object_or_404(whole_groups(), collection=self.collection, pk=pk)
+
+
+class _Groups(_GroupView):
+    """The groups in use, with their members and captions."""
+
+    filterset_class = GroupFilter
+
+    def get_queryset(self) -> QuerySet[Group]:
+        return current_groups(self.collection).order_by("pk")
+
+    @extend_schema(responses=GroupSerializer(many=True))
+    def get(self, request: Request, collection_id: int) -> Response:
+        rows: Any = SortedRows(self.filter_queryset(self.get_queryset()), whole_groups())
+        page = self.paginate_queryset(rows)
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+    @extend_schema(request=NewGroupSerializer, responses={201: GroupSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        """Make a group by hand."""
+        ids = self.validated(NewGroupSerializer)["videos"]
+        group = manual_groups.create_group(self.collection, ids, self.user)
+        return Response(GroupSerializer(self._find(group.pk)).data, status=status.HTTP_201_CREATED)
+
+
+class _Group(_GroupView):
+    """One group."""
+
+    def get(self, request: Request, collection_id: int, pk: int) -> Response:
+        return Response(GroupSerializer(self._find(pk)).data)
+
+    @extend_schema(request=GroupChangeSerializer)
+    def put(self, request: Request, collection_id: int, pk: int) -> Response:
+        """Replace its members, before it is assigned or captioned."""
+        group, given = self._find(pk), self.validated(GroupChangeSerializer)
+        manual_groups.set_members(group, given["videos"], self.user, version=given["version"])
+        return self.get(request, collection_id, pk)
+
+    @extend_schema(parameters=[GroupVersionSerializer])
+    def delete(self, request: Request, collection_id: int, pk: int) -> Response:
+        """Take it out of use, before it is assigned or captioned."""
+        group, query = self._find(pk), GroupVersionSerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        manual_groups.discard_group(group, self.user, **query.validated_data)
+        return Response(status=status.HTTP_204_NO_CONTENT)
+
+
+class _Groupings(ListModelMixin, CollectionView):
+    """Each build or import of groups, the newest first."""
+
+    serializer_class = GroupingSerializer
+
+    def get_queryset(self) -> QuerySet[Grouping]:
+        groupings = self.collection.groupings.filter(complete=True)
+        return groupings.select_related("feature_set").order_by("-pk")
+
+    def get(self, request: Request, collection_id: int) -> Response:
+        return self.list(request)
+
+    @extend_schema(request=BuildSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        """Build groups, or preview a build. Missing features are encoded first."""
+        given = self.validated(BuildSerializer)
+        names = given.keys() & {field.name for field in fields(GroupingSettings)}
+        settings = GroupingSettings(**{name: given.pop(name) for name in names})
+        return accepted(queue_build(self.collection, self.user, settings, **given))
+
+
+_ONE = "collections/<int:collection_id>/"
+urlpatterns = [
+    path(f"{_ONE}groups/", _Groups.as_view(), name="groups"),
+    path(f"{_ONE}groups/<int:pk>/", _Group.as_view(), name="group"),
+    path(f"{_ONE}groupings/", _Groupings.as_view(), name="groupings"),
+]

@@ -1,1 +1,123 @@
-urlpatterns: list = []
+"""A collection's videos, and the searches over them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Role
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.media_addresses import clip_addresses
+from curation.models import Video, VideoCaption
+from curation.services import search
+from curation.services.listing import VideoFilter
+from curation.services.paging import RankedRows, SortedRows
+from curation.services.videos import listed_videos
+from jobs.errors import Conflict
+
+__all__ = ["urlpatterns"]
+
+
+class VideoCaptionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = VideoCaption
+        fields = ("text", "source")
+
+
+class VideoSerializer(serializers.ModelSerializer):
+    captions = VideoCaptionSerializer(many=True)
+    duration = serializers.FloatField(source="clip.duration", allow_null=True)
+    blank = serializers.BooleanField(source="clip.blank", allow_null=True)
+    media = serializers.SerializerMethodField(help_text="Signed addresses: video and poster.")
+    similarity = serializers.FloatField(allow_null=True, help_text="The cosine, in a search.")
+
+    class Meta:
+        model = Video
+        fields = (
+            *("id", "video_id", "split", "source_video_id", "start", "end", "duration"),
+            *("media", "media_error", "blank", "copy_of", "captions", "similarity"),
+        )
+
+    def get_media(self, video: Video) -> dict[str, str] | None:
+        return clip_addresses(video.clip) if video.clip else None
+
+
+class VideoRankingSerializer(serializers.Serializer):
+    meaning = serializers.CharField(
+        required=False,
+        max_length=search.LONGEST_SENTENCE,
+        help_text="Rank by a sentence whose search job has succeeded.",
+    )
+    similar_to = serializers.CharField(
+        required=False, max_length=255, help_text="Rank by likeness to the video with this id."
+    )
+    feature_set = serializers.CharField(required=False, max_length=200)
+
+
+class VideoSearchSerializer(serializers.Serializer):
+    meaning = serializers.CharField(max_length=search.LONGEST_SENTENCE)
+    feature_set = serializers.CharField(default="", allow_blank=True, max_length=200)
+
+
+def _whole_videos() -> QuerySet[Video]:
+    return Video.objects.select_related("clip").prefetch_related("captions")
+
+
+class _Videos(CollectionView):
+    """Videos by id, or the nearest 240 to a sentence or to a clip. Filters apply to either."""
+
+    serializer_class = VideoSerializer
+    filterset_class = VideoFilter
+
+    def get_queryset(self) -> QuerySet[Video]:
+        return listed_videos(self.collection).order_by("video_id")
+
+    @extend_schema(parameters=[VideoRankingSerializer], responses=VideoSerializer(many=True))
+    def get(self, request: Request, collection_id: int) -> Response:
+        among = self.filter_queryset(self.get_queryset())
+        query = VideoRankingSerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        rows: Any = SortedRows(among, _whole_videos())
+        if query.validated_data.keys() & {"meaning", "similar_to"}:
+            hits = search.rank_videos(self.collection, among, **query.validated_data).hits
+            if hits is None:
+                raise Conflict("Post that sentence to videos/search/, and wait for its job.")
+            rows = RankedRows(hits, _whole_videos())
+        page = self.paginate_queryset(rows)
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+
+class _Video(CollectionView):
+    """One video. Its groups are at `groups/?video=`."""
+
+    serializer_class = VideoSerializer
+
+    def get(self, request: Request, collection_id: int, pk: int) -> Response:
+        video = get_object_or_404(listed_videos(self.collection), pk=pk)
+        return Response(self.get_serializer(video).data)
+
+
+class _Search(CollectionView):
+    """Encode a sentence. Once the job has succeeded, `videos/?meaning=` ranks by it."""
+
+    serializer_class = VideoSearchSerializer
+    write_role = Role.VIEWER
+
+    @extend_schema(responses={202: JobSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        given = self.validated(VideoSearchSerializer)
+        features = search.features_for_meaning(self.collection, given["feature_set"])
+        return accepted(search.queue_search(features, given["meaning"], self.user))
+
+
+_VIDEOS = "collections/<int:collection_id>/videos/"
+urlpatterns = [
+    path(_VIDEOS, _Videos.as_view(), name="videos"),
+    path(f"{_VIDEOS}search/", _Search.as_view(), name="video-search"),
+    path(f"{_VIDEOS}<int:pk>/", _Video.as_view(), name="video"),
+]

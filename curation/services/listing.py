@@ -84,7 +84,11 @@ class GroupFilter(filters.FilterSet):
 
     q = filters.CharFilter(method="_by_words", max_length=200, label="Words of a caption")
     state = filters.ChoiceFilter(
-        choices=[("captioned", "Captioned, in any state"), *Group.State.choices],
+        choices=[
+            ("captioned", "Captioned, in any state"),
+            ("kept", "Passed or accepted"),
+            *Group.State.choices,
+        ],
         method="_by_state",
         empty_label="Any",
         label="State",
@@ -122,6 +126,8 @@ class GroupFilter(filters.FilterSet):
     def _by_state(self, groups: QuerySet[Group], name: str, state: str) -> QuerySet[Group]:
         if state == "captioned":
             return groups.exclude(state=Group.State.UNCAPTIONED)
+        if state == "kept":
+            return groups.filter(state__in=[Group.State.PASSED, Group.State.ACCEPTED])
         return groups.filter(state=state)
 
     def _by_worker(self, groups: QuerySet[Group], name: str, writer: str) -> QuerySet[Group]:

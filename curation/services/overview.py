@@ -2,14 +2,22 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
-from curation.models import Collection, Group, Release, Video
+from curation.models import Collection, FeatureEntry, FeatureSet, Group, Release, Video
 from curation.services.groups import current_groups
 from curation.services.videos import listed_videos
 from jobs.models import Job, Lane
 
-__all__ = ["funnels", "group_counts", "jobs_to_watch", "last_import", "video_counts"]
+__all__ = [
+    "feature_sets",
+    "funnels",
+    "group_counts",
+    "jobs_to_watch",
+    "last_import",
+    "video_counts",
+]
 
 
 def video_counts(collection: Collection) -> dict[str, int]:
@@ -30,6 +38,13 @@ def group_counts(collection: Collection) -> dict[str, int]:
     counts = {state: states.get(state, 0) for state in Group.State.values}
     total = sum(counts.values())
     return {"groups": total, "captioned": total - counts[Group.State.UNCAPTIONED], **counts}
+
+
+def feature_sets(collection: Collection) -> QuerySet[FeatureSet]:
+    """The newest first, each with the number of its `videos`."""
+    entries = FeatureEntry.objects.filter(feature_set=OuterRef("pk")).values("feature_set")
+    counted = entries.annotate(count=Count("*")).values("count")
+    return collection.feature_sets.annotate(videos=Coalesce(counted, 0)).order_by("-pk")
 
 
 def funnels(collections: Sequence[Collection]) -> dict[int, dict[str, int]]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Count, QuerySet, Sum
@@ -11,25 +12,33 @@ from django.utils import timezone
 from accounts.models import User
 from curation.models import Collection, FeatureSet, Video
 from curation.services.features import find_feature_set, mean_vectors
+from curation.services.videos import listed_videos
 from jobs.errors import UserError
 from jobs.models import Job
 from jobs.services import enqueue
 
 __all__ = [
     "LONGEST_SENTENCE",
+    "Ranking",
     "features_for_meaning",
     "features_of",
-    "find_search",
     "forget_old_searches",
     "nearest",
     "queue_search",
-    "sentence_vector",
+    "rank_videos",
     "vectors_of",
 ]
 
 LONGEST_SENTENCE = 300
 _MOST_HITS = 240
 _KEPT = timedelta(days=1)
+
+
+class Ranking(NamedTuple):
+    feature_set: FeatureSet
+    # None for as long as no job has encoded the sentence.
+    hits: list[tuple[int, float]] | None
+    job: Job | None = None
 
 
 @lru_cache(maxsize=2)
@@ -100,7 +109,7 @@ def _arguments(feature_set: FeatureSet, sentence: str) -> dict[str, object]:
     return {"feature_set": feature_set.name, "sentence": sentence}
 
 
-def find_search(feature_set: FeatureSet, sentence: str) -> Job | None:
+def _find_search(feature_set: FeatureSet, sentence: str) -> Job | None:
     """The latest job that encodes this sentence, among the collection's recent searches."""
     wanted = _arguments(feature_set, sentence)
     searches = Job.objects.filter(kind="search", scope=feature_set.collection.scope)
@@ -112,7 +121,7 @@ def find_search(feature_set: FeatureSet, sentence: str) -> Job | None:
 
 def queue_search(feature_set: FeatureSet, sentence: str, user: User) -> Job:
     """A worker encodes the sentence, since web processes load no model. It is done only once."""
-    known = find_search(feature_set, sentence)
+    known = _find_search(feature_set, sentence)
     if known and not known.can_retry:
         return known
     arguments = _arguments(feature_set, sentence)
@@ -120,10 +129,30 @@ def queue_search(feature_set: FeatureSet, sentence: str, user: User) -> Job:
     return enqueue("search", arguments, owner=user, scope=feature_set.collection.scope, title=title)
 
 
-def sentence_vector(search: Job | None) -> np.ndarray | None:
-    if search is None or search.state != Job.State.SUCCEEDED or not search.result:
-        return None
-    return np.array(search.result["vector"], np.float32)
+def rank_videos(
+    collection: Collection,
+    among: QuerySet[Video],
+    *,
+    meaning: str = "",
+    similar_to: str = "",
+    feature_set: str = "",
+) -> Ranking:
+    """By a sentence that `queue_search` was given, or by a video's id. It changes nothing."""
+    if meaning and similar_to:
+        raise UserError("Search either by meaning or by a similar clip, not both.")
+    if meaning:
+        able = features_for_meaning(collection, feature_set)
+        job = _find_search(able, meaning)
+        if job is None or job.state != Job.State.SUCCEEDED or not job.result:
+            return Ranking(able, None, job)
+        return Ranking(able, nearest(able, np.array(job.result["vector"]), among), job)
+    video = listed_videos(collection).filter(video_id=similar_to).first()
+    if video is None:
+        raise UserError(f"{collection} has no video called {similar_to}.")
+    features = features_of(video, feature_set)
+    if features is None:
+        raise UserError(f"{video} has no features to compare. Encode the videos first.")
+    return Ranking(features, nearest(features, video, among))
 
 
 def forget_old_searches() -> None:
