@@ -1,0 +1,46 @@
+"""Groups that workers may be shown, made without decoding any video."""
+
+from annotation.services.assignments import next_turn, submit
+from annotation.services.workers import worker_for
+from curation.models import Clip, Group, MediaFile, Member, Video
+from curation.services.collections import create_collection
+from curation.services.derived import refresh_availability
+
+
+def make_ready_groups(owner, count, *, name="things"):
+    """A collection of `count` groups of two videos each. All name one clip, which has no file."""
+    collection = create_collection(name, owner)
+    media = MediaFile.objects.create(
+        **{"sha256": name, "duration": 1, "width": 64, "height": 48},
+        **{"has_audio": False, "browser_playable": True, "truncated": False},
+    )
+    clip = Clip.objects.create(
+        key=name, media=media, duration=1, playable_file="a.mp4", poster_file="a.jpg", blank=False
+    )
+    videos = Video.objects.bulk_create(
+        Video(collection=collection, video_id=f"v{n}", clip=clip) for n in range(2 * count)
+    )
+    shared = {"collection": collection, "grouping": collection.groupings.create(), "size": 2}
+    groups = Group.objects.bulk_create(
+        Group(key=f"g{n}", set_key=f"s{n}", split="train", **shared) for n in range(count)
+    )
+    Member.objects.bulk_create(
+        Member(group=groups[n // 2], video=video, position=n % 2) for n, video in enumerate(videos)
+    )
+    refresh_availability(collection)
+    return collection
+
+
+def held_by(campaign, key):
+    return next_turn(campaign, worker_for(key)).assignment
+
+
+def answer_next(campaign, key, outcome="caption", text="A thing moves.", positions=()):
+    """None when nothing is left for that worker."""
+    held = held_by(campaign, key)
+    return held and submit(worker_for(key), held.pk, outcome, text, positions)
+
+
+def answer_all(campaign, key):
+    """The ids of the groups answered."""
+    return [answer.task.group_id for answer in iter(lambda: answer_next(campaign, key), None)]
