@@ -1,0 +1,123 @@
+import re
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from playwright.sync_api import expect
+
+from accounts.models import Role
+from jobs.worker import run_waiting_jobs
+from modeling.models import Run
+from modeling.services.files import Checkpoints
+from tests.modeling.runs.lab import TRUTH, stored_release, uploaded
+from tests.modeling.training import toy
+from tests.modeling.training.conftest import one_thread  # noqa: F401
+from tests.world import make_user
+
+
+@pytest.fixture
+def release(tmp_path, owner):
+    return stored_release(toy.write_release(tmp_path / "release"), owner)
+
+
+def test_from_the_form_to_a_blind_tally(page, sign_in, release, owner, monkeypatch):
+    sign_in(owner)
+    page.goto(f"/collections/{release.collection_id}/training/")
+    page.get_by_role("link", name="Start a run").click()
+    page.get_by_label("Model", exact=True).select_option("consensus")
+    expect(page.get_by_label("Epochs", exact=True)).to_be_hidden()
+    page.get_by_label("Model", exact=True).select_option("soft-align")
+    page.get_by_label("Preset").select_option("paper")
+    expect(page.get_by_label("Epochs", exact=True)).to_have_attribute("placeholder", "500")
+    page.get_by_label("Preset").select_option("small")
+    page.get_by_label("Epochs", exact=True).fill("2")
+    page.get_by_text("Further settings").click()
+    page.get_by_label("width").fill("30")
+    page.get_by_role("button", name="Start the run").click()
+    expect(page.get_by_role("alert")).to_contain_text("multiple of heads")
+    page.get_by_label("width").fill("16")
+    page.get_by_role("button", name="Start the run").click()
+    page.get_by_role("button", name="Cancel").click()
+    page.get_by_role("button", name="Resume").click()
+    expect(page.get_by_text("The curves appear")).to_be_visible()
+
+    save = Checkpoints.save
+
+    def watch(checkpoints, **fields):
+        save(checkpoints, **fields)
+        if len(Run.objects.get().curves) == 1:
+            expect(page.locator(".curve")).to_contain_text("1 epoch.")
+
+    monkeypatch.setattr(Checkpoints, "save", watch)
+    assert [job.error for job in run_waiting_jobs()] == [""]
+    expect(page.locator(".answered")).to_have_count(8)
+    expect(page.get_by_role("link", name="Download the model")).to_be_visible()
+
+    page.get_by_role("link", name="Leaderboard").click()
+    page.get_by_role("link", name="Upload predictions").click()
+    for lines in (TRUTH[:3], [f"<b>zebra</b> {text}" for text in TRUTH]):
+        file = {"name": "mine.txt", "mimeType": "text/plain", "buffer": "\n".join(lines).encode()}
+        page.get_by_label("Predictions").set_input_files(file)
+        page.get_by_role("button", name="Upload and score").click()
+        if len(lines) == 3:
+            expect(page.get_by_role("alert")).to_contain_text("3 predictions, for 8 groups")
+    expect(page.get_by_role("heading", name="mine")).to_be_visible()
+    run_waiting_jobs()
+    page.get_by_role("link", name="Leaderboard").click()
+    expect(page.locator(".board tbody tr").first).to_contain_text("mine")
+    page.get_by_role("link", name="CIDEr").click()
+    expect(page.locator(".board tbody tr").first).to_contain_text("soft alignment")
+
+    for box in page.get_by_role("checkbox").all():
+        box.check()
+    page.get_by_role("button", name="Compare blind").click()
+    for judged in range(3):
+        expect(page.get_by_text(f"{judged} of 8 judged")).to_be_visible()
+        page.wait_for_load_state()
+        on_the_left = "zebra" in page.locator("[value=left]").inner_text()
+        page.keyboard.press("1" if on_the_left else "2")
+    expect(page.get_by_text("3 of 8 judged")).to_be_visible()
+    page.wait_for_load_state()
+    page.keyboard.press("u")
+    expect(page.get_by_text("2 of 8 judged")).to_be_visible()
+    page.get_by_role("link", name="see the tally").click()
+    expect(page.locator("#tally tr", has_text="mine").locator("td")).to_have_text(["2", "2"])
+    expect(page.locator("#tally")).to_contain_text("p = 0.500")
+    expect(page.locator(".answered").first).to_contain_text("<b>zebra</b>")
+
+
+def test_pages_by_role_and_their_queries(client, release, owner):
+    base = f"/collections/{release.collection_id}/training/"
+    good, poor = uploaded(release, TRUTH, "Goodall"), uploaded(release, ["a"] * 8, "Poorly")
+    pair = f"{base}runs/{good.pk}/compare/{poor.pk}/"
+    client.force_login(owner)
+
+    def blind_page(address):
+        """Less the captions, the form's token and the way back to the tally."""
+        return re.sub(r'<span>.*?</span>|value="\w{64}"|/runs/\d+/compare/\d+/', "", address.text)
+
+    shown = client.get(f"{pair}blind/")
+    assert "Goodall" not in shown.text and "Poorly" not in shown.text
+    turned = client.get(f"{base}runs/{poor.pk}/compare/{good.pk}/blind/")
+    assert blind_page(shown) == blind_page(turned)
+    assert shown.context["group"]["left"] == turned.context["group"]["left"]
+
+    def queries():
+        with CaptureQueriesContext(connection) as captured:
+            assert "CocoA is a correlation" in client.get(base).text
+        return len(captured)
+
+    before = queries()
+    uploaded(release, TRUTH, "third")
+    assert queries() == before
+    for odd in ("?release=x", f"?release={10**30}", "?release=0", "compare/?run=1&run=%00"):
+        assert client.get(base + odd).status_code == 404
+    assert "Tick exactly two" in client.get(f"{base}compare/?run={good.pk}", follow=True).text
+
+    client.force_login(make_user("viewer", release.collection, Role.VIEWER))
+    for address in (base, f"{base}runs/{good.pk}/", pair, f"{base}leaderboard.csv"):
+        text = client.get(address).text
+        assert "Goodall" in text and not re.search("Start a run|Delete|[a-z] blind<", text)
+    for address in (f"{base}new/", f"{base}upload/", f"{pair}blind/"):
+        assert client.get(address).status_code == 403
+    assert client.post(f"{base}runs/{good.pk}/delete/").status_code == 403
