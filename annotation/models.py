@@ -136,7 +136,9 @@ class Assignment(models.Model):
             ),
         ]
         indexes = [
-            models.Index(fields=["state", "expires_at"]),
+            models.Index(fields=["expires_at"], condition=Q(state="reserved"), name="reservations"),
+            models.Index(fields=["campaign", "state", "submitted_at", "id"], name="recent_answers"),
+            models.Index(fields=["campaign", "outcome", "extra", "worker"], name="answer_counts"),
             models.Index(fields=["task"], condition=Q(reopened=True), name="reopened_assignments"),
         ]
 

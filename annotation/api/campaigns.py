@@ -175,7 +175,7 @@ class _Answers(mixins.ListModelMixin, _CampaignView):
         if getattr(self, "swagger_fake_view", False):
             return Assignment.objects.none()
         answers = campaigns.submitted_to(self.campaign())
-        return answers.select_related("task", "worker", "instructions")
+        return answers.prefetch_related("task", "worker", "instructions")
 
     def get(self, request: Request, **route: int) -> Response:
         """What workers sent, the newest first."""

@@ -155,18 +155,23 @@ def submitted_to(campaign: Campaign) -> QuerySet[Assignment]:
 def campaign_progress(campaign: Campaign) -> dict[str, Any]:
     tasks = campaign.tasks.aggregate(groups=Count("pk"), places=Sum("quota", default=0))
     unfit = Group.objects.filter(Q(ready=False) | Q(held=True), collection=campaign.collection_id)
-    submitted = submitted_to(campaign).order_by()
-    outcomes = dict(submitted.values_list("outcome").annotate(Count("pk")))
+    outcomes = dict.fromkeys(Assignment.Outcome.values, 0)
+    answers, workers = 0, set()
+    sent = campaign.assignments.exclude(outcome="").values_list("outcome", "extra", "worker")
+    for outcome, extra, worker, count in sent.annotate(Count("pk")):
+        outcomes[outcome] += count
+        answers += count if outcome in Assignment.ANSWERS and not extra else 0
+        workers.add(worker)
     return {
         "name": campaign.name,
         "state": campaign.state,
         "groups": tasks["groups"],
         "groups_held_back": campaign.tasks.filter(taken__lt=F("quota"), group__in=unfit).count(),
         "answers_wanted": tasks["places"],
-        "answers": submitted.filter(outcome__in=Assignment.ANSWERS, extra=False).count(),
+        "answers": answers,
         "reserved": campaign.assignments.filter(state=Assignment.State.RESERVED).count(),
-        "workers": submitted.values("worker").distinct().count(),
-        "outcomes": {name: outcomes.get(name, 0) for name in Assignment.Outcome.values},
+        "workers": len(workers),
+        "outcomes": outcomes,
     }
 
 
