@@ -70,6 +70,7 @@ class Group(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["collection", "current", "state"]),
+            models.Index(fields=["collection", "state", "current"]),
             models.Index(fields=["collection", "-doubt", "id"]),
         ]
 

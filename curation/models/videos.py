@@ -49,6 +49,9 @@ class Clip(models.Model):
     blank = models.BooleanField()
     fingerprint = models.TextField()
 
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(blank=True), name="blank_clips")]
+
     def __str__(self) -> str:
         return self.playable_file
 
@@ -86,6 +89,7 @@ class Video(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["collection", "video_id"], name="one_video_an_id")
         ]
+        indexes = [models.Index(fields=["collection", "video_id", "is_source"])]
 
     def __str__(self) -> str:
         return self.video_id
@@ -106,7 +110,11 @@ class VideoCaption(models.Model):
 
 
 class VideoWords(models.Model):
-    """The distinct words of a video's captions. Search reads these: one short row a video."""
+    """The distinct words of a video's captions. Search reads these: one short row a video.
+
+    A migration gives it a full-text index. On SQLite that rests on triggers, which a migration
+    that rebuilds this table must make again.
+    """
 
     video = models.OneToOneField(Video, models.CASCADE, primary_key=True, related_name="words")
     line = models.TextField()

@@ -5,10 +5,22 @@ from typing import Any
 
 import django_filters as filters
 from django import forms
+from django.db import connection
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from curation.core.words import needles
-from curation.models import Caption, Collection, Group, Member, Source, Split, Video
+from curation.models import (
+    Caption,
+    Clip,
+    Collection,
+    Group,
+    Member,
+    Source,
+    Split,
+    Video,
+    VideoWords,
+)
 from curation.services.groups import current_groups
 from jobs.errors import UserError
 
@@ -35,7 +47,7 @@ VIDEO_STATUSES = {
     "playable": ("Plays", Q(clip__isnull=False)),
     "missing": ("File missing", Q(clip=None, media_error="")),
     "unplayable": ("Will not play", ~Q(media_error="")),
-    "blank": ("Blank", Q(clip__blank=True)),
+    "blank": ("Blank", Q(clip__in=Clip.objects.filter(blank=True))),
     "copy": ("Copy of another", Q(copy_of__isnull=False)),
     "uncaptioned": ("No captions", Q(caption_count=0)),
     "ungrouped": ("In no group", Q(~_IN_A_GROUP)),
@@ -140,6 +152,26 @@ class GroupFilter(filters.FilterSet):
         return groups.filter(pk__in=Member.objects.filter(video__video_id=video_id).values("group"))
 
 
+def _having_words(text: str) -> Q:
+    """Plain words use the full-text index. Others are looked for in each video's line of words."""
+    wanted = needles(text)[:_MOST_WORDS]
+    plain = [needle[1:] for needle in wanted if needle.isascii() and needle[1:].isalnum()]
+    others = [Q(line__contains=needle) for needle in wanted if needle.strip() not in plain]
+    found = Q(pk__in=VideoWords.objects.filter(*others).values("video")) if others else Q()
+    if not plain:
+        return found
+    if connection.vendor == "sqlite":
+        query = " AND ".join(f'"{word}"*' for word in plain)
+        sql = "SELECT rowid FROM curation_wordindex WHERE curation_wordindex MATCH %s"
+    else:
+        query = " & ".join(f"{word}:*" for word in plain)
+        sql = (
+            "SELECT video_id FROM curation_videowords "
+            "WHERE to_tsvector('simple', left(line, 100000)) @@ to_tsquery('simple', %s)"
+        )
+    return found & Q(pk__in=RawSQL(sql, [query]))
+
+
 class VideoFilter(filters.FilterSet):
     q = filters.CharFilter(method="_by_words", max_length=200, label="Words or an id")
     split = filters.ChoiceFilter(choices=Split.choices, empty_label="Any", label="Split")
@@ -167,8 +199,7 @@ class VideoFilter(filters.FilterSet):
         fields: list[str] = []
 
     def _by_words(self, videos: QuerySet[Video], name: str, text: str) -> QuerySet[Video]:
-        words = [Q(words__line__contains=needle) for needle in needles(text)[:_MOST_WORDS]]
-        return videos.filter(Q(*words) | Q(video_id__icontains=text))
+        return videos.filter(_having_words(text) | Q(video_id__icontains=text))
 
     def _by_status(self, videos: QuerySet[Video], name: str, status: str) -> QuerySet[Video]:
         return videos.filter(VIDEO_STATUSES[status][1])
@@ -177,7 +208,10 @@ class VideoFilter(filters.FilterSet):
 def whole_groups() -> QuerySet[Group]:
     """Groups with their members, clips and captions, in three queries for any number."""
     return Group.objects.prefetch_related(
-        Prefetch("members", Member.objects.select_related("video__clip")),
+        Prefetch(
+            "members",
+            Member.objects.select_related("video__clip").defer("video__clip__fingerprint"),
+        ),
         Prefetch("captions", Caption.objects.defer("imported_line")),
     )
 

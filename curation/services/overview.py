@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import Count, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from curation.models import Collection, FeatureEntry, FeatureSet, Group, Release, Video
+from curation.models import Clip, Collection, FeatureEntry, FeatureSet, Group, Release, Video
 from curation.services.groups import current_groups
 from curation.services.videos import listed_videos
 from jobs.models import Job, Lane
@@ -27,7 +27,7 @@ def video_counts(collection: Collection) -> dict[str, int]:
         with_captions=Count("pk", filter=Q(caption_count__gt=0)),
         missing=Count("pk", filter=Q(clip=None, media_error="")),
         unplayable=Count("pk", filter=~Q(media_error="")),
-        blank=Count("pk", filter=Q(clip__blank=True)),
+        blank=Count("pk", filter=Q(clip__in=Clip.objects.filter(blank=True))),
         duplicates=Count("copy_of"),
     )
 
@@ -55,7 +55,7 @@ def funnels(collections: Sequence[Collection]) -> dict[int, dict[str, int]]:
     stages = ("videos", "groups", "captioned", "passed", "accepted", "released")
     counts = {collection.pk: dict.fromkeys(stages, 0) for collection in collections}
     videos = Video.objects.filter(collection__in=counts, is_source=False)
-    for pk, count in videos.values_list("collection").annotate(Count("pk")):
+    for pk, count in videos.values_list("collection").annotate(Count("*")):
         counts[pk]["videos"] = count
     groups = Group.objects.filter(collection__in=counts, current=True)
     for pk, state, count in groups.values_list("collection", "state").annotate(Count("pk")):

@@ -27,7 +27,7 @@ from jobs.models import Job
 
 __all__ = ["urlpatterns"]
 
-_A_PAGE = 15
+_A_PAGE = 12
 _SUGGESTIONS = 6
 _MAIN_FILTERS = ("q", "state", "split", "sort")
 _OTHER_FILTERS = ("worker", "source", "video", "ready", "held")

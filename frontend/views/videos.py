@@ -23,7 +23,7 @@ from jobs.services import unserved_lanes, wait_for
 
 __all__ = ["urlpatterns"]
 
-_A_PAGE = 48
+_A_PAGE = 36
 _SIMILAR_SHOWN = 12
 _GROUPS_SHOWN = 8
 _SECONDS_FOR_A_WARM_MODEL = 2
