@@ -55,7 +55,7 @@ def funnels(collections: Sequence[Collection]) -> dict[int, dict[str, int]]:
     stages = ("videos", "groups", "captioned", "passed", "accepted", "released")
     counts = {collection.pk: dict.fromkeys(stages, 0) for collection in collections}
     videos = Video.objects.filter(collection__in=counts, is_source=False)
-    for pk, count in videos.values_list("collection").annotate(Count("*")):
+    for pk, count in videos.values_list("collection").annotate(count=Count("*")):
         counts[pk]["videos"] = count
     groups = Group.objects.filter(collection__in=counts, current=True)
     for pk, state, count in groups.values_list("collection", "state").annotate(Count("pk")):
