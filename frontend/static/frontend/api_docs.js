@@ -10,6 +10,8 @@ SwaggerUIBundle({
   defaultModelsExpandDepth: -1,
   tagsSorter: "alpha",
   syntaxHighlight: false,
+  // Swagger's own puts a link inside a button, which screen readers cannot operate.
+  plugins: [() => ({ components: { DeepLink: ({ text }) => text } })],
   requestInterceptor: (request) => {
     if (request.method && request.method !== "GET") request.headers["X-CSRFToken"] = place.dataset.csrf;
     return request;
