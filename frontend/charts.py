@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
@@ -61,7 +62,7 @@ def histogram(
     x = _Axis(edges[0], edges[-1], _LEFT, _RIGHT, whole)
     y = _Axis(0, max([*totals, 1]) * 1.05, _BOTTOM, _TOP, whole=True)
     parts, told = _frame(x, y, x_label, y_label), []
-    for bar, (low, high) in enumerate(zip(edges[:-1], edges[1:], strict=True)):
+    for bar, (low, high) in enumerate(pairwise(edges)):
         span = _number(low + 0.5) if whole and high - low == 1 else _span(low, high)
         below = 0
         for number, (name, values) in enumerate(series.items()):

@@ -1,1 +1,89 @@
-urlpatterns: list = []
+"""The filter: try thresholds, apply them, and score."""
+
+from dataclasses import replace
+
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.core.scoring.abstractness import CONVENTIONS
+from curation.services.tuning import Trial, start_filter
+
+__all__ = ["urlpatterns"]
+
+
+class ThresholdsSerializer(serializers.Serializer):
+    min_ter = serializers.IntegerField(required=False, max_value=10**6)
+    min_videos = serializers.IntegerField(required=False, max_value=10**6)
+    min_specificity = serializers.FloatField(required=False, allow_null=True)
+    min_abstractness = serializers.FloatField(required=False, allow_null=True)
+    max_abstractness = serializers.FloatField(required=False, allow_null=True)
+
+
+class ScorersSerializer(serializers.Serializer):
+    nli_model = serializers.CharField(required=False, allow_blank=True, max_length=500)
+    entailment_label = serializers.IntegerField(required=False, min_value=0, max_value=1000)
+    convention = serializers.ChoiceField(CONVENTIONS, required=False)
+
+
+class FilterRunSerializer(serializers.Serializer):
+    thresholds = ThresholdsSerializer(required=False, help_text="Those that are to change.")
+    scorers = ScorersSerializer(required=False, help_text="Those that are to change.")
+    score = serializers.BooleanField(default=True, help_text="False only applies the thresholds.")
+
+
+class DroppedCaptionSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    group = serializers.IntegerField()
+    text = serializers.CharField()
+    source = serializers.CharField()  # type: ignore[assignment]
+    review = serializers.CharField()
+    reason = serializers.CharField(help_text="Blank for a caption that only loses videos.")
+    newly_dropped = serializers.BooleanField()
+    dropped_videos = serializers.ListField(child=serializers.DictField())
+
+
+class _TrialView(CollectionView):
+    def trial(self) -> Trial:
+        tried = ThresholdsSerializer(data=self.request.query_params)
+        tried.is_valid(raise_exception=True)
+        settings = replace(self.collection.filter_settings, **tried.validated_data)
+        return Trial(self.collection, settings)
+
+
+class FilterView(_TrialView):
+    @extend_schema(
+        parameters=[ThresholdsSerializer],
+        responses=dict,
+        description="Counts, coverage, histograms and agreement with reviewers. Thresholds in the "
+        "query string are tried in place of those in force, and not applied.",
+    )
+    def get(self, request: Request, collection_id: int) -> Response:
+        return Response(self.trial().summary())
+
+    @extend_schema(request=FilterRunSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        """Score what is unscored, and apply the thresholds."""
+        sent = self.validated(FilterRunSerializer)
+        return accepted(start_filter(self.collection, self.user, **sent))
+
+
+class DroppedView(_TrialView):
+    """The captions that are dropped or lose a video, the newly dropped first."""
+
+    filter_backends = ()
+
+    @extend_schema(parameters=[ThresholdsSerializer], responses=DroppedCaptionSerializer(many=True))
+    def get(self, request: Request, collection_id: int) -> Response:
+        trial = self.trial()
+        page = self.paginate_queryset(trial.affected()) or []
+        return self.get_paginated_response(trial.explain(page))
+
+
+urlpatterns = [
+    path("collections/<int:collection_id>/filter/", FilterView.as_view(), name="filter"),
+    path("collections/<int:collection_id>/filter/dropped/", DroppedView.as_view(), name="dropped"),
+]

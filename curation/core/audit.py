@@ -24,6 +24,7 @@ class AuditGroup:
     key: Hashable
     split: str
     video_ids: Sequence[str]
+    reference_ids: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -87,23 +88,30 @@ class Overlap:
 
 
 def audit_groups(
-    groups: Iterable[AuditGroup], *, sources: Mapping[str, str], copies: Mapping[str, str]
+    groups: Iterable[AuditGroup],
+    *,
+    sources: Mapping[str, str],
+    copies: Mapping[str, str],
+    video_splits: Mapping[str, str] | None = None,
 ) -> Audit:
     """`sources` maps a clip to the video it was cut from, and `copies` a copy to its original.
 
     A video that is itself in two splits is listed once, under `shared_videos`. Its source or
-    original is listed too only if another video shares it.
+    original is listed too only if another video shares it. A video that is in no group counts
+    in the split that `video_splits` gives it.
     """
     splits_of: defaultdict[str, set[str]] = defaultdict(set)
-    by_set: defaultdict[frozenset[str], list[AuditGroup]] = defaultdict(list)
+    by_set: defaultdict[Hashable, list[AuditGroup]] = defaultdict(list)
     repeated_members = []
     for group in groups:
-        counts = Counter(group.video_ids)
-        by_set[frozenset(counts)].append(group)
+        counts = Counter([*group.video_ids, *group.reference_ids])
+        by_set[frozenset(group.video_ids), frozenset(group.reference_ids)].append(group)
         for video, count in counts.items():
             splits_of[video].add(group.split)
             if count > 1:
                 repeated_members.append(RepeatedMember(group.key, group.split, video, count))
+    for video, split in (video_splits or {}).items():
+        splits_of.setdefault(video, {split})
     return Audit(
         groups=sum(map(len, by_set.values())),
         shared_videos=_leaks(splits_of, {}, least_videos=1),

@@ -8,6 +8,7 @@ from curation.core.errors import InputError
 from curation.core.scoring.specificity import DEFAULT_MIN_SPECIFICITY
 
 __all__ = [
+    "ROUNDING",
     "FilterSettings",
     "Outcome",
     "VideoScores",
@@ -15,6 +16,9 @@ __all__ = [
     "is_vague",
     "mean_abstractness",
 ]
+
+# A mean that misses a threshold by less is on it, whatever order it was summed in.
+ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -113,12 +117,12 @@ def _reason(
     if kept < settings.min_videos:
         return f"too few videos: {kept} of {size} fit, and {settings.min_videos} must"
     least = settings.min_specificity
-    if specificity is not None and least is not None and specificity < least:
+    if specificity is not None and least is not None and specificity < least - ROUNDING:
         return f"too vague: specificity {specificity:.2f} is under {least:g}"
     least, most = settings.min_abstractness, settings.max_abstractness
-    if abstractness is not None and least is not None and abstractness < least:
+    if abstractness is not None and least is not None and abstractness < least - ROUNDING:
         return f"too concrete: abstractness {abstractness:.2f} is under {least:g}"
-    if abstractness is not None and most is not None and abstractness > most:
+    if abstractness is not None and most is not None and abstractness > most + ROUNDING:
         return f"too abstract: abstractness {abstractness:.2f} is over {most:g}"
     return ""
 

@@ -1,7 +1,7 @@
 """Keep the derived columns of captions and groups true. Call these within a transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.db.models import F, QuerySet
 
@@ -15,6 +15,7 @@ __all__ = [
     "forget_scores",
     "held_video_ids",
     "latest_scores",
+    "overrides_of",
     "refilter",
     "refresh_availability",
     "refresh_groups",
@@ -90,14 +91,22 @@ def forget_scores(captions: QuerySet[Caption]) -> None:
             refilter(stale, FilterSettings())
 
 
+def overrides_of(
+    by_hand: Mapping[str, bool], review: str, size: int, dropped: Sequence[int]
+) -> dict[int, bool]:
+    """The videos of a caption whose fate a person has settled, and whether each stays."""
+    overrides = {int(position): kept for position, kept in by_hand.items()}
+    if review != Caption.Review.ACCEPTED:
+        return overrides
+    # A reviewer accepted it with these videos, whatever later thresholds would say.
+    return {place: place not in dropped for place in {*range(size), *dropped}} | overrides
+
+
 def refilter(captions: Sequence[Caption], settings: FilterSettings) -> None:
     """Work out each caption's verdict again, and save it and its group's state."""
     for caption in captions:
-        overrides = {int(position): kept for position, kept in caption.overrides.items()}
-        if caption.review == Caption.Review.ACCEPTED:
-            # A reviewer accepted it with these videos, whatever later thresholds would say.
-            positions = {*range(len(caption.video_scores)), *caption.dropped}
-            overrides = {place: place not in caption.dropped for place in positions} | overrides
+        size = len(caption.video_scores)
+        overrides = overrides_of(caption.overrides, caption.review, size, caption.dropped)
         if caption.video_scores:
             outcome = apply_filter(caption.scores, caption.specificity, settings, overrides)
             caption.verdict = Caption.Verdict.DROPPED if outcome.reason else Caption.Verdict.PASSED

@@ -5,15 +5,19 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from django.db.models import Exists, OuterRef
+
 from accounts.models import User
 from curation.core.filtering import FilterSettings, is_vague
-from curation.models import Caption, Collection, Decision
+from curation.models import Caption, Collection, Decision, Group, Member
 from curation.services._rows import chunks, lock_groups
 from curation.services.derived import refilter, targets_of
 from jobs.fence import writing
 from jobs.progress import Progress, silent
 
-__all__ = ["dropped_by_filter", "filter_summary", "set_thresholds"]
+__all__ = ["dropped_by_filter", "filter_summary", "set_thresholds", "videos_without_captions"]
+
+_MOST_NAMED = 20
 
 
 def set_thresholds(
@@ -45,10 +49,10 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
     """The filter's verdicts in numbers, with how many of the videos it could judge."""
     verdicts: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    videos = judged = dropped = vague = 0
+    videos = judged = dropped = vague = with_abstractness = with_specificity = 0
     captions = Caption.objects.filter(group__collection=collection)
     for row in captions.values_list(
-        "verdict", "reason", "video_scores", "dropped", "specificity", named=True
+        "verdict", "reason", "video_scores", "dropped", "abstractness", "specificity", named=True
     ).iterator():
         verdicts[row.verdict] += 1
         if row.reason:
@@ -57,6 +61,8 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
         judged += sum(scores[0] is not None for scores in row.video_scores)
         dropped += len(row.dropped) if row.video_scores else 0
         vague += is_vague(row.specificity)
+        with_abstractness += row.abstractness is not None
+        with_specificity += row.specificity is not None
     return {
         "captions": verdicts.total(),
         **{verdict: verdicts[verdict] for verdict in Caption.Verdict.values},
@@ -65,8 +71,21 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
         "videos": videos,
         "videos_judged": judged,
         "videos_dropped": dropped,
+        "with_abstractness": with_abstractness,
+        "with_specificity": with_specificity,
+        "videos_without_captions": videos_without_captions(collection),
         "thresholds": asdict(collection.filter_settings),
     }
+
+
+def videos_without_captions(collection: Collection) -> dict[str, Any]:
+    """The videos of captioned groups that no score can cover: how many, and the first ids."""
+    captioned = Member.objects.filter(video=OuterRef("pk"), role=Member.Role.TARGET).exclude(
+        group__state=Group.State.UNCAPTIONED
+    )
+    bare = collection.videos.filter(Exists(captioned), caption_count=0)
+    ids = sorted(bare.values_list("video_id", flat=True))
+    return {"count": len(ids), "first": ids[:_MOST_NAMED]}
 
 
 def dropped_by_filter(collection: Collection) -> Iterator[dict[str, Any]]:

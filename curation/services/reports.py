@@ -9,13 +9,17 @@ from curation.services.derived import refresh_availability
 from jobs.errors import Conflict
 from jobs.fence import writing
 
-__all__ = ["file_report", "open_reports", "resolve_report"]
+__all__ = ["file_report", "open_reports", "reports_of", "resolve_report"]
 
 _LONGEST_COMMENT = 1000
 
 
+def reports_of(collection: Collection) -> QuerySet[Report]:
+    return Report.objects.filter(group__collection=collection).order_by("pk")
+
+
 def open_reports(collection: Collection) -> QuerySet[Report]:
-    return Report.objects.filter(group__collection=collection, state=Report.State.OPEN)
+    return reports_of(collection).filter(state=Report.State.OPEN)
 
 
 def file_report(
@@ -29,12 +33,17 @@ def file_report(
     return report
 
 
-def resolve_report(report: Report, user: User, *, uphold: bool, reason: str = "") -> None:
-    """Dismiss it, which frees what it held, or uphold it, which keeps that out."""
+def resolve_report(
+    report: Report, user: User, *, uphold: bool, seen: str = Report.State.OPEN, reason: str = ""
+) -> None:
+    """Dismiss it, which frees what it held, or uphold it, which keeps that out.
+
+    `seen` is its state as the reviewer saw it.
+    """
     state = Report.State.UPHELD if uphold else Report.State.DISMISSED
     with writing():
-        if not Report.objects.filter(pk=report.pk, state=report.state).update(state=state):
-            raise Conflict("Somebody else has just dealt with this report. Look at it again.")
+        if not Report.objects.filter(pk=report.pk, state=seen).update(state=state):
+            raise Conflict("Somebody has dealt with this report already. Look at it again.")
         report.state = state
         Decision.objects.create(
             collection=report.group.collection,

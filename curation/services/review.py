@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db.models import F, Max, QuerySet
+from django.db.models import Exists, F, Max, OuterRef, QuerySet
 
 from accounts.models import User
 from curation.core.caption_text import tidy, typed_caption
@@ -14,16 +14,17 @@ from curation.services._rows import chunks, lock_groups, save_fields
 from curation.services.derived import adopt_scores, refilter
 from jobs.errors import Conflict, UserError
 from jobs.fence import writing
+from jobs.progress import Progress, silent
 from jobs.services import enqueue
 
 __all__ = [
+    "DECISIONS",
     "BulkResult",
     "decide",
     "decide_in_bulk",
     "edit_caption",
     "keep_video",
     "last_undoable",
-    "review_queue",
     "undo",
 ]
 
@@ -33,13 +34,19 @@ _REVIEWS = {
     _Action.REJECT: Caption.Review.REJECTED,
     _Action.SEND_BACK: Caption.Review.SENT_BACK,
 }
+DECISIONS = tuple(action.value for action in _REVIEWS)
 _REMEMBERED = ("review", "revision", "text", "overrides", "dropped")
 _LONGEST_REASON = 1000
 
 
-def review_queue(collection: Collection) -> QuerySet[Group]:
-    """The groups with a caption that nobody has decided on, the most doubtful first."""
-    return collection.groups.filter(doubt__isnull=False).order_by("-doubt", "id")
+def _check_action(action: str) -> None:
+    if action not in _REVIEWS:
+        raise UserError(f"{action!r:.40} is not a decision. Choose {', '.join(DECISIONS)}.")
+
+
+def _rescore(collection: Collection, captions: Sequence[Caption], user: User) -> None:
+    for caption in captions:
+        enqueue("rescore", {"caption_ids": [caption.pk]}, owner=user, scope=collection.scope)
 
 
 def _decision(collection: Collection, caption: Caption, user: User, reason: str) -> Decision:
@@ -77,8 +84,6 @@ def _deciding(caption: Caption, user: User, version: int, reason: str) -> Iterat
 
 
 def _apply(caption: Caption, size: int, decision: Decision, action: str) -> None:
-    if action not in _REVIEWS:
-        raise UserError(f"{action} is not a decision. Choose {', '.join(_REVIEWS)}.")
     fewest = min(2, size)
     if action == _Action.ACCEPT and size - len(caption.dropped) < fewest:
         # To accept what the filter emptied is to overrule the filter.
@@ -94,6 +99,7 @@ def decide(
     caption: Caption, action: str, user: User, *, version: int, reason: str = ""
 ) -> Decision:
     """Accept, reject or send back. `version` is the group's, as the reviewer saw it."""
+    _check_action(action)
     with _deciding(caption, user, version, reason) as decision:
         _apply(caption, caption.group.size, decision, action)
     return decision
@@ -112,8 +118,7 @@ def edit_caption(
         caption.revisions.create(number=number, text=text, editor=user)
         caption.revision, caption.text, caption.review = number, text, Caption.Review.PENDING
         caption.video_scores, caption.specificity = [], None
-        scope = decision.collection.scope
-        enqueue("rescore", {"caption_ids": [caption.pk]}, owner=user, scope=scope)
+        _rescore(decision.collection, [caption], user)
     return decision
 
 
@@ -142,13 +147,23 @@ class BulkResult:
 
 
 def decide_in_bulk(
-    collection: Collection, caption_ids: Sequence[int], action: str, user: User, *, reason: str = ""
+    collection: Collection,
+    caption_ids: Sequence[int],
+    action: str,
+    user: User,
+    *,
+    reason: str = "",
+    batch: str = "",
+    progress: Progress = silent,
 ) -> BulkResult:
-    """Decide on those that still await a decision, so that nobody's own is overwritten."""
-    if action not in _REVIEWS:
-        raise UserError(f"{action} is not a decision. Choose {', '.join(_REVIEWS)}.")
-    result = BulkResult(uuid.uuid4().hex)
-    for some in chunks(caption_ids, 200):
+    """Decide on those that still await a decision, so that nobody's own is overwritten.
+
+    To go on with an action that was interrupted, give its `batch`.
+    """
+    _check_action(action)
+    result = BulkResult(batch or uuid.uuid4().hex)
+    for number, some in enumerate(chunks(caption_ids, 200)):
+        progress("Deciding", number * 200, len(caption_ids))
         pending = Caption.objects.filter(
             pk__in=some, group__collection=collection, review=Caption.Review.PENDING
         )
@@ -166,7 +181,7 @@ def decide_in_bulk(
                 decisions.append(decision)
             _save(collection, captions)
             Decision.objects.bulk_create(decisions)
-        result.decided += len(captions)
+    result.decided = _standing().filter(batch=result.batch).count()
     result.skipped = len(caption_ids) - result.decided
     return result
 
@@ -176,17 +191,24 @@ def _standing() -> QuerySet[Decision]:
 
 
 def last_undoable(collection: Collection, user: User) -> Decision | None:
-    return _standing().filter(collection=collection, user=user).order_by("-pk").first()
+    """This user's latest decision on a caption that nobody has decided on since."""
+    later = _standing().filter(caption=OuterRef("caption"), pk__gt=OuterRef("pk"))
+    own = _standing().filter(~Exists(later), collection=collection, user=user)
+    return own.order_by("-pk").first()
 
 
-def undo(decision: Decision, user: User) -> int:
+def undo(decision: Decision, user: User, progress: Progress = silent) -> int:
     """Take back a decision, or its whole bulk action. Returns how many captions changed.
 
     A caption that has been decided on again since is left as it is.
     """
     together = {"batch": decision.batch} if decision.batch else {"pk": decision.pk}
+    if decision.before is None:
+        raise UserError("Only a decision on a caption can be undone.")
+    standing = list(_standing().filter(**together).values_list("pk", flat=True))
     undone = 0
-    for some in chunks(list(_standing().filter(**together).values_list("pk", flat=True)), 200):
+    for number, some in enumerate(chunks(standing, 200)):
+        progress("Undoing", number * 200, len(standing))
         with writing():
             undone += _undo(decision.collection, _standing().filter(pk__in=some), user)
     if not undone:
@@ -220,6 +242,8 @@ def _undo(collection: Collection, wanted: QuerySet[Decision], user: User) -> int
         )
     save_fields(reworded, _REMEMBERED)
     adopt_scores(reworded, collection.filter_settings)
+    # The old wording's scores may come from a model that has been replaced since.
+    _rescore(collection, reworded, user)
     _save(collection, captions)
     Decision.objects.filter(pk__in=[decision.pk for decision in decisions]).update(undone=True)
     Decision.objects.bulk_create(records)

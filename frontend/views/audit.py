@@ -1,1 +1,76 @@
-urlpatterns: list = []
+"""The audit's page."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_http_methods, require_POST
+
+from curation.core.audit_report import CHECKS
+from curation.models import Collection
+from curation.services import audit
+from frontend.access import CollectionRequest, collection_page
+from jobs.errors import UserError
+from jobs.models import Job
+
+_MOST_SHOWN = 100
+
+
+class _Comparison(forms.Form):
+    first = forms.ChoiceField(label="One feature set")
+    second = forms.ChoiceField(label="Another")
+    size = forms.IntegerField(label="Group size", min_value=2, max_value=100, initial=6)
+
+    def __init__(self, collection: Collection, data: Any = None) -> None:
+        self.names = list(collection.feature_sets.order_by("pk").values_list("name", flat=True))
+        super().__init__(data, initial=dict(zip(("first", "second"), self.names, strict=False)))
+        for side in ("first", "second"):
+            self.fields[side].choices = [(name, name) for name in self.names]  # type: ignore[attr-defined]
+
+
+@collection_page()
+@require_http_methods(["GET", "HEAD", "POST"])
+def _audit(request: CollectionRequest) -> HttpResponseBase:
+    if request.method == "POST":
+        audit.start_audit(request.collection, request.user)
+        return redirect("audit", request.collection.pk)
+    report, made_by = audit.latest_audit(request.collection)
+    jobs = Job.objects.filter(scope=request.collection.scope).order_by("-pk")
+    checks = report and [
+        {
+            "key": key,
+            "title": title,
+            "count": report["counts"][key],
+            "coverage": report["coverage"][key],
+            "rows": report["findings"][key][:_MOST_SHOWN],
+            "is_cut": len(report["findings"][key]) > _MOST_SHOWN,
+        }
+        for key, title in CHECKS.items()
+    ]
+    context = {
+        "report": report,
+        "checks": checks,
+        "made_by": made_by,
+        "job": jobs.filter(kind="audit").defer("result").first(),
+        "form": _Comparison(request.collection),
+        "comparison": jobs.filter(kind="compare-encoders").first(),
+    }
+    return render(request, "frontend/audit/audit.html", context)
+
+
+@collection_page()
+@require_POST
+def _compare(request: CollectionRequest) -> HttpResponseBase:
+    form = _Comparison(request.collection, request.POST)
+    if not form.is_valid():
+        raise UserError("Choose two of the collection's feature sets, and a size from 2 to 100.")
+    audit.start_comparison(request.collection, request.user, **form.cleaned_data)
+    return redirect("audit", request.collection.pk)
+
+
+urlpatterns = [
+    path("collections/<int:collection_id>/audit/", _audit, name="audit"),
+    path("collections/<int:collection_id>/audit/overlap/", _compare, name="audit-overlap"),
+]

@@ -1,0 +1,132 @@
+"""What a reviewer needs to judge one caption: its scores, and the sentences and words behind them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from curation.core.filtering import VideoScores, is_vague
+from curation.core.formats.ids import clean_id
+from curation.core.scoring.abstractness import DEFAULT_CONVENTION, AbstractnessScorer, MarkedWord
+from curation.models import Caption, Collection, Member, Score, Source, VideoCaption
+from curation.services.derived import latest_scores
+from jobs.models import Job
+
+__all__ = ["Evidence", "Premise", "VideoEvidence", "evidence_for", "rescoring_job"]
+
+
+@dataclass(frozen=True)
+class Premise:
+    """One of a video's own captions. The verdict is None until it has been judged."""
+
+    text: str
+    model_written: bool
+    entails: bool | None
+    probability: float | None
+    words: list[MarkedWord]
+
+
+@dataclass(frozen=True)
+class VideoEvidence:
+    member: Member
+    ter: int | None
+    ter_premises: int
+    published_ter: int | None
+    # "filter", "reviewer", or blank for a video that stays.
+    dropped_by: str
+    restored: bool
+    premises: list[Premise]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    caption: Caption
+    words: list[MarkedWord]
+    videos: list[VideoEvidence]
+    references: list[Member]
+    vague: bool
+    published_abstractness: float | None
+    # How many of the group's videos TER covers, and how many sentences each other score does.
+    videos_judged: int
+    abstractness_premises: int
+    specificity_premises: int
+    signatures: list[str]
+
+
+def evidence_for(
+    collection: Collection, caption: Caption, most_videos: int | None = None
+) -> Evidence:
+    """In the same few queries for a group of any size."""
+    members = Member.objects.filter(group=caption.group_id).select_related("video__clip")
+    shown = list(members[:most_videos])
+    targets = [member for member in shown if member.role == Member.Role.TARGET]
+    own: dict[int, list[VideoCaption]] = defaultdict(list)
+    for sentence in VideoCaption.objects.filter(video__in=[member.video_id for member in targets]):
+        own[sentence.video_id].append(sentence)
+    # Stored scores are out of date for as long as the caption counts as unscored.
+    stored = latest_scores([caption]) if caption.video_scores else {}
+    scores = caption.scores or [VideoScores()] * len(targets)
+
+    scorer = AbstractnessScorer(collection.convention or DEFAULT_CONVENTION)
+    texts = [[sentence.text for sentence in own[member.video_id]] for member in targets]
+    explanation = of_kept = scorer.explain(caption.text, texts)
+    kept = [place for place in range(len(scores)) if place not in caption.dropped]
+    counted = kept or range(len(scores))
+    if caption.dropped:
+        of_kept = scorer.explain(caption.text, [texts[p] for p in counted if p < len(texts)])
+
+    published = caption.published or {}
+    published_ter = {
+        clean_id(entry["video_id"]): entry.get("ter_score")
+        for entry in published.get("videos") or []
+        if isinstance(entry, dict)
+    }
+    videos = []
+    for place, member in enumerate(targets):
+        by_hand = caption.overrides.get(str(place))
+        ter = stored.get((caption.pk, member.pk, Score.Kind.TER))
+        dropper = "reviewer" if by_hand is False else "filter"
+        videos.append(
+            VideoEvidence(
+                member=member,
+                ter=scores[place].ter,
+                ter_premises=scores[place].premises,
+                published_ter=published_ter.get(member.video.video_id),
+                dropped_by=dropper if place in caption.dropped else "",
+                restored=by_hand is True,
+                premises=_premises(own[member.video_id], ter, explanation.videos[place]),
+            )
+        )
+    specificity = stored.get((caption.pk, None, Score.Kind.SPECIFICITY))
+    return Evidence(
+        caption=caption,
+        words=of_kept.caption,
+        videos=videos,
+        references=shown[len(targets) :],
+        vague=is_vague(caption.specificity),
+        published_abstractness=published.get("abstractness"),
+        videos_judged=sum(video.ter is not None for video in scores),
+        abstractness_premises=sum(scores[place].weight for place in counted),
+        specificity_premises=specificity.premises if specificity else 0,
+        signatures=sorted({score.signature for score in stored.values()}),
+    )
+
+
+def _premises(
+    sentences: Sequence[VideoCaption], ter: Score | None, words: Sequence[list[MarkedWord]]
+) -> list[Premise]:
+    detail = ter.detail if ter else {}
+    entails, probabilities = (
+        dict(enumerate(detail.get(key, []))) for key in ("entails", "probabilities")
+    )
+    return [
+        Premise(
+            own.text, own.source == Source.MODEL, entails.get(n), probabilities.get(n), words[n]
+        )
+        for n, own in enumerate(sentences)
+    ]
+
+
+def rescoring_job(collection: Collection, caption: Caption) -> Job | None:
+    """The latest job that was asked to score an edit of this caption."""
+    jobs = Job.objects.filter(scope=collection.scope, kind="rescore")
+    return jobs.filter(arguments={"caption_ids": [caption.pk]}).order_by("-pk").first()

@@ -1,0 +1,23 @@
+"""The audit's heavy parts, as jobs."""
+
+from typing import Any
+
+from curation.services import audit
+from curation.services.collections import collection_of_scope
+from jobs.models import Lane
+from jobs.registry import job_kind
+from jobs.runner import JobContext
+
+__all__: list[str] = []
+
+
+@job_kind("audit", "Audit", Lane.CPU)
+def _audit(context: JobContext) -> dict[str, Any]:
+    collection = collection_of_scope(context.job.scope)
+    return audit.audit_collection(collection, most=audit.MOST_FINDINGS, progress=context.progress)
+
+
+@job_kind("compare-encoders", "Compare two encoders", Lane.GPU)
+def _compare(context: JobContext, first: str, second: str, size: int) -> dict[str, Any]:
+    collection = collection_of_scope(context.job.scope)
+    return audit.compare_encoders(collection, first, second, size, context.progress)

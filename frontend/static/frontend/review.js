@@ -1,0 +1,121 @@
+// The review page's keys. Pages are swapped in place, so clips play on and the next are ready.
+const main = document.querySelector("main");
+const find = (selector) => main.querySelector(selector);
+const busy = () => main.ariaBusy === "true";
+const editing = () => find("#editor")?.hidden === false;
+
+function edit(open, draft) {
+  const editor = find("#editor");
+  if (!editor) return;
+  editor.hidden = !open;
+  find("#sentence").hidden = open;
+  const field = editor.elements.text;
+  field.value = draft ?? field.defaultValue;
+  if (!open) return field.blur();
+  field.focus();
+  field.setSelectionRange(field.value.length, field.value.length);
+}
+
+async function load(address, options) {
+  const response = await fetch(address, options);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  return { response, page };
+}
+
+function show(page) {
+  const loaded = new Map([...main.querySelectorAll("video")].map((clip) => [clip.src, clip]));
+  document.title = page.title;
+  main.replaceChildren(...document.importNode(page.querySelector("main"), true).childNodes);
+  for (const fresh of main.querySelectorAll("video[autoplay]")) {
+    const clip = loaded.get(fresh.src);
+    if (!clip || clip.controls) continue;
+    loaded.delete(fresh.src);
+    clip.removeAttribute("data-hover-play");
+    fresh.replaceWith(clip);
+    clip.play().catch(() => {});
+  }
+  loadAhead();
+}
+
+function loadAhead() {
+  for (const clip of main.querySelectorAll("#ahead video")) clip.preload = "auto";
+}
+
+function complain(text) {
+  find(".notice.error")?.remove();
+  main.prepend(Object.assign(document.createElement("p"), { className: "notice error", role: "alert", textContent: text }));
+}
+
+async function go(address, options) {
+  if (busy()) return;
+  main.ariaBusy = "true";
+  const draft = editing() ? find("#editor").elements.text.value : null;
+  try {
+    const { response, page } = await load(address, options);
+    if (!response.ok) return complain(`The server refused that (${response.status}). Reload the page.`);
+    if (!page.querySelector("[data-review]")) return location.assign(response.url);
+    if (new URL(response.url).pathname === location.pathname) history.replaceState(null, "", response.url);
+    else {
+      history.pushState(null, "", response.url);
+      scrollTo(0, 0);
+    }
+    show(page);
+    // A refused edit keeps what was typed.
+    if (draft !== null && find(":scope > .notice.error")) edit(true, draft);
+  } catch {
+    complain("The server did not answer. Reload the page to see whether that was saved.");
+  } finally {
+    main.ariaBusy = "false";
+  }
+}
+
+// On the window, so that it comes after base.js has asked for any confirmation.
+addEventListener("submit", (event) => {
+  const form = event.target;
+  if (event.defaultPrevented || !form.matches("[data-swap]")) return;
+  event.preventDefault();
+  const body = new FormData(form, event.submitter);
+  if (form.id === "editor") body.set("reason", find("[name=reason]").value);
+  go(form.getAttribute("action"), { method: "POST", body });
+});
+addEventListener("popstate", () => location.reload());
+
+main.addEventListener("click", (event) => {
+  const toggle = event.target.closest("[data-edit]");
+  if (toggle) edit(toggle.dataset.edit === "open");
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (event.key === "Escape" && editing()) return edit(false);
+  if (event.target.matches("input, textarea, select")) {
+    if (event.target.name === "reason" && ["Enter", "Escape"].includes(event.key)) event.target.blur();
+    return;
+  }
+  const control = find(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  // A held or early key must never decide on a group that nobody has seen.
+  if (!control || event.repeat || busy() || editing()) return;
+  event.preventDefault();
+  if (control.matches("a")) go(control.href);
+  else if (control.matches("input")) control.focus();
+  else control.click();
+});
+
+// An edit's scores are shown when they come, but never another reviewer's change without a word.
+async function awaitScores() {
+  const waiting = find("[data-scoring]");
+  const idle = () => !busy() && !editing() && !find("[name=reason]")?.value;
+  if (waiting && idle() && !document.hidden) {
+    const { page } = await load(location.href).catch(() => ({}));
+    const fresh = page?.querySelector("[data-review]");
+    if (fresh && waiting.isConnected && idle()) {
+      if (fresh.dataset.review !== waiting.dataset.review) {
+        delete waiting.dataset.scoring;
+        complain("Somebody changed this group after you opened it. Reload the page.");
+      } else if (!("scoring" in fresh.dataset)) show(page);
+    }
+  }
+  setTimeout(awaitScores, 600);
+}
+awaitScores();
+loadAhead();
