@@ -61,8 +61,8 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="video",
             index=models.Index(
-                fields=["collection", "video_id", "is_source"],
-                name="curation_vi_collect_be3736_idx",
+                fields=["collection", "id", "is_source", "video_id"],
+                name="listed_videos",
             ),
         ),
         migrations.RunPython(_run(_INDEX), _run(_NO_INDEX)),

@@ -89,7 +89,10 @@ class Video(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["collection", "video_id"], name="one_video_an_id")
         ]
-        indexes = [models.Index(fields=["collection", "video_id", "is_source"])]
+        # Counts and searches read this alone, in the order of the rows that they join.
+        indexes = [
+            models.Index(fields=["collection", "id", "is_source", "video_id"], name="listed_videos")
+        ]
 
     def __str__(self) -> str:
         return self.video_id
