@@ -39,6 +39,7 @@ SCORED_SPLITS = ("val", "test")
 # Larger releases take too long to read within a request, so their job checks them first thing.
 _MOST_TEXT_BYTES = 10 * 2**20
 _MOST_FEATURE_BYTES = 256 * 2**20
+_LARGEST = 2**31
 _COMMAND_LINE_ADVICE = re.compile(r", or give them with --\w+")
 _CONSENSUS_HELP = {
     "neighbours": "Captions of train retrieved for a group",
@@ -134,6 +135,8 @@ def configure(model: str, preset: str, changes: Mapping[str, Any]) -> dict[str, 
         kind = known[name].kind
         if type(value) not in ((int, float) if kind is float else (kind,)):
             raise UserError(f"{name} must be like {values[name]!r}, not {value!r:.60}.")
+        if kind is int and abs(value) > _LARGEST:
+            raise UserError(f"{name} is too large.")
         if known[name].names_a_model:
             if not value.isprintable():
                 raise UserError(f"{name} must be a model's name or a path, not {value!r:.60}.")

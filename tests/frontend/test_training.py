@@ -62,8 +62,9 @@ def test_from_the_form_to_a_blind_tally(page, sign_in, release, owner, monkeypat
         if len(lines) == 3:
             expect(page.get_by_role("alert")).to_contain_text("3 predictions, for 8 groups")
     expect(page.get_by_role("heading", name="mine")).to_be_visible()
-    run_waiting_jobs()
     page.get_by_role("link", name="Leaderboard").click()
+    expect(page.locator(".board tbody tr")).to_have_count(1)
+    run_waiting_jobs()
     expect(page.locator(".board tbody tr").first).to_contain_text("mine")
     page.get_by_role("link", name="CIDEr").click()
     expect(page.locator(".board tbody tr").first).to_contain_text("soft alignment")

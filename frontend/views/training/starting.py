@@ -119,7 +119,8 @@ def new_run(request: CollectionRequest) -> HttpResponse:
         }
         for name, system in catalog.SYSTEMS.items()
     }
-    return render(request, "frontend/training/new.html", {"form": form, "models": models})
+    context = {"form": form, "models": models, "can_score": catalog.scored_splits(form.latest)}
+    return render(request, "frontend/training/new.html", context)
 
 
 @collection_page(read=Role.OWNER)
