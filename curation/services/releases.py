@@ -199,11 +199,14 @@ def _facts(
         )
     is_filtered = bool(lines.filtered or lines.signatures) and not options.unfiltered
     if is_filtered and lines.filtered:
+        notes.append(f"The filter judged {lines.filtered:,} of the {total:,} lines.")
+    if is_filtered and lines.unjudged_videos:
         notes.append(
-            f"The filter judged {lines.filtered:,} of the {total:,} lines. It could not judge "
-            f"{lines.unjudged_videos:,} of their videos, which have no captions of their own: "
-            "those are kept, with no TER score."
+            f"It could not judge {lines.unjudged_videos:,} of their videos, which have no "
+            "captions of their own: those are kept, with no TER score."
         )
+    if notes and options.withhold_test:
+        notes.append("These counts leave out the test split.")
     if options.unfiltered:
         notes.append("The filter was not applied.")
     if options.accepted_only:

@@ -1,8 +1,5 @@
 """A collection's jobs: watch, cancel and retry them."""
 
-import json
-from typing import Any
-
 from django.core.paginator import Paginator
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
@@ -11,6 +8,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from curation.services.collection_jobs import JobFilter, jobs_of
 from frontend.access import CollectionRequest, back, collection_page
+from frontend.plain_values import in_words
 from jobs import services
 from jobs.models import Job
 
@@ -38,24 +36,10 @@ def job_page(request: CollectionRequest, pk: int) -> HttpResponse:
 def _result_rows(job: Job) -> list[tuple[str, str]]:
     result = job.result if isinstance(job.result, dict) else {"result": job.result}
     return [
-        (name.replace("_", " ").capitalize(), _in_words(value)[:_LONGEST_RESULT])
+        (name.replace("_", " ").capitalize(), in_words(value)[:_LONGEST_RESULT])
         for name, value in result.items()
         if value not in (None, "", [], {})
     ]
-
-
-def _in_words(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if isinstance(value, int):
-        return f"{value:,}"
-    if isinstance(value, float):
-        return f"{value:.4g}"
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return "\n".join(value)
-    if isinstance(value, dict):
-        return ", ".join(f"{name}: {_in_words(item)}" for name, item in value.items())
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _what_it_made(request: CollectionRequest, job: Job) -> tuple[str, str] | None:

@@ -1,6 +1,5 @@
 """Make releases, and read, check, compare and download them."""
 
-import json
 from typing import Any
 
 from django import forms
@@ -20,6 +19,7 @@ from curation.services.collection_jobs import jobs_of
 from curation.services.release_diffs import CHANGES, compare_releases
 from frontend.access import CollectionRequest, collection_page
 from frontend.data_card import card_html
+from frontend.plain_values import in_words
 from jobs.errors import UserError
 from jobs.models import Job
 
@@ -157,12 +157,6 @@ def check(request: CollectionRequest, pk: int) -> HttpResponse:
     return redirect("release", request.collection.pk, pk)
 
 
-def _fact(value: Any) -> str:
-    if value in (None, "", [], {}):
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
 class _DiffForm(forms.Form):
     old = forms.ModelChoiceField(None, label="From", empty_label=None)
     new = forms.ModelChoiceField(None, label="To", empty_label=None)
@@ -192,7 +186,11 @@ def diff(request: CollectionRequest) -> HttpResponse:
             **chosen,
             "comparison": comparison,
             "facts": [
-                (name.replace("_", " ").capitalize(), _fact(fact["before"]), _fact(fact["after"]))
+                (
+                    name.replace("_", " ").capitalize(),
+                    in_words(fact["before"]),
+                    in_words(fact["after"]),
+                )
                 for name, fact in comparison.facts.items()
             ],
             "page": Paginator(groups, 50).get_page(request.GET.get("page")),
