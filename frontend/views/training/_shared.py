@@ -68,7 +68,8 @@ def with_clips(request: CollectionRequest, groups: list[dict[str, Any]]) -> None
 def group_page(request: CollectionRequest, results: Sequence[Result]) -> dict[str, Any]:
     """The context of training/groups.html."""
     order = request.GET.get("order", "")
-    rows = GroupRows(results, request.role, order)
+    # A paginator needs only its length and its slices, though the stubs ask for more.
+    rows: Any = GroupRows(results, request.role, order)
     page = Paginator(rows, _GROUPS_A_PAGE).get_page(request.GET.get("page"))
     groups = list(page)
     with_clips(request, groups)

@@ -44,7 +44,7 @@ def _charts(run: Run) -> list[dict[str, Any]]:
 def run_page(request: CollectionRequest, pk: int) -> HttpResponse:
     run = find_run(request, pk)
     scored = list(run.results.all())
-    context = {
+    context: dict[str, Any] = {
         "run": run,
         "system": catalog.SYSTEMS.get(run.model),
         "charts": _charts(run),
