@@ -44,7 +44,7 @@ GROUP_SCORES = {
 }
 _IN_A_GROUP = Exists(Member.objects.filter(video=OuterRef("pk"), group__current=True))
 VIDEO_STATUSES = {
-    "playable": ("Plays", Q(clip__isnull=False)),
+    "playable": ("Playable", Q(clip__isnull=False)),
     "missing": ("File missing", Q(clip=None, media_error="")),
     "unplayable": ("Will not play", ~Q(media_error="")),
     "blank": ("Blank", Q(clip__in=Clip.objects.filter(blank=True))),

@@ -42,7 +42,7 @@ class _BuildForm(forms.Form):
         required=False,
         min_value=-1,
         max_value=1,
-        help_text="A cosine with the group's first video. Groups shrink to meet it.",
+        help_text="Cosine with the group's first video.",
     )
     max_groups = forms.IntegerField(
         label="Most groups",
@@ -52,7 +52,11 @@ class _BuildForm(forms.Form):
         help_text="Blank gives up to one for each video.",
     )
     max_uses = forms.IntegerField(
-        label="Most uses of one video", required=False, min_value=1, max_value=_HUGE
+        label="Most uses",
+        help_text="Of any one video.",
+        required=False,
+        min_value=1,
+        max_value=_HUGE,
     )
     seed = forms.IntegerField(min_value=0, max_value=_HUGE, initial=0)
     feature_set = forms.ChoiceField(required=False)
