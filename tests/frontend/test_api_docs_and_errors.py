@@ -1,12 +1,19 @@
 import re
+from pathlib import Path
 
 from django.contrib.staticfiles import finders
 from django.core.management import call_command
 from django.test import Client
 
 from accounts.models import Role
+from accounts.services import create_api_token
+from curation.core.release import open_release, unzip_release
+from curation.models import Collection, Source
+from curation.services import review
+from curation.services.captions import add_caption
 from curation.services.collections import create_collection
-from tests.world import make_user
+from jobs.worker import run_waiting_jobs
+from tests.world import make_user, write_inputs
 
 
 def test_the_schema_validates_without_warnings(db, tmp_path):
@@ -28,6 +35,26 @@ def test_the_root_links_to_docs_that_are_served_from_here(owner, client):
     assert len(scripts) == page.count("<script") > 0
     assert all(map(finders.find, scripts))
     assert "<style" not in page
+
+
+def test_the_manuals_script_runs(live_server, owner, with_tiny_models, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
+    Path(write_inputs(tmp_path, count=4).videos).rename(tmp_path / "clips")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("GROUPCAP_API", f"{live_server.url}/api/v1/")
+    monkeypatch.setenv("GROUPCAP_TOKEN", create_api_token(owner, "manual")[1])
+
+    def caption_a_group(prompt):
+        assert "/join/" in prompt
+        caption = add_caption(Collection.objects.get().groups.first().pk, "it moves", Source.CROWD)
+        review.decide(caption, "accept", owner, version=0)
+
+    script = script.replace("time.sleep(1)", "work()")
+    exec(script, {"input": caption_a_group, "work": run_waiting_jobs})
+    release = open_release(unzip_release("kitchen-v1.zip", tmp_path / "unpacked"))
+    assert [line.caption for line in release.lines("train")] == ["it moves"]
 
 
 def test_each_error_has_a_page_that_says_what_to_do(owner, client, monkeypatch):
