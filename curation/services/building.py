@@ -80,7 +80,12 @@ def preview_groups(
         splits = {v.pk: v.split for v in draw_splits(collection, (train, val, test), settings.seed)}
     plan = plan_groups(feature_set, settings, progress, splits=splits)
     replaced = current_groups(collection).filter(grouping__kind=Grouping.Kind.BUILT, frozen=False)
-    preview = {**plan.summary(), "replaces": replaced.count(), "similarity": None, "samples": []}
+    preview: dict[str, Any] = {
+        **plan.summary(),
+        "replaces": replaced.count(),
+        "similarity": None,
+        "samples": [],
+    }
     if not plan.groups:
         return preview
 

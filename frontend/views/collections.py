@@ -51,8 +51,10 @@ class _ImportOptions(forms.Form):
 
 
 class _ServerPaths(forms.Form):
+    prefix = "path"
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, prefix="path", **options)
+        super().__init__(*arguments, **options)
         for kind, (label, _) in _INPUTS.items():
             self.fields[kind] = forms.CharField(label=label, required=False, max_length=4096)
 
