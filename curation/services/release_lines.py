@@ -57,8 +57,8 @@ def forecast_lines(collection: Collection, *, unfiltered: bool, accepted_only: b
     forecast = Forecast()
     kinds = (
         Caption.objects.filter(group__collection=collection)
-        .annotate(published=Q(revision=1) & ~Q(imported_line=""))
-        .values_list("group__split", "group__held", "published", "review", "verdict", "reason")
+        .annotate(as_imported=Q(revision=1) & ~Q(imported_line=""))
+        .values_list("group__split", "group__held", "as_imported", "review", "verdict", "reason")
         .annotate(count=Count("pk"))
         .order_by()
     )

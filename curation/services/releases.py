@@ -175,7 +175,7 @@ def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
     }
     for some in chunks(records):
         for pk, text, source in VideoCaption.objects.filter(video__in=some).values_list(
-            "video", "text", "source"
+            "video__pk", "text", "source"
         ):
             records[pk].captions.append(text)
             records[pk].caption_sources.append(source)

@@ -158,8 +158,8 @@ def check(request: CollectionRequest, pk: int) -> HttpResponse:
 
 
 class _DiffForm(forms.Form):
-    old = forms.ModelChoiceField(None, label="From", empty_label=None)
-    new = forms.ModelChoiceField(None, label="To", empty_label=None)
+    old: Any = forms.ModelChoiceField(None, label="From", empty_label=None)
+    new: Any = forms.ModelChoiceField(None, label="To", empty_label=None)
     split = forms.ChoiceField(choices=[("", "Any"), *((s, s) for s in SPLITS)], required=False)
     change = forms.ChoiceField(choices=[("", "Any"), *((c, c) for c in CHANGES)], required=False)
 
