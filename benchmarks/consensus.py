@@ -14,10 +14,12 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from benchmarks.consensus_noise import Captions, weak_captions, wordy_captions
 from curation.core.encoders import load_text_encoder
 from curation.core.formats.captions import read_captions
 from curation.core.formats.groups import Group, merge_references, read_groups
@@ -31,68 +33,11 @@ from modeling.core.consensus.weights import WEIGHTS
 from modeling.core.folds import make_folds
 from modeling.core.metrics import Evaluation, evaluate, format_score, paired_test
 
-Captions = Mapping[str, Sequence[str]]
-
 PENALTY = 1e-4
-
-OPENINGS = [
-    "A video of {}",
-    "A video of {}",
-    "A video of {}",
-    "The video shows {}",
-    "In this clip, {}",
-    "{}",
-    "What we have here is {}",
-]
-CLOTHES = [
-    "in a blue shirt",
-    "wearing a black jacket",
-    "with short dark hair",
-    "in a red top and jeans",
-    "wearing headphones",
-]
-PLACES = [
-    "in a room",
-    "in a room with a white wall",
-    "on a sunny day",
-    "in front of a building",
-    "next to a wooden table",
-]
-REMARKS = [
-    ", with a window and a shelf in the background.",
-    ", showcasing the skill and determination of the person.",
-    ", and the camera captures the movement from a low angle.",
-    ". The setting is casual, with warm lighting and a few objects around.",
-    ", followed by a hand holding an object.",
-    ".",
-]
-VAGUE = [
-    "a person standing in a room",
-    "a man sitting in front of a camera",
-    "a group of people standing outside",
-    "a hand holding an object",
-]
-
-
-def simulate_machine_captions(captions: Captions, seed: int) -> Captions:
-    """One wordy caption a video, in the manner of SmolVLM2: 10% vague, 15% of another video."""
-    chance = random.Random(seed)
-    videos = sorted(captions)
-    simulated = {}
-    for video in videos:
-        luck = chance.random()
-        source = VAGUE if luck < 0.1 else captions[chance.choice(videos) if luck < 0.25 else video]
-        words = chance.choice(source).split()
-        if len(words) > 2 and words[1] in ("man", "woman", "person", "boy", "girl"):
-            if chance.random() < 0.4:
-                words[1] = "person"
-            if chance.random() < 0.5:
-                words.insert(2, chance.choice(CLOTHES))
-        if chance.random() < 0.5:
-            words.append(chance.choice(PLACES))
-        text = chance.choice(OPENINGS).format(" ".join(words)) + chance.choice(REMARKS)
-        simulated[video] = [text[0].upper() + text[1:]]
-    return simulated
+PEOPLES_CAPTIONS: dict[str, dict[str, Any]] = {
+    "All videos, all captions": {},
+    "Two videos, one caption each": {"max_videos": 2, "max_captions": 1},
+}
 
 
 class KeptVectors:
@@ -126,33 +71,28 @@ class Study:
         self.captions = {video.video_id: video.captions for video in videos}
         halves = make_folds([group.video_ids for group in self.val], 2, seed=0)
         self.tuning = [group for group, half in zip(self.val, halves, strict=True) if half == 0]
-        self.held_out = [place for place, half in enumerate(halves) if half == 1]
+        self.held_out = [group for group, half in zip(self.val, halves, strict=True) if half == 1]
         self.encoder = KeptVectors(cache / "vectors.npz")
 
     def of(self, groups: Sequence[Group]) -> Captions:
         return {video: self.captions[video] for group in groups for video in group.video_ids}
 
     def predictions(self) -> dict[str, dict[str, list[str]]]:
-        """Each input's, then each method's, captions of all val."""
+        """Each input's, then each method's, captions of the held-out half."""
         path = self.cache / "predictions.json"
         if path.exists():
             return json.loads(path.read_bytes())
-        noisy = {
-            **simulate_machine_captions(self.of(self.tuning), seed=1),
-            **simulate_machine_captions(self.of([self.val[n] for n in self.held_out]), seed=2),
-        }
-        inputs = {
-            "All videos, all captions": (self.captions, {}),
-            "Two videos, one caption each": (self.captions, {"max_videos": 2, "max_captions": 1}),
-            "All videos, one simulated machine caption each": (noisy, {}),
-        }
+        inputs = {name: (self.captions, limits) for name, limits in PEOPLES_CAPTIONS.items()}
+        for kind, spoil in [("wordy", wordy_captions), ("weak", weak_captions)]:
+            noisy = spoil(self.of(self.held_out), seed=2)
+            inputs[f"All videos, one simulated {kind} caption each"] = noisy, {}
         methods = [("plain", "plain", self.train), ("weighted", "weighted", self.train)]
         written: dict[str, dict[str, list[str]]] = {name: {} for name in inputs}
         for title, variant, bank in [*methods, ("weighted, no bank", "weighted", [])]:
             captioner = ConsensusCaptioner(bank, VARIANTS[variant], encoder=self.encoder)
             for name, (captions, limits) in inputs.items():
                 captioner.settings = replace(VARIANTS[variant], **limits)
-                written[name][title] = captioner.caption(self.val, captions)
+                written[name][title] = captioner.caption(self.held_out, captions)
         self.encoder.save()
         path.write_text(json.dumps(written))
         return written
@@ -182,12 +122,12 @@ def fit(study: Study) -> None:
         return {video: texts[place : place + 1] for video, texts in own.items()}
 
     full = ConsensusCaptioner(study.train, encoder=study.encoder)
-    add(full, tuning, own, 6, weight=3)
+    add(full, tuning, own, 6, weight=2)
     add(full, tuning, only(0), 2, weight=1)
     add(full, tuning, only(1), 2, weight=1)
-    add(full, tuning, only(3), 6, weight=1)
-    add(full, tuning, simulate_machine_captions(own, seed=1), 6, weight=2)
-    # Train's videos have no captions here, so each quarter of val is also the other's small bank.
+    add(full, tuning, wordy_captions(own, seed=1), 6, weight=2)
+    add(full, tuning, weak_captions(own, seed=1), 6, weight=2)
+    # So that the weights suit a small bank too, each quarter of val is also the other's.
     quarters = make_folds([group.video_ids for group in tuning], 2, seed=0)
     parts = [[g for g, q in zip(tuning, quarters, strict=True) if q == n] for n in (0, 1)]
     for bank, groups in (parts, parts[::-1]):
@@ -205,7 +145,7 @@ def fit(study: Study) -> None:
         features[n, used], tables[n, used, used], truths[n, used] = rows, table, truth
         absent[n, used] = 0
     weights = torch.zeros(len(WEIGHTS), requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=60, line_search_fn="strong_wolfe")
+    optimizer = torch.optim.LBFGS([weights], max_iter=40, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimizer.zero_grad()
@@ -221,35 +161,36 @@ def fit(study: Study) -> None:
 
 
 def scores(study: Study) -> None:
-    held_out = [study.val[place] for place in study.held_out]
     for name, methods in study.predictions().items():
         print(f"\n{name}")
-        half = {
-            method: evaluate(
-                [texts[n] for n in study.held_out], held_out, video_captions=study.captions
-            )
-            for method, texts in methods.items()
-        }
-        report("held-out half", half, ["bleu4", "cider", "rouge_l", "cocoa", "cocoa_copy_baseline"])
-        whole = {method: evaluate(texts, study.val) for method, texts in methods.items()}
-        report("all of val, with the tuning half", whole, ["bleu4", "cider", "rouge_l"])
+        results = {method: evaluate(texts, study.held_out) for method, texts in methods.items()}
+        report("held-out half", results, ["bleu4", "cider", "rouge_l"])
+    print("\nThe plain method, which has nothing fitted, on all of val")
+    captioner = ConsensusCaptioner(study.train, VARIANTS["plain"], encoder=study.encoder)
+    for name, limits in PEOPLES_CAPTIONS.items():
+        captioner.settings = replace(VARIANTS["plain"], **limits)
+        found = evaluate(captioner.caption(study.val, study.captions), study.val, samples=0).scores
+        print(f"  {name}:", *(f"{m} {found[m]:.2f}" for m in ("bleu4", "cider", "rouge_l")))
 
 
-def entailment(study: Study, count: int) -> None:
-    places = sorted(random.Random(0).sample(study.held_out, count))
-    groups = [study.val[place] for place in places]
+def entailment(study: Study, count: int, bfloat16: bool) -> None:
+    """Where the two methods answer alike they score alike, so only the other groups are drawn."""
+    order = random.Random(0).sample(range(len(study.held_out)), len(study.held_out))
     # Not each video's first caption, which is the two-video input.
     premises = {video: texts[1:4] for video, texts in study.captions.items()}
-    nli = NliModel(cache=FileCache(study.cache / "nli.sqlite3"))
+    nli = NliModel(cache=FileCache(study.cache / f"nli{16 if bfloat16 else 32}.sqlite3"))
     for name, methods in list(study.predictions().items())[:2]:
-        print(f"\n{name}")
+        differing = [n for n in order if methods["plain"][n] != methods["weighted"][n]]
+        print(f"\n{name}: the methods differ on {len(differing)} of {len(order)} held-out groups")
+        places = sorted(differing[:count])
+        groups = [study.held_out[place] for place in places]
         results = {
             method: evaluate(
                 [methods[method][n] for n in places], groups, video_captions=premises, nli=nli
             )
             for method in ("plain", "weighted")
         }
-        report(f"{count} held-out groups", results, ["ter", "ter_kept", "specificity"])
+        report(f"{len(places)} of those", results, ["ter", "ter_kept", "specificity"])
 
 
 def report(title: str, results: Mapping[str, Evaluation], metrics: Sequence[str]) -> None:
@@ -262,7 +203,7 @@ def report(title: str, results: Mapping[str, Evaluation], metrics: Sequence[str]
             shown(metric, result.scores[metric], result.intervals[metric]) for metric in metrics
         ]
         print(f"  {title}, {method}: {', '.join(cells)}")
-    test = paired_test(results["weighted"], results["plain"], samples=10_000)
+    test = paired_test(results["weighted"], results["plain"], samples=2000)
     cells = [
         f"{shown(m, test[m].difference, test[m].interval)} p={test[m].p_value:.2g}" for m in metrics
     ]
@@ -274,14 +215,16 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("step", choices=["fit", "scores", "entailment"])
     parser.add_argument("--cache", type=Path)
-    parser.add_argument("--groups", type=int, default=150, help="how many `entailment` samples")
+    parser.add_argument("--groups", type=int, default=100, help="how many `entailment` samples")
+    parser.add_argument("--bfloat16", action="store_true", help="quicker NLI, on some processors")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         cache = arguments.cache or Path(scratch)
         cache.mkdir(parents=True, exist_ok=True)
         study = Study(arguments.data, cache)
         if arguments.step == "entailment":
-            entailment(study, arguments.groups)
+            with torch.autocast("cpu", enabled=arguments.bfloat16):
+                entailment(study, arguments.groups, arguments.bfloat16)
         else:
             {"fit": fit, "scores": scores}[arguments.step](study)
 

@@ -45,21 +45,14 @@ class Agreement:
         """(candidates, references): the CIDEr-D of each pair, from 0 to 1."""
         ours = [self._vector(text) for text in candidates]
         theirs = [self._vector(text) for text in references]
-        our_ids, our_rows = _stacked(ours)
-        their_ids, their_rows = _stacked(theirs)
-        our_values = np.concatenate([vector.as_candidate for vector in ours])
-        their_values = np.concatenate([vector.as_reference for vector in theirs])
-
-        # Pair every candidate n-gram with each place where the references have it.
-        order = np.argsort(their_ids)
-        first, last = (
-            np.searchsorted(their_ids[order], our_ids, side) for side in ("left", "right")
+        ids = np.concatenate([vector.ids for vector in ours + theirs])
+        distinct, columns = np.unique(ids, return_inverse=True)
+        rows = np.repeat(np.arange(len(ours + theirs)), [len(v.ids) for v in ours + theirs])
+        values = np.zeros((len(ours + theirs), len(distinct)), np.float32)
+        values[rows, columns] = np.concatenate(
+            [vector.as_candidate for vector in ours] + [vector.as_reference for vector in theirs]
         )
-        left = np.repeat(np.arange(len(our_ids)), last - first)
-        right = order[np.arange(len(left)) + (last - np.cumsum(last - first))[left]]
-        cells = our_rows[left] * len(theirs) + their_rows[right]
-        products = our_values[left] * their_values[right]
-        cosines = np.bincount(cells, products, len(ours) * len(theirs)).reshape(len(ours), -1)
+        cosines = values[: len(ours)] @ values[len(ours) :].T
 
         gaps = np.subtract.outer([v.length for v in ours], [v.length for v in theirs])
         return cosines * np.exp(-(gaps**2) / (2 * LENGTH_SIGMA**2)) / ORDERS
@@ -89,8 +82,3 @@ class Agreement:
 def _ngrams(tokens: Sequence[str]) -> Counter[_Ngram]:
     spans = ((at, at + n) for n in range(1, ORDERS + 1) for at in range(len(tokens) - n + 1))
     return Counter(tuple(tokens[start:end]) for start, end in spans)
-
-
-def _stacked(vectors: Sequence[_Vector]) -> tuple[np.ndarray, np.ndarray]:
-    rows = np.repeat(np.arange(len(vectors)), [len(vector.ids) for vector in vectors])
-    return np.concatenate([vector.ids for vector in vectors]), rows

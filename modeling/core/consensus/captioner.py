@@ -8,6 +8,8 @@ from curation.core.errors import InputError
 from curation.core.formats.groups import Group
 from curation.core.scoring.text import clean_caption, has_words
 from jobs.progress import Progress, silent
+from modeling.core.consensus.bank import Bank
+from modeling.core.consensus.descriptions import gist
 from modeling.core.consensus.plain import PlainMethod
 from modeling.core.consensus.settings import VARIANTS, ConsensusSettings
 from modeling.core.consensus.vectors import Videos
@@ -51,9 +53,17 @@ class ConsensusCaptioner:
         if settings.method == "plain":
             self.method = PlainMethod(captions, settings.neighbours, encoder, progress)
         else:
-            own = bank_video_captions or {}
-            videos = [read_videos(group, own, _BANK_VIDEOS, 1) for _, group in entries]
-            self.method = WeightedMethod(captions, videos, settings.neighbours, encoder, progress)
+            known = bank_video_captions or {}
+            own = {
+                video: (gist(text),)
+                for _, group in entries
+                for video in group.video_ids[:_BANK_VIDEOS]
+                for text in islice(filter(has_words, known.get(video, ())), 1)
+            }
+            members = [group.video_ids for _, group in entries]
+            self.method = WeightedMethod(
+                Bank(captions, members, own, encoder, progress), settings.neighbours, encoder
+            )
 
     def caption(
         self, groups: Sequence[Group], video_captions: VideoCaptions, progress: Progress = silent

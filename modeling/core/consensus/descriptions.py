@@ -38,12 +38,17 @@ _CLOTHES = re.compile(
     rf",? (?:(?:wearing|dressed in) (?:[\w-]+ ){{0,4}}?|in (?:an? )?{_COLOUR} (?:[\w-]+ ){{0,2}}?)"
     rf"{_GARMENT}\b(?: and (?:[\w-]+ ){{0,3}}?{_GARMENT}\b)?,?"
 )
+# What a weak decoder leaves: "<unk>", and "a man is a man is a man".
+_SPECIAL_TOKEN = re.compile(r"</?\w+>|\[unk\]|\bunk\b")
+_STUTTER = re.compile(r"\b(\w+(?: \w+){0,5}?)(?: (?:and )?\1\b)+")
 _UNFINISHED = re.compile(r"(?:[ ,]+(?:an?|the|and|or|is|are|of|with|while|who|his|their))+$")
 
 
 def gist(description: str) -> str:
     """Lower case, without "a video of", clothes, the background and sentences after the point."""
     text = clean_caption(description[:_MOST_CHARACTERS]).lower()
+    if has_words(plain := _SPECIAL_TOKEN.sub(" ", text)):
+        text = " ".join(plain.split())
     sentences = dict.fromkeys(filter(has_words, re.split(r"[.!?]+(?: |$)", text)))
     kept: list[str] = []
     for sentence in sentences:
@@ -53,7 +58,7 @@ def gist(description: str) -> str:
 
 
 def _trim(sentence: str) -> str:
-    sentence = sentence.strip("\"'*#- ")
+    sentence = _STUTTER.sub(r"\1", sentence.strip("\"'*#- "))
     for pattern in (_PREAMBLE, _CLOTHES, _REMARK, _UNFINISHED):
         shorter = pattern.sub("", sentence)
         if len(shorter.split()) >= 2:

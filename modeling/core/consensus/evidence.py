@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from modeling.core.consensus.phrases import base_forms
 from modeling.core.consensus.vectors import Videos, unit
 
 __all__ = ["Evidence", "Words"]
+
+_LEAST_RARITY = 1.0
 
 
 class Words:
@@ -41,6 +44,18 @@ class Words:
     def rarity(self, word: str) -> float:
         return rarity(self._uses[word], self._size)
 
+    def video_weights(self, videos: Videos) -> np.ndarray:
+        """Shares that sum to 1. "A man is talking" says little, having no word that is rare.
+
+        A word that the bank lacks is no help in finding its captions, and is often a slip.
+        """
+        rarest = [[self._rarest(text) for text in video] for video in videos]
+        weights = np.array([max(fmean(values), _LEAST_RARITY) ** 2 for values in rarest])
+        return (weights / weights.sum()).astype(np.float32)
+
+    def _rarest(self, text: str) -> float:
+        return max((self.rarity(w) for w in base_forms(text) if w in self._uses), default=0.0)
+
 
 class Evidence:
     """`vectors` has one unit row for each of the `videos`."""
@@ -48,7 +63,8 @@ class Evidence:
     def __init__(self, videos: Videos, vectors: np.ndarray, words: Words) -> None:
         self._words = words
         self._vectors = vectors
-        self._query = unit(vectors.mean(axis=0))
+        self.weights = words.video_weights(videos)
+        self._query = unit(self.weights @ vectors)
         self._mentions = [
             (Counter(word for text in video for word in base_forms(text)), len(video))
             for video in videos
@@ -75,6 +91,6 @@ class Evidence:
             shares = [math.sqrt(counts[word] / captions) for counts, captions in self._mentions]
             vector = self._words.vector(word)
             topic, shared_topic = float(self._query @ vector), float((self._vectors @ vector).min())
-            measures = 1.0, sum(shares) / len(shares), min(shares), topic, shared_topic
+            measures = 1.0, float(self.weights @ shares), min(shares), topic, shared_topic
             self._known[word] = tuple(self._words.rarity(word) * value for value in measures)
         return self._known[word]

@@ -14,20 +14,26 @@ def _set_of(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_PERSONS = _set_of("""person man woman boy girl child kid baby toddler lady guy someone somebody individual adult
-    teenager teen male female gentleman player athlete chef worker instructor he she""")
+_PERSONS = _set_of("""
+    person man woman boy girl child kid baby toddler lady guy someone somebody individual adult
+    teenager teen male female gentleman player athlete chef worker instructor he she
+""")
 _PEOPLE = frozenset({"people", "men", "women", "children", "ladies", "babies", "they"}) | {
     f"{person}s" for person in _PERSONS
 }
 _CROWDS = frozenset({"group", "couple", "team", "crowd", "band", "family", "class"})
 # Not "of" or "to": what comes before them is seldom whole.
-_ADJUNCTS = _set_of("""in on at with using into onto for from by inside outside outdoors indoors near during
-    through across over under along around behind""")
+_ADJUNCTS = _set_of("""
+    in on at with using into onto for from by inside outside outdoors indoors near during through
+    across over under along around behind
+""")
 _NEED_A_PLACE = _set_of(
     "putting placing inserting sticking laying keeping getting taking giving having"
 )
-_FUNCTION_WORDS = _ADJUNCTS | _set_of("""a an the is are was were be being been and or of to his her their its it this that some as
-    while then up down out off has have who he she they him them there very 's s""")
+_FUNCTION_WORDS = _ADJUNCTS | _set_of("""
+    a an the is are was were be being been and or of to his her their its it this that some as while
+    then up down out off has have who he she they him them there very 's s
+""")
 _PROGRESSIVE = re.compile(r"(?:[\w'-]+ ){1,4}(?:is|are) \w{2,}ing\b")
 _CLAUSE_BREAK = re.compile(
     r"[,;:()\"]|\b(?:and|while|whilst|as|then|but|when|before|after|who|which|that|where|so"
