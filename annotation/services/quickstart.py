@@ -1,6 +1,7 @@
 """Take a folder, or the generated sample, as far as a campaign that is ready for captions."""
 
 from collections import Counter
+from itertools import cycle
 from pathlib import Path
 
 from accounts.models import User
@@ -25,7 +26,9 @@ from jobs.services import enqueue
 __all__ = ["prepare_folder", "prepare_sample", "queue_folder", "queue_sample"]
 
 _SAMPLE_NAME = "sample"
-_SAMPLE_GROUP_SIZE = 4
+# Val has two clips of each theme, so each of its groups holds a stray for the filter to drop.
+_SAMPLE_GROUP_SIZE = 3
+_SAMPLE_SPLITS = ("train", "train", "train", "train", "val", "val")
 _CAPTION_FILES = ("captions.jsonl", "captions.json", "captions.csv", "captions.tsv")
 
 
@@ -84,8 +87,10 @@ def prepare_sample(collection: Collection, user: User | None, progress: Progress
     with scratch_folder() as folder:
         clips = draw_sample(folder, progress)
         records = [
-            VideoRecord(clip.video_id, clip.captions, [Source.MODEL.value] * len(clip.captions))
-            for clip in clips
+            VideoRecord(
+                clip.video_id, clip.captions, [Source.MODEL.value] * len(clip.captions), split=split
+            )
+            for clip, split in zip(clips, cycle(_SAMPLE_SPLITS))
         ]
         add_records(collection, records, ImportTally())
         run_import(collection, ImportRequest(videos=str(folder)), progress)
