@@ -1,6 +1,6 @@
 """The TER filter and specificity on all of AbstrActs val, with VATEX's captions as premises.
 
-    python -m benchmarks.ter DATA_DIR [--cache FILE] [--nli-model NAME]
+    python -m benchmarks.ter DATA_DIR [--cache FILE] [--nli-model NAME] [--only MEASURE ...]
 
 With a cache file, a run that was stopped resumes.
 """
@@ -75,11 +75,15 @@ def specificity(nli: NliModel, groups: Groups, captions: Captions, progress: Pro
     print(f"Premises a caption: {statistics.fmean(score.premises for score in real):.1f}")
 
 
+MEASURES = {"released": released_videos, "random": random_videos, "specificity": specificity}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path)
     parser.add_argument("--nli-model", default=DEFAULT_NLI_MODEL)
+    parser.add_argument("--only", nargs="+", choices=MEASURES, default=list(MEASURES))
     options = parser.parse_args()
 
     groups = read_lines(options.data / "abstracts" / "val.jsonl")
@@ -90,8 +94,8 @@ def main() -> None:
         nli = NliModel(options.nli_model, cache=cache, progress=progress)
         print(ter_signature(nli))
         started = time.perf_counter()
-        for measure in (released_videos, random_videos, specificity):
-            measure(nli, groups, captions, progress)
+        for name in options.only:
+            MEASURES[name](nli, groups, captions, progress)
         print(f"Seconds: {time.perf_counter() - started:.1f}")
 
 
