@@ -100,7 +100,8 @@ def _open_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
 
 def others_hold_groups(campaign: Campaign, worker: Worker) -> bool:
     """Whether a reservation that expires could still give this worker something to do."""
-    return _unseen_tasks(campaign, worker).filter(assignments__state=_State.RESERVED).exists()
+    held = list(campaign.assignments.filter(state=_State.RESERVED).values_list("task", flat=True))
+    return bool(held) and _unseen_tasks(campaign, worker).filter(pk__in=held).exists()
 
 
 def _unclaimed(tasks: QuerySet[Task]) -> QuerySet[Task]:
