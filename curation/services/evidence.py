@@ -1,4 +1,4 @@
-"""What a reviewer needs to judge one caption: its scores, and the sentences and words behind them."""
+"""What a reviewer needs to judge a caption: its scores, and the sentences behind them."""
 
 from collections import defaultdict
 from collections.abc import Sequence

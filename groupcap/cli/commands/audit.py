@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,7 @@ def command(
     """
     from curation.core.audit_report import CHECKS, audit_files
 
-    absent = [target for target in targets if not os.path.exists(target)]
+    absent = [target for target in targets if not Path(target).exists()]
     if not absent:
         if compare:
             raise click.UsageError("--compare is for a collection. For files, use --against.")
