@@ -110,7 +110,7 @@ def test_six_clips_fit_play_and_are_captioned_by_keyboard(page, owner, tmp_path)
 
     written = write_captions(page, invitation(campaign), lambda clips: f"{len(clips)} <b>é</b>")
     expect(page.get_by_role("heading", name="All done")).to_be_visible()
-    assert len(written) == 2
+    assert len(written) == campaign.tasks.count() - 1 > 0
     assert [caption.text for caption in Caption.objects.all()] == ["Discs move about.", *written]
     assert Worker.objects.count() == 1
     assert not page.context.cookies()
