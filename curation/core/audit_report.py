@@ -65,7 +65,7 @@ def audit_report(
         "counts": {
             "shared_videos": len(audit.shared_videos),
             "shared_sources": len(audit.shared_sources) if with_source else None,
-            "shared_copies": len(audit.shared_copies) if with_clip else None,
+            "shared_copies": len(audit.shared_copies) if with_clip or audit.shared_copies else None,
             "repeated_groups": audit.repeated_groups,
             "repeated_members": len(audit.repeated_members),
             "vague_captions": len(vague) if judged else None,

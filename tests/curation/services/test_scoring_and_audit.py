@@ -1,0 +1,181 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from django.urls import reverse
+from hypothesis import given
+from hypothesis import strategies as st
+
+from curation.core.filter_table import CAUSES, FilterTable, agreement
+from curation.core.filtering import FilterSettings, VideoScores, apply_filter
+from curation.core.scoring.abstractness import AbstractnessScorer
+from curation.models import Caption, Entailment, Score
+from curation.services import review
+from curation.services.audit import audit_collection, compare_encoders
+from curation.services.collections import create_collection
+from curation.services.evidence import evidence_for
+from curation.services.features import add_features, frames_of
+from curation.services.filtering import filter_summary, set_thresholds
+from curation.services.importing import ImportRequest, run_import
+from curation.services.scoring import choose_scorers, score_captions
+from curation.services.videos import ImportTally
+from jobs.worker import run_waiting_jobs
+from tests.world import THEMES, make_collection, write_lines
+
+shares = st.none() | st.sampled_from([0, 0.1, 0.3, 0.5, 0.7, 1])
+videos = st.builds(
+    VideoScores, st.none() | st.integers(0, 3), st.just(3), shares, st.integers(0, 3)
+)
+rows = st.lists(st.tuples(videos, st.none() | st.booleans()), min_size=1, max_size=4)
+
+
+@given(
+    st.lists(st.tuples(rows, shares), max_size=8),
+    st.builds(
+        FilterSettings,
+        st.integers(0, 3),
+        st.integers(1, 3),
+        shares,
+        st.sampled_from([None, 0.3]),
+        st.sampled_from([None, 0.3, 0.7]),
+    ),
+)
+def test_the_table_judges_as_the_filter_does(captions, settings):
+    scores = [[video for video, _ in own] for own, _ in captions]
+    by_hand = [
+        {n: kept for n, (_, kept) in enumerate(own) if kept is not None} for own, _ in captions
+    ]
+    specificity = [value for _, value in captions]
+    verdicts = FilterTable(scores, specificity, by_hand).judge(settings)
+    for n in range(len(captions)):
+        outcome = apply_filter(scores[n], specificity[n], settings, by_hand[n])
+        assert ("", *CAUSES)[verdicts.cause[n]] == outcome.reason.partition(":")[0]
+        assert verdicts.videos_lost[n] == len(outcome.dropped)
+
+
+def test_the_default_filter_is_the_papers():
+    def judged(*ters):
+        outcome = apply_filter([VideoScores(ter, 10) for ter in ters], 0.0, FilterSettings())
+        return outcome.dropped, not outcome.reason
+
+    assert judged(1, 0, 10) == ([1], True)
+    assert judged(10, 0, 0) == ([1, 2], False)
+    assert judged(None, 1, 0) == ([2], True)
+
+
+def test_kappa():
+    # Observed agreement 0.7, and 0.5 by chance.
+    passed, accepted = (
+        np.repeat(row, [20, 5, 10, 15]) == 1 for row in ([1, 1, 0, 0], [1, 0, 1, 0])
+    )
+    assert (agreement(passed, accepted).share, agreement(passed, accepted).kappa) == (0.7, 0.4)
+    always = np.ones(4, dtype=bool)
+    assert (agreement(always, always).share, agreement(always, always).kappa) == (1, None)
+
+
+def test_ten_clips_listed_and_two_absent(tmp_path, owner, with_tiny_models, tiny_models, client):
+    things = create_collection("ten", owner)
+    own = [{"video_id": f"v{n}", "captions": [THEMES[n % 3], f"a cat eats {n}"]} for n in range(8)]
+    lines = [
+        {
+            "caption": text,
+            "abstractness": 0.123,
+            "videos": [{"video_id": f"v{n}", "ter_score": 7} for n in members],
+        }
+        for text, members in (("an animal moves", range(5)), ("a person works", range(5, 10)))
+    ]
+    files = {"captions": own, "groups": lines}
+    run_import(
+        things,
+        ImportRequest(
+            **{k: str(write_lines(tmp_path / f"{k}.jsonl", v)) for k, v in files.items()}
+        ),
+    )
+    assert score_captions(things) == 2
+    stored = Score.objects.count(), Entailment.objects.count()
+    assert score_captions(things) == 0
+    set_thresholds(things, FilterSettings(min_ter=3), owner)
+    assert (Score.objects.count(), Entailment.objects.count()) == stored
+
+    whole, partial = Caption.objects.all()
+    assert (whole.state, partial.state, partial.dropped) == ("dropped", "passed", [0, 1, 2])
+    assert [video.ter for video in partial.scores[3:]] == [None, None]
+    expected = AbstractnessScorer().score(whole.text, [video["captions"] for video in own[:5]])
+    assert whole.abstractness == pytest.approx(expected)
+    summary = filter_summary(things)
+    assert (summary["videos_judged"], summary["videos"], summary["with_abstractness"]) == (8, 10, 1)
+    assert summary["videos_without_captions"] == {"count": 2, "first": ["v8", "v9"]}
+    for video in evidence_for(things, whole).videos:
+        assert video.ter == sum(premise.entails for premise in video.premises)
+    client.force_login(owner)
+    shown = client.get(reverse("review-group", args=[things.pk, partial.group_id])).text
+    assert "3 of 5 videos judged" in shown and "Published TER 7" in shown
+    assert "v8, v9" in client.get(reverse("filter", args=[things.pk])).text
+    told = client.get(f"/api/v1/collections/{things.pk}/captions/{partial.pk}/").json()
+    assert (told["videos_judged"], told["published_abstractness"]) == (3, 0.123)
+
+    more = write_lines(tmp_path / "more.jsonl", [{"video_id": "v8", "captions": ["a man digs"]}])
+    run_import(things, ImportRequest(captions=str(more)))
+    assert [caption.verdict for caption in Caption.objects.all()] == ["dropped", "unscored"]
+    score_captions(things)
+    assert filter_summary(things)["videos_judged"] == 9
+
+    # Undoing an edit must not bring back the scores of a model that has been replaced.
+    edit = review.edit_caption(whole, "a dog moves", owner, version=0)
+    run_waiting_jobs()
+    other = shutil.copytree(tiny_models["GROUPCAP_NLI_MODEL"], tmp_path / "other")
+    choose_scorers(things, nli_model=str(other), entailment_label=2)
+    assert filter_summary(things)["unscored"] == 2 and score_captions(things) == 2
+    review.undo(edit, owner)
+    run_waiting_jobs()
+    whole.refresh_from_db()
+    signatures = [s for s in evidence_for(things, whole).signatures if "nli" in s]
+    assert whole.text == "an animal moves"
+    assert [s.endswith("label:2") for s in signatures] == [True, True]
+
+
+def test_audit_of_a_collection(tmp_path, owner, client, monkeypatch):
+    things = create_collection("leaky", owner)
+    for split, groups in {"train": ["ab", "ba", "cdc"], "val": ["ae", "fg"]}.items():
+        lines = [
+            {"caption": f"about {ids}", "videos": [{"video_id": v} for v in ids]} for ids in groups
+        ]
+        run_import(
+            things, ImportRequest(groups=str(write_lines(tmp_path / f"{split}.jsonl", lines)))
+        )
+    assert audit_collection(things)["counts"]["vague_captions"] is None
+    things.videos.filter(video_id__in=["b", "f"]).update(source_video_id="film")
+    things.videos.filter(video_id="g").update(copy_of=things.videos.get(video_id="d"))
+    Caption.objects.filter(text="about fg").update(specificity=0.1)
+    report = audit_collection(things)
+    assert set(report["counts"].values()) == {1}
+    assert report["findings"]["shared_sources"][0]["videos"] == {"train": ["b"], "val": ["f"]}
+
+    client.force_login(owner)
+    monkeypatch.setattr("curation.services.audit._SMALL", 2)
+    address = reverse("audit", args=[things.pk])
+    assert "Not audited yet" in client.get(address).text
+    client.post(address)
+    run_waiting_jobs()
+    assert client.get(address).text.count("1 found") == 6
+    assert client.get(f"/api/v1/collections/{things.pk}/audit/").json()["report"] == report
+
+
+def test_overlap_of_two_feature_sets(tmp_path, owner):
+    things = make_collection(tmp_path, owner, media=False)
+    themed = things.feature_sets.get()
+    # Three runs of consecutive videos share one video with each of the three themes.
+    runs = {video: np.eye(3)[[int(video[1:]) // 3]] for video, _ in frames_of(themed.entries)}
+    add_features(things, "runs", runs, 3, ImportTally())
+    overlap = compare_encoders(things, themed.name, "runs", 3)
+    assert (overlap["identical_sets"], overlap["mean_jaccard"]) == (0, pytest.approx(1 / 5))
+    assert things.groups.count() == 3
+
+
+def test_audit_of_abstracts_needs_no_workspace(groupcap, data, tmp_path):
+    train = data / "abstracts" / "train.jsonl"
+    report = json.loads(groupcap("audit", train, "--against", train, "--json").stdout)
+    assert (report["counts"]["repeated_groups"], report["counts"]["repeated_members"]) == (136, 1)
+    assert report["overlap"]["mean_jaccard"] == 1
+    assert not (tmp_path / "home").exists()
