@@ -1,0 +1,94 @@
+"""Who may use each route. A route that is missing here fails the walk."""
+
+from typing import NamedTuple
+
+from django.urls import get_resolver
+
+# From the least trusted to the most. An outsider has an account, but no role in the collection.
+PEOPLE = ("stranger", "worker", "outsider", "viewer", "reviewer", "owner")
+
+
+class Rule(NamedTuple):
+    # The least of PEOPLE who may read and who may change; None where the route does neither.
+    read: str | None
+    write: str | None
+    # The attribute of the site that the route's `pk` or secret comes from.
+    thing: str | None
+
+
+_TABLE = """
+stranger  stranger  -            sign-in
+stranger  stranger  sign_in      sign-in-link
+stranger  stranger  invitation   member-invitation
+stranger  -         -            media
+-         stranger  -            sign-out
+stranger  stranger  -            invitation-link
+stranger  -         -            work
+-         stranger  -            work-turn work-answer
+
+outsider  outsider  -            collections v1:collections v1:tokens
+outsider  -         -            account v1:account v1:lanes v1:root v1:schema v1:docs
+-         outsider  -            account-password token-create v1:member-invitation-accept
+-         outsider  own_token    token-revoke v1:token
+
+viewer    -         -            collection videos groups jobs people campaigns review reports
+viewer    -         -            review-history filter releases release-diff training
+viewer    -         -            leaderboard-csv compare-choose compare
+viewer    -         -            v1:people v1:videos v1:jobs v1:review v1:decisions v1:reports
+viewer    -         -            v1:dropped v1:release-forecast v1:campaign-offer v1:run-models
+viewer    -         -            v1:leaderboard v1:leaderboard-csv v1:compare v1:compare-groups
+-         viewer    -            video-search v1:video-search
+viewer    owner     -            audit v1:collection v1:feature-sets v1:groups v1:groupings
+viewer    owner     -            v1:filter v1:audit v1:releases v1:campaigns v1:runs
+-         owner     -            collection-upload collection-import collection-describe
+-         owner     -            collection-encode group-create member-invite filter-score
+-         owner     -            filter-apply audit-overlap
+-         owner     -            v1:uploads v1:imports v1:overlap v1:run-upload
+owner     owner     -            group-build campaign-new release-new run-new run-upload
+owner     owner     -            v1:member-invitations
+reviewer  reviewer  -            compare-blind v1:compare-blind
+viewer    reviewer  -            review-bulk v1:review-bulk
+
+viewer    -         video        video v1:video
+viewer    -         group        group
+viewer    reviewer  group        review-group
+-         owner     group        group-change
+viewer    owner     group        v1:group
+viewer    -         caption      v1:caption
+-         reviewer  caption      v1:caption-decide
+-         reviewer  decision     review-undo v1:decision-undo
+-         reviewer  report       report-resolve v1:report-resolve
+viewer    -         job          job v1:job release-making
+-         owner     job          job-cancel job-retry v1:job-cancel v1:job-retry
+viewer    owner     member       v1:person
+-         owner     member       member-role member-remove
+-         owner     invitation   member-invitation-revoke v1:member-invitation
+viewer    -         campaign     campaign campaign-preview campaign-preview-turn v1:campaign-answers
+viewer    owner     campaign     v1:campaign
+-         owner     campaign     campaign-state campaign-invitation v1:campaign-invitation
+viewer    -         release      release release-check release-download release-file
+viewer    -         release      v1:release v1:release-check v1:release-download v1:release-file
+viewer    -         release      v1:release-diff v1:release-diff-groups
+owner     -         release      release-answers v1:release-answers
+viewer    -         run          run run-download run-coco
+viewer    -         run          v1:run-download v1:run-predictions v1:run-coco
+viewer    owner     run          v1:run
+-         owner     run          run-resume run-entailment run-delete
+-         owner     run          v1:run-cancel v1:run-resume v1:run-entailment
+"""
+
+RULES = {
+    name: Rule(*(None if word == "-" else word for word in words[:3]))
+    for words in map(str.split, _TABLE.splitlines())
+    for name in words[3:]
+}
+
+
+def every_route(patterns=None, namespace=""):
+    """Each route's name and its pattern."""
+    for pattern in patterns or get_resolver().url_patterns:
+        if hasattr(pattern, "url_patterns"):
+            inner = f"{pattern.namespace}:" if pattern.namespace else namespace
+            yield from every_route(pattern.url_patterns, inner)
+        else:
+            yield f"{namespace}{pattern.name}", pattern

@@ -1,0 +1,77 @@
+"""A collection with one of everything, and an address for each route on it."""
+
+from types import SimpleNamespace
+
+from django.urls import reverse
+
+from accounts.models import Role
+from accounts.services import create_api_token, create_sign_in_link
+from annotation.services import assignments, workers
+from annotation.services.campaigns import create_campaign
+from curation.media_addresses import clip_addresses
+from curation.models import Report
+from curation.services import people, review
+from curation.services.collections import create_collection
+from curation.services.reports import file_report
+from jobs.models import Job
+from jobs.runner import run_now
+from modeling.services.runs import start_run
+from tests.frontend.routes import RULES
+from tests.modeling.runs import lab
+from tests.world import caption_groups, make_collection, make_user
+
+
+def make_site(folder, owner):
+    """It needs the tiny models."""
+    collection = make_collection(folder, owner, count=18, splits=("train", "test"))
+    site = SimpleNamespace(collection=collection, users={"owner": owner})
+    site.users |= {role: make_user(role, collection, Role(role)) for role in ("viewer", "reviewer")}
+    site.users["outsider"] = make_user("outsider")
+    site.elsewhere = create_collection("elsewhere", site.users["outsider"])
+    site.tokens = {name: create_api_token(user, "walk") for name, user in site.users.items()}
+    site.member = people.set_role(collection, make_user("colleague"), Role.VIEWER)
+    site.invitation, site.invitation_secret = people.invite(collection, Role.VIEWER, owner)
+    site.sign_in_secret = create_sign_in_link(site.member.user)
+
+    site.campaign, _ = create_campaign(collection, owner, answers_per_group=2)
+    worker = workers.worker_for("walker")
+    site.worker_token = workers.worker_token(site.campaign, worker.key)
+    turn = assignments.next_turn(site.campaign, worker)
+    assignments.submit(worker, turn.assignment.pk, "caption", "<b>someone</b> is busy")
+    site.caption, reported, *_ = caption_groups(collection)
+    run_now("filter", {"thresholds": {"min_ter": 0}}, scope=collection.scope)
+    site.group = collection.groups.get(pk=site.caption.group_id)
+    site.video = site.group.members.first().video
+    site.caption.refresh_from_db()
+    site.decision = review.decide(site.caption, "accept", owner, version=site.group.version)
+
+    site.old_release = lab.release_of(collection)
+    site.report = file_report(reported.group, Report.Kind.CONTENT, worker.pseudonym)
+    run_now("release", {"features": True, "withhold_test": True}, scope=collection.scope)
+    site.release = collection.releases.latest("version")
+    site.job = Job.objects.latest("pk")
+    site.run = lab.finish(start_run(site.release, "concat", owner, settings=lab.TINY))
+    site.other_run = lab.finish(start_run(site.release, "copy", owner))
+    return site
+
+
+def address_of(site, name, pattern, person="owner", collection=None):
+    if name == "media":
+        return clip_addresses(site.video.clip)["video"]
+    thing = RULES[name].thing
+    own_token, _ = site.tokens.get(person, site.tokens["owner"])
+    values = {
+        "collection_id": lambda: (collection or site.collection).pk,
+        "pk": lambda: (own_token if thing == "own_token" else getattr(site, thing)).pk,
+        "secret": lambda: getattr(site, f"{thing}_secret"),
+        "code": lambda: site.campaign.code,
+        "token": lambda: site.worker_token,
+        "name": lambda: "train.jsonl",
+        "old": lambda: site.old_release.pk,
+        "first": lambda: site.run.pk,
+        "second": lambda: site.other_run.pk,
+    }
+    address = reverse(name, kwargs={key: values[key]() for key in pattern.pattern.converters})
+    if name == "release-diff":
+        address += f"?old={site.old_release.version}&new={site.release.version}"
+    return address
