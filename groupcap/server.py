@@ -1,5 +1,6 @@
 """The web server, and the job workers that it keeps alive on one machine."""
 
+import gc
 import ipaddress
 import logging
 import subprocess
@@ -13,6 +14,7 @@ from typing import Any
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import DatabaseError, connection
+from django.urls import get_resolver
 from waitress import create_server
 
 from jobs.errors import UserError
@@ -52,6 +54,9 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             f"Cannot listen on port {port} of {host} ({error.strerror}). Choose another with "
             "--port, or with `make run PORT=8001`."
         ) from None
+    get_resolver().check()
+    # With every view imported, a full garbage collection would stall a request for 0.1 s.
+    gc.freeze()
     if ip.is_unspecified:
         ip = ipaddress.ip_address("::1" if ip.version == 6 else "127.0.0.1")
     name = f"[{ip}]" if ip.version == 6 else str(ip)
