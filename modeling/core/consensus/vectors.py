@@ -26,10 +26,10 @@ def video_vectors(
 ) -> dict[Video, np.ndarray]:
     """The mean caption vector of each distinct video."""
     videos = list(dict.fromkeys(video for group in groups for video in group))
-    total, done = sum(map(len, videos)), 0
+    count, finished = sum(map(len, videos)), 0
 
-    def report(stage: str, encoded: int = 0, of: int = 0) -> None:
-        progress("Encoding the videos' captions", done + encoded, total)
+    def report(stage: str, done: int = 0, total: int = 0) -> None:
+        progress("Encoding the videos' captions", finished + done, count)
 
     means = {}
     for start in range(0, len(videos), _VIDEOS_AT_ONCE):
@@ -38,7 +38,7 @@ def video_vectors(
         ends = np.cumsum([len(video) for video in some])
         for video, part in zip(some, np.split(rows, ends[:-1]), strict=True):
             means[video] = part.mean(axis=0)
-        done += len(rows)
+        finished += len(rows)
     return means
 
 
