@@ -1,6 +1,7 @@
 """The filter: try thresholds, apply them, and score."""
 
 from dataclasses import replace
+from typing import Any
 
 from django.urls import path
 from drf_spectacular.utils import extend_schema
@@ -79,7 +80,7 @@ class DroppedView(_TrialView):
     @extend_schema(parameters=[ThresholdsSerializer], responses=DroppedCaptionSerializer(many=True))
     def get(self, request: Request, collection_id: int) -> Response:
         trial = self.trial()
-        page = self.paginate_queryset(trial.affected()) or []
+        page: list[Any] = self.paginate_queryset(trial.affected()) or []  # type: ignore[arg-type]
         return self.get_paginated_response(trial.explain(page))
 
 

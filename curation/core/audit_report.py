@@ -142,8 +142,9 @@ def _groups_in(path: Path) -> list[tuple[AuditGroup, Group]]:
 
 def _specificity(line: GroupLine) -> float | None:
     value = line.raw.get("groupcap_specificity", line.raw.get("specificity"))
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return value if is_number and 0 <= value <= 1 else None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return value if 0 <= value <= 1 else None
 
 
 def _source(line: GroupLine) -> str:

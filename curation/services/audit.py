@@ -43,10 +43,8 @@ def audit_collection(
     rows = Member.objects.filter(group__in=groups).order_by("group_id", "position")
     for group, role, video_id in rows.values_list("group", "role", "video__video_id").iterator():
         members[group, role].append(video_id)
-    videos = list(
-        listed_videos(collection).values_list(
-            "video_id", "split", "source_video_id", "copy_of__video_id", "clip", named=True
-        )
+    videos = listed_videos(collection).values_list(
+        "video_id", "split", "source_video_id", "copy_of__video_id", "clip", named=True
     )
     progress("Looking for leaks and repeats")
     sources = {video.video_id: video.source_video_id for video in videos if video.source_video_id}

@@ -142,7 +142,7 @@ def refresh_groups(group_ids: Iterable[int]) -> None:
 def held_video_ids(collection: Collection) -> set[int]:
     """Videos whose content was reported and not cleared, with their copies."""
     reported = _standing_reports(collection).filter(kind=Report.Kind.CONTENT).exclude(video=None)
-    originals = {copied or pk for pk, copied in reported.values_list("video", "video__copy_of")}
+    originals = {copied or pk for pk, copied in reported.values_list("video__pk", "video__copy_of")}
     if not originals:
         return originals
     return originals | set(collection.videos.filter(copy_of__in=originals).values_list(flat=True))

@@ -84,7 +84,7 @@ def _text_inputs(collection: Collection) -> dict[int, str]:
 
 def _lacking(feature_set: FeatureSet, inputs: dict[int, str]) -> dict[int, str]:
     """The content keys of the videos whose features are absent, or are of an older input."""
-    stored = dict(feature_set.entries.values_list("video", "content_key"))
+    stored = dict(feature_set.entries.values_list("video__pk", "content_key"))
     keys = {pk: content_hash(feature_set.signature, inputs[pk]) for pk in sorted(inputs)}
     return {pk: key for pk, key in keys.items() if stored.get(pk) != key}
 

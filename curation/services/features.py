@@ -54,7 +54,7 @@ def find_feature_set(collection: Collection, name: str) -> FeatureSet:
 def write_shard(feature_set: FeatureSet, items: Sequence[FeatureItem]) -> None:
     with scratch_folder() as folder:
         frames, means = folder / "frames.safetensors", folder / "means.safetensors"
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "frames": np.concatenate([item.frames for item in items], dtype=np.float32),
             "offsets": np.cumsum([0, *(len(item.frames) for item in items)], dtype=np.int64),
         }
@@ -167,7 +167,7 @@ def _shards(shard_pks: Sequence[int]) -> Iterator[FeatureShard]:
 
 def mean_vectors(feature_set: FeatureSet) -> tuple[list[int], np.ndarray]:
     """The primary keys of the videos that have features, and each one's unit mean frame."""
-    entries = list(feature_set.entries.order_by("video").values_list("video", "shard", "row"))
+    entries = list(feature_set.entries.order_by("video").values_list("video__pk", "shard", "row"))
     places = defaultdict(list)
     for index, (_, shard_pk, row) in enumerate(entries):
         places[shard_pk].append((index, row))

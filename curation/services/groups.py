@@ -111,12 +111,11 @@ def plan_groups(
     held = held_video_ids(collection)
     usable = []
     left_out: dict[str, list[str]] = {"blank": [], "reported": [], "without features": []}
+    videos = listed_videos(collection).values_list(
+        "video_id", "pk", "split", "copy_of", "clip__blank", named=True
+    )
     # In order of id, so that ties fall the same way whatever order the files came in.
-    for video in sorted(
-        listed_videos(collection).values_list(
-            "video_id", "pk", "split", "copy_of", "clip__blank", named=True
-        )
-    ):
+    for video in sorted(videos):
         if video.clip__blank:
             left_out["blank"].append(video.video_id)
         elif video.pk in held:
@@ -180,7 +179,7 @@ def save_plan(plan: GroupPlan, progress: Progress = silent) -> Grouping:
             settings=asdict(plan.settings),
             complete=False,
         )
-    group_ids = []
+    group_ids: list[int] = []
     for some in chunks(plan.groups, _GROUPS_A_WRITE):
         progress("Saving groups", len(group_ids), len(plan.groups))
         with writing():

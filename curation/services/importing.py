@@ -155,13 +155,13 @@ def _read(
         inputs.files, tally.skipped_files = scan.files, scan.skipped
         tally.problems += scan.problems
         tally.notes += scan.notes
-    for path, read in (
+    for named, read in (
         (request.clips, read_clip_table),
         (request.urls, read_url_table),
         (request.captions, read_captions),
     ):
-        if path:
-            inputs.records.append(read(Path(path)))
+        if named:
+            inputs.records.append(read(Path(named)))
     if request.groups:
         path = Path(request.groups)
         lines = read_groups(path, need_captions=False)

@@ -235,19 +235,11 @@ def _clip(source: MediaFile, start: float | None, end: float | None, progress: P
 
 def _flag_copies(collection: Collection) -> None:
     """Of the videos that show the same thing, the original is the first that has captions."""
-    rows = listed_videos(collection).exclude(clip=None).order_by("pk")
-    videos = sorted(
-        rows.values_list(
-            "pk",
-            "copy_of",
-            "caption_count",
-            "clip",
-            "clip__fingerprint",
-            "clip__duration",
-            named=True,
-        ),
-        key=lambda video: not video.caption_count,
+    with_clips = listed_videos(collection).exclude(clip=None).order_by("pk")
+    rows = with_clips.values_list(
+        "pk", "copy_of", "caption_count", "clip", "clip__fingerprint", "clip__duration", named=True
     )
+    videos = sorted(rows, key=lambda video: not video.caption_count)
     copies = media.find_copies(
         [video.clip__fingerprint for video in videos], [video.clip__duration for video in videos]
     )

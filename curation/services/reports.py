@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from accounts.models import User
 from curation.core.caption_text import tidy
-from curation.models import Collection, Decision, Group, Member, Report, Video
+from curation.models import Collection, Decision, Group, Report, Video
 from curation.services.derived import refresh_availability
 from jobs.errors import Conflict
 from jobs.fence import writing
@@ -59,10 +59,9 @@ def resolve_report(
 def _refresh(report: Report) -> None:
     collection = report.group.collection
     if report.video is None:
-        same_videos = collection.groups.filter(set_key=report.group.set_key)
-        group_ids = same_videos.values_list("pk", flat=True)
+        groups = collection.groups.filter(set_key=report.group.set_key)
     else:
         original = report.video.copy_of_id or report.video.pk
         videos = Video.objects.filter(Q(pk=original) | Q(copy_of=original))
-        group_ids = Member.objects.filter(video__in=videos).values_list("group", flat=True)
-    refresh_availability(collection, sorted(set(group_ids)))
+        groups = collection.groups.filter(members__video__in=videos)
+    refresh_availability(collection, sorted(set(groups.values_list("pk", flat=True))))

@@ -49,7 +49,13 @@ class DatabaseCache:
     def put_many(self, items: Mapping[str, Judgement]) -> None:
         with writing():
             Entailment.objects.bulk_create(
-                [Entailment(key, *items[key]) for key in sorted(items)], ignore_conflicts=True
+                [
+                    Entailment(
+                        key=key, probability=items[key].probability, entails=items[key].entails
+                    )
+                    for key in sorted(items)
+                ],
+                ignore_conflicts=True,
             )
 
 

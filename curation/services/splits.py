@@ -33,7 +33,7 @@ def draw_splits(
     videos = list(listed_videos(collection).order_by("video_id"))
     families = _families(videos)
     worked_on = Member.objects.filter(group__collection=collection, group__frozen=True)
-    fixed = dict(worked_on.values_list("video", "group__split"))
+    fixed = dict(worked_on.values_list("video__pk", "group__split"))
     fixed |= {v.pk: v.split for v in videos if v.split_origin == Video.SplitOrigin.GIVEN}
     settled = {families[video.pk]: fixed[video.pk] for video in videos if video.pk in fixed}
 

@@ -44,7 +44,8 @@ def listed_videos(collection: Collection) -> QuerySet[Video]:
 def captions_of(video_pks: Iterable[int]) -> dict[int, list[str]]:
     captions = defaultdict(list)
     for some in chunks(set(video_pks)):
-        for video, text in VideoCaption.objects.filter(video__in=some).values_list("video", "text"):
+        rows = VideoCaption.objects.filter(video__in=some)
+        for video, text in rows.values_list("video__pk", "text"):
             captions[video].append(text)
     return captions
 
