@@ -1,0 +1,42 @@
+from axe_playwright_python.sync_playwright import Axe
+from django.test import Client
+
+from tests.frontend.routes import RULES, every_route
+from tests.frontend.site import address_of, make_site
+from tests.worker_page import start_working
+
+
+def test_axe_finds_no_serious_fault_on_any_page(page, sign_in, tmp_path, owner, with_tiny_models):
+    site = make_site(tmp_path, owner)
+    axe, faults, checked = Axe(), [], []
+
+    def check(name):
+        checked.append(name)
+        for fault in axe.run(page).response["violations"]:
+            if fault["impact"] in ("serious", "critical"):
+                faults.append(f"{name}: {fault['id']} at {fault['nodes'][0]['target']}")
+        if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+            faults.append(f"{name}: wider than the window")
+
+    start_working(page, f"/join/{site.campaign.code}/")
+    check("the worker's page, at work")
+    page.goto("/no/such/page/")
+    check("not found")
+
+    peek = Client()
+    peek.force_login(owner)
+    pages = [(name, pattern) for name, pattern in every_route() if RULES[name].read]
+    for name, pattern in sorted(pages, key=lambda route: RULES[route[0]].read != "stranger"):
+        if RULES[name].read != "stranger" and "collections" not in checked:
+            sign_in(owner)
+        address = address_of(site, name, pattern)
+        is_public = RULES[name].read == "stranger"
+        if name == "sign-in-link":
+            address = "/sign-in/spent/"
+        if (is_public and name != "media") or "html" in peek.get(address)["Content-Type"]:
+            page.goto(address, wait_until="networkidle" if name == "v1:docs" else "load")
+            if name == "invitation-link":
+                page.wait_for_url("**/work/**")
+            check(name)
+    assert len(checked) > 40
+    assert not faults, "\n".join(faults)
