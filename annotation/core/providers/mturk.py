@@ -1,0 +1,330 @@
+"""Amazon Mechanical Turk. A listing is a HIT, and a submission is an assignment."""
+
+import hashlib
+import re
+import time
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from annotation.core.money import MAX_CENTS, Cost, decimal_amount, mturk_cost, mturk_fee
+from annotation.core.providers import _checks, mturk_xml
+from annotation.core.providers._calls import Patience, ensure
+from annotation.core.providers.errors import MaybeDone, NotDone
+from annotation.core.providers.interface import (
+    Arrival,
+    Bonus,
+    Ending,
+    Listing,
+    ListingState,
+    Offer,
+    PreparedBonus,
+    Status,
+    Submission,
+)
+from annotation.core.providers.mturk_client import MTurkClient, MTurkSettings, Refused
+
+__all__ = ["CLOSURE_NOTICE", "MTurkProvider"]
+
+CLOSURE_NOTICE = (
+    "AWS has announced that Mechanical Turk closes permanently on 30 September 2026. "
+    "Use Prolific or a link for new work. Old batch results can still be imported."
+)
+
+_PREVIEW = "ASSIGNMENT_ID_NOT_AVAILABLE"
+_ID = re.compile("[A-Z0-9]{1,64}")
+_WORKER_ID = re.compile("A[A-Z0-9]{1,63}")
+_HIT_ID_IN_A_MESSAGE = re.compile(r"\b[A-Z0-9]{30}\b")
+_SCREENERS = {
+    "countries",
+    "min_approval_rate",
+    "min_approved_tasks",
+    "with_qualifications",
+    "without_qualifications",
+}
+_STATUSES = {
+    "Submitted": Status.SUBMITTED,
+    "Approved": Status.APPROVED,
+    "Rejected": Status.REJECTED,
+}
+_DAY = 86_400
+# A request token guards a HIT for a day, so a list of HITs this old is still enough.
+_SECONDS_TO_TRUST_THE_LIST = 3600
+
+
+class MTurkProvider:
+    """Keep one for a run of `publish` calls, which then list the account's HITs only once."""
+
+    name = "mturk"
+    currency = "USD"
+    pays_workers = True
+    bonus_is_repeatable = True
+
+    def __init__(self, settings: MTurkSettings, patience: Patience | None = None) -> None:
+        self.settings = settings
+        self._client = MTurkClient(settings, patience or Patience())
+        self._hit_ids: dict[str, str] = {}
+        self._hit_types: dict[str, str] = {}
+        self._listed_at = 0.0
+
+    def balance(self) -> int:
+        return _cents(self._client.read("get_account_balance")["AvailableBalance"])
+
+    def cost(self, reward_cents: int, places: int) -> Cost:
+        return mturk_cost(reward_cents, places)
+
+    def check(self, offer: Offer) -> None:
+        _checks.check_offer(offer, "MTurk", self.currency, _SCREENERS)
+        _checks.check_text("The title", offer.title, 128)
+        _checks.check_text("The description with its rules", offer.description_with_rules, 2000)
+        _checks.check_text("The keywords", offer.keywords, 1000, least=0)
+        _checks.check_number("The minutes allowed", offer.allowed_minutes, 1, 365 * 24 * 60)
+        _checks.check_number("The days on offer", offer.lifetime_days, 1, 365)
+        _checks.check_number("The days until approval", offer.auto_approval_days, 0, 30)
+        # An address of this length keeps the question far below its 65,535 bytes.
+        local = _checks.is_loopback(self.settings.endpoint)
+        _checks.check_address("The task's address", offer.url, allow_loopback=local)
+        mturk_xml.requirements(offer.screeners)
+
+    def publish(self, offer: Offer) -> Listing:
+        self.check(offer)
+        if time.time() - self._listed_at > _SECONDS_TO_TRUST_THE_LIST:
+            self.listings()
+        if offer.key in self._hit_ids:
+            return _listing(self._hit(self._hit_ids[offer.key]))
+        hit_type = self._hit_type(offer)
+        try:
+            hit = self._client.write(
+                "create_hit_with_hit_type",
+                HITTypeId=hit_type,
+                MaxAssignments=offer.places,
+                LifetimeInSeconds=offer.lifetime_days * _DAY,
+                Question=mturk_xml.external_question(offer.url),
+                RequesterAnnotation=offer.key,
+                UniqueRequestToken=offer.key,
+            )["HIT"]
+        except Refused as refusal:
+            if "HitAlreadyExists" not in refusal.words:
+                raise
+            named = _HIT_ID_IN_A_MESSAGE.search(refusal.words.replace(offer.key, ""))
+            if existing := _listing(self._hit(named[0])) if named else self.find(offer.key):
+                return existing
+            raise MaybeDone("MTurk has this HIT but does not list it yet. Try again.") from None
+        self._hit_ids[offer.key] = hit["HITId"]
+        return _listing(hit)
+
+    def listings(self) -> list[Listing]:
+        """Every HIT of the account, ours or not."""
+        started = time.time()
+        found = [_listing(hit) for hit in self._client.pages("list_hits", "HITs")]
+        self._hit_ids, self._listed_at = {one.key: one.id for one in found}, started
+        return found
+
+    def find(self, key: str) -> Listing | None:
+        return next((one for one in self.listings() if one.key == key), None)
+
+    def pause(self, listing_id: str) -> None:
+        self.close(listing_id)
+
+    def resume(self, listing_id: str) -> None:
+        self.offer_until(listing_id, datetime.now(UTC) + timedelta(days=Offer.lifetime_days))
+
+    def close(self, listing_id: str) -> None:
+        self.offer_until(listing_id, datetime(2015, 1, 1, tzinfo=UTC))
+
+    def offer_until(self, listing_id: str, end: datetime) -> None:
+        if end > datetime.now(UTC) + timedelta(days=365):
+            raise NotDone("A HIT can stay on offer for at most 365 days.")
+        self._client.write("update_expiration_for_hit", HITId=listing_id, ExpireAt=end)
+
+    def grow(self, listing_id: str, places: int) -> None:
+        _checks.check_places(places)
+        now = self._hit(listing_id)["MaxAssignments"]
+        if now >= places:
+            return
+        if now < 10 <= places:
+            raise NotDone("A HIT with under ten places cannot grow to ten. Publish another.")
+        try:
+            self._client.write(
+                "create_additional_assignments_for_hit",
+                HITId=listing_id,
+                NumberOfAdditionalAssignments=places - now,
+                # Two processes that saw the same count cannot both add to it.
+                UniqueRequestToken=_digest(f"{listing_id} from {now}"),
+            )
+        except Refused:
+            if self._hit(listing_id)["MaxAssignments"] < places:
+                raise
+
+    def arrival(self, query: Mapping[str, str]) -> Arrival:
+        """Never verified: MTurk tells who holds an assignment only once it is submitted."""
+        hit = _checks.parameter(query, "hitId", _ID)
+        if query.get("assignmentId") == _PREVIEW:
+            return Arrival("", "", hit, preview=True)
+        worker = _checks.parameter(query, "workerId", _WORKER_ID)
+        return Arrival(worker, _checks.parameter(query, "assignmentId", _ID), hit)
+
+    def ending(self, arrival: Arrival, code: str) -> Ending:
+        # Not the query's `turkSubmitTo`, which anybody can forge.
+        url = f"{self.settings.worker_site}/mturk/externalSubmit"
+        return Ending("post", url, {"assignmentId": arrival.submission_id, "code": code}, code)
+
+    def submissions(self, listing_id: str) -> list[Submission]:
+        return [
+            Submission(
+                one["AssignmentId"],
+                one["WorkerId"],
+                listing_id,
+                _STATUSES.get(one["AssignmentStatus"], Status.OTHER),
+                (one["SubmitTime"] - one["AcceptTime"]).total_seconds(),
+                mturk_xml.read_answers(one.get("Answer", "")),
+            )
+            for one in self._client.pages(
+                "list_assignments_for_hit", "Assignments", HITId=listing_id
+            )
+        ]
+
+    def approve(self, submission_id: str) -> None:
+        status = self._status(submission_id)
+        if status == "Approved":
+            return
+        try:
+            self._client.write(
+                "approve_assignment",
+                AssignmentId=submission_id,
+                OverrideRejection=status == "Rejected",
+            )
+        except Refused:
+            if self._status(submission_id) != "Approved":
+                raise
+
+    def reject(self, submission_id: str, reason: str) -> None:
+        _checks.check_text("The reason for a rejection", reason, 1024)
+        ensure(
+            lambda: self._status(submission_id) == "Rejected",
+            lambda: self._client.write(
+                "reject_assignment", AssignmentId=submission_id, RequesterFeedback=reason
+            ),
+        )
+
+    def prepare_bonus(self, bonus: Bonus) -> PreparedBonus:
+        _checks.check_key(bonus.key)
+        _checks.check_number("A bonus in cents", bonus.cents, 1, MAX_CENTS)
+        _checks.check_text("The reason for a bonus", bonus.reason, 1000)
+        cost = Cost(bonus.cents, mturk_fee(bonus.cents), self.currency)
+        return PreparedBonus(bonus, _digest(bonus.key), cost)
+
+    def pay_bonus(self, prepared: PreparedBonus) -> None:
+        bonus = prepared.bonus
+        # The token is forgotten after a day. The reference in the reason stays.
+        reference = f"(ref. {prepared.ticket})"
+        try:
+            ensure(
+                lambda: any(
+                    reference in paid.get("Reason", "")
+                    for paid in self._bonuses(bonus.submission_id)
+                ),
+                lambda: self._client.write(
+                    "send_bonus",
+                    WorkerId=bonus.worker_id,
+                    AssignmentId=bonus.submission_id,
+                    BonusAmount=decimal_amount(bonus.cents),
+                    Reason=f"{bonus.reason} {reference}",
+                    UniqueRequestToken=prepared.ticket,
+                ),
+            )
+        except Refused as refusal:
+            if prepared.ticket in refusal.words or re.search("(?i)token|duplicate", refusal.words):
+                raise MaybeDone("MTurk has seen this bonus but does not list it yet.") from None
+            raise
+
+    def bonuses_paid(self, submission_id: str) -> list[int]:
+        return [_cents(paid["BonusAmount"]) for paid in self._bonuses(submission_id)]
+
+    def qualification(self, name: str, description: str) -> str:
+        """The id of our qualification of this name, made if need be. Workers can read both."""
+        _checks.check_text("A qualification's name", name, 128)
+        _checks.check_text("A qualification's description", description, 2000)
+        for kind in self._client.pages(
+            "list_qualification_types",
+            "QualificationTypes",
+            MustBeRequestable=False,
+            MustBeOwnedByCaller=True,
+        ):
+            if kind["Name"] == name:
+                return kind["QualificationTypeId"]
+        return self._client.write(
+            "create_qualification_type",
+            Name=name,
+            Description=description,
+            QualificationTypeStatus="Active",
+        )["QualificationType"]["QualificationTypeId"]
+
+    def grant(self, qualification_id: str, worker_id: str) -> None:
+        self._client.write(
+            "associate_qualification_with_worker",
+            QualificationTypeId=qualification_id,
+            WorkerId=worker_id,
+            IntegerValue=1,
+            SendNotification=False,
+        )
+
+    def revoke(self, qualification_id: str, worker_id: str) -> None:
+        kind = {"QualificationTypeId": qualification_id}
+        holders = "list_workers_with_qualification_type", "Qualifications"
+        ensure(
+            lambda: all(
+                holder["WorkerId"] != worker_id
+                for holder in self._client.pages(*holders, Status="Granted", **kind)
+            ),
+            lambda: self._client.write(
+                "disassociate_qualification_from_worker", WorkerId=worker_id, **kind
+            ),
+        )
+
+    def _hit_type(self, offer: Offer) -> str:
+        values = {
+            "Title": offer.title,
+            "Description": offer.description_with_rules,
+            "Keywords": offer.keywords,
+            "Reward": decimal_amount(offer.reward_cents),
+            "AssignmentDurationInSeconds": offer.allowed_minutes * 60,
+            "AutoApprovalDelayInSeconds": offer.auto_approval_days * _DAY,
+            "QualificationRequirements": mturk_xml.requirements(offer.screeners),
+        }
+        if (key := repr(values)) not in self._hit_types:
+            # Equal values give the same type, so this is as safe to repeat as a read.
+            self._hit_types[key] = self._client.read("create_hit_type", **values)["HITTypeId"]
+        return self._hit_types[key]
+
+    def _hit(self, hit_id: str) -> dict[str, Any]:
+        return self._client.read("get_hit", HITId=hit_id)["HIT"]
+
+    def _status(self, assignment_id: str) -> str:
+        found = self._client.read("get_assignment", AssignmentId=assignment_id)
+        return found["Assignment"]["AssignmentStatus"]
+
+    def _bonuses(self, assignment_id: str) -> list[dict[str, Any]]:
+        pages = self._client.pages
+        return list(pages("list_bonus_payments", "BonusPayments", AssignmentId=assignment_id))
+
+
+def _listing(hit: dict[str, Any]) -> Listing:
+    is_open = hit["HITStatus"] in ("Assignable", "Unassignable")
+    is_open = is_open and hit["Expiration"] > datetime.now(UTC)
+    return Listing(
+        hit["HITId"],
+        hit.get("RequesterAnnotation", ""),
+        ListingState.OPEN if is_open else ListingState.CLOSED,
+        hit["MaxAssignments"],
+        _cents(hit["Reward"]),
+    )
+
+
+def _cents(dollars: str) -> int:
+    return int(Decimal(dollars) * 100)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""Stand-ins on loopback for the paid crowd platforms, which the real clients talk to."""
