@@ -1,0 +1,133 @@
+"""Instant hints on a draft caption, from its wording alone. They advise, and never block."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from curation.core.caption_text import MAX_TYPED_CHARACTERS
+
+__all__ = ["HINT_CODES", "Hint", "hints"]
+
+_MESSAGES = {
+    "listing": "This seems to go through the videos one by one. "
+    "Can you say, once, what is true of them all?",
+    "sum": "Does each video show this many? If you added them up across videos, "
+    "say what one video shows instead.",
+    "short": "Can you make this a full sentence, with who or what is there and what happens?",
+    "vague": "This would fit almost any video. What exactly do these have in common?",
+}
+HINT_CODES = tuple(_MESSAGES)
+
+_Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Hint:
+    """`start` and `end` count code points of the text as given."""
+
+    code: str
+    start: int
+    end: int
+    message: str
+
+
+def _any(words: str) -> str:
+    return f"(?:{'|'.join(words.split())})"
+
+
+def _pattern(*choices: str) -> re.Pattern[str]:
+    return re.compile("|".join(choices), re.IGNORECASE)
+
+
+_CLIP = _any("video vid clip scene")
+_PLACE = _any("first second third fourth fifth sixth last final next other 1st 2nd 3rd [4-6]th")
+_CORNER = _any("left right top bottom middle")
+_FEW = _any("one two three four five six")
+_MANY = _any(r"three four five six seven eight nine ten eleven twelve dozen [3-9] 1[0-9]")
+_PERSON = _any(
+    "m[ae]n wom[ae]n persons? people ppl boys? girls? kids? child children guys? lady ladies "
+    "baby babies toddlers? teens? teenagers? adults? humans? individuals? someone somebody"
+)
+_BE = _any("is are was were has have shows?")
+
+_POINTS_AT_A_VIDEO = _pattern(
+    rf"\b(?:{_PLACE}|{_CORNER}|one|another|some|most) {_CLIP}s?\b(?! ?gam)",
+    rf"\b{_CLIP} ?#?(?:[1-9]|{_FEW})\b|\b{_CLIP} [a-f] ?[:)-]",
+    rf"\b(?:{_FEW}|[1-9]|some|most|half|rest) of (?:them|the {_CLIP}s)\b",
+    rf"\b(?:the (?:{_PLACE}|rest)|{_PLACE} {_FEW}|(?:top|bottom) (?:left|right)) {_BE}\b",
+    rf"\bin (?:the {_PLACE}(?: one)?|another|one)(?= *(?:[,.;]|$|an? |and\b))",
+    r"(?<!\S)\(?1[.):].+\s\(?2[.):]",
+    rf"\b(?:one|some)\b(?! hand).{{3,80}}(?:,|\band|\bwhile|\bbut) (?:another|(?:the )?others?|"
+    rf"(?:one|some) {_BE})\b",
+    r"\b(?:respectively|whereas)\b|\beither\b.+\bor\b",
+)
+_BREAK = _pattern(r"[,;/|\n]|\.(?!\d)| - |\b(?:and|or|but|then)\b")
+_HAS_A_SUBJECT = _pattern(
+    rf"\s*(?:there {_BE} )?(?:(?:an?|one|some|another) )?(?:\w+ )?{_PERSON} \w+ \w+",
+    rf"\s*(?:there {_BE} )?(?:an?|one|some|another) (?:\w+ ){{1,2}}(?:{_BE}|\w+ing|\w+s) \w+",
+    r"\s*(?:he|she|they|one|another) \w+s? \w+",
+)
+_HAS_AN_ACTION = _pattern(r"\s*\w+ing \w+")
+_A_COUNT = _pattern(
+    rf"(?<![\w.-])(?:half a )?{_MANY}(?= \w)(?! ?{_any('times? years? months? d point wheel')})"
+    rf"(?! {_any('wheeler sides? strands? legs feet steps seconds minutes hours by x')}\b)",
+    r"\b(?:in total|a total of|altogether)\b",
+    # Two people are so often in one video that only a second sign makes this a likely sum.
+    r"\b(?:two|2|both) \w+\b(?=.*\b(?:different|sep[ae]rate|their own|each(?! other))\b)",
+)
+_WORD = re.compile(r"[^\W_]+")
+_LEAST_WORDS = 3
+# A caption made of these alone says nothing that sets its videos apart.
+_SAYS_LITTLE = _pattern(
+    _PERSON,
+    _any(
+        """a an the this that these those some any all each every both other another same one
+        he she it they we i you them his her its their themselves himself herself there here s
+        is are was were be being been has have having had can do does doing did done
+        in on at of to with for from by about into and or as up around what how where who while
+        something somewhere anything everything everyone everybody things? stuff objects? items?
+        activity activities actions? tasks? work working events? places? ways? kinds? sorts?
+        types? life time lots? many several group various different similar common random
+        everyday daily normal nice good great fun interesting cool very really like busy
+        videos? clips? scenes? camera screen front filmed filming recorded recording
+        shown? shows showing see seen watch appears? present happen(?:s|ing)? going taking
+        mov(?:es?|ing) us(?:es?|ing) mak(?:es?|ing) perform(?:s|ing)? try(?:ing)? tries
+        enjoy(?:s|ing)? interact(?:s|ing)? engag(?:ed|ing) involved participating
+        demonstrat(?:es|ing) inside outside indoors outdoors"""
+    ),
+)
+
+
+def hints(text: str, *, single_video: bool = False) -> list[Hint]:
+    """At most one hint of each code, for English. A single video has nothing to list or add up."""
+    text = text[:MAX_TYPED_CHARACTERS]
+    words = list(_WORD.finditer(text))
+    if not words:
+        return []
+    whole = words[0].start(), words[-1].end()
+    spans: dict[str, _Span | None] = {}
+    if not single_video:
+        spans["listing"] = _found(_POINTS_AT_A_VIDEO, text) or _parallel_clauses(text)
+        spans["sum"] = None if spans["listing"] else _found(_A_COUNT, text)
+    if len(words) < _LEAST_WORDS:
+        spans["short"] = whole
+    elif all(_SAYS_LITTLE.fullmatch(word[0]) for word in words):
+        spans["vague"] = whole
+    return [Hint(code, *span, _MESSAGES[code]) for code, span in spans.items() if span]
+
+
+def _found(pattern: re.Pattern[str], text: str) -> _Span | None:
+    found = pattern.search(text)
+    return found.span() if found else None
+
+
+def _parallel_clauses(text: str) -> _Span | None:
+    """Three clauses side by side, or two with punctuation and no conjunction between them."""
+    cuts = [(0, 0), *(cut.span() for cut in _BREAK.finditer(text)), (len(text), len(text))]
+    parts = [(before[1], after[0]) for before, after in pairwise(cuts)]
+    subjects = [part for part in parts if _HAS_A_SUBJECT.match(text, *part)]
+    clauses = [part for part in parts if part in subjects or _HAS_AN_ACTION.match(text, *part)]
+    spliced = any(not _WORD.search(text, a[1], b[0]) for a, b in pairwise(subjects))
+    if len(clauses) < 3 and not spliced:
+        return None
+    return clauses[0][0], clauses[-1][1]
