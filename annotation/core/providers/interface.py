@@ -155,12 +155,19 @@ class Provider(Protocol):
     `pay_bonus` where `bonus_is_repeatable` is false.
     """
 
-    name: str
-    # False where the researcher pays from a sheet. Reviews and bonuses are then refused.
-    pays_workers: bool
-    # If false: commit a record of the attempt, call `pay_bonus` once, and repeat it only after
-    # `NotDone`. After `MaybeDone` or a crash, a person settles it, helped by `bonuses_paid`.
-    bonus_is_repeatable: bool
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def pays_workers(self) -> bool:
+        """False where the researcher pays from a sheet. Reviews and bonuses are then refused."""
+
+    @property
+    def bonus_is_repeatable(self) -> bool:
+        """If false, commit a record of the attempt first, and repeat it only after `NotDone`.
+
+        After `MaybeDone` or a crash a person settles it, helped by `bonuses_paid`.
+        """
 
     @property
     def currency(self) -> str: ...

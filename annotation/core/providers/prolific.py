@@ -110,8 +110,12 @@ class ProlificProvider:
         # An earlier attempt's draft may differ from the offer that was now confirmed.
         fields = self._study_fields(offer)
         del fields["project"]
-        self._client.write(f"studies/{listing.id}/", fields, "PATCH")
+        ensure(
+            lambda: self._study(listing.id).state != ListingState.DRAFT,
+            lambda: self._client.write(f"studies/{listing.id}/", fields, "PATCH"),
+        )
         self._move(listing.id, "PUBLISH", unless=set(ListingState) - {ListingState.DRAFT})
+        # Not read back: a failure of that read would say "not done" of a live study.
         return Listing(listing.id, offer.key, ListingState.OPEN, offer.places, offer.reward_cents)
 
     def find(self, key: str) -> Listing | None:

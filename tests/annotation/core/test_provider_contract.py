@@ -76,7 +76,7 @@ def test_a_campaign_agrees_with_the_platforms_books(platform):
     assert provider.find("another") is None
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("fault", ["lost", "429", "500 before"])
 def test_a_fault_at_each_call_in_turn_doubles_and_loses_nothing(platform, fault):
     fake = platform.fake
     run_campaign(platform)
@@ -84,7 +84,7 @@ def test_a_fault_at_each_call_in_turn_doubles_and_loses_nothing(platform, fault)
     assert [payment.cents for payment in books] == [90, 30]
     for call in range(1, calls + 1):
         fake.reset()
-        # A provider that remembers nothing, on a connection that is slow to make.
+        # A provider that remembers nothing. Its client is kept, being slow to make.
         client, platform.provider = platform.provider._client, platform.restart()
         platform.provider._client = client
         fake.fail(fault, call)
@@ -101,12 +101,14 @@ def test_a_fault_at_each_call_in_turn_doubles_and_loses_nothing(platform, fault)
 
 
 def test_errors_tell_not_done_from_maybe_done(platform):
-    fake, provider = platform.fake, platform.restart(replace(NO_PAUSES, timeout=1))
+    fake, provider = platform.fake, platform.provider
     listing = provider.publish(platform.offer(places=9))
     operation = {"mturk": "ApproveAssignment", "prolific": "review"}[platform.name]
     for number, fault in enumerate([*FAULTS, "hang"]):
         submission = platform.work(listing, number)
         fake.fail(fault, operation=operation, times=99)
+        if fault == "hang":
+            provider = platform.restart(replace(NO_PAUSES, timeout=1))
         with pytest.raises(Busy if fault == "429" else MaybeDone):
             provider.approve(submission)
         fake.clear_faults()

@@ -1,0 +1,189 @@
+"""What a worker's page records, and the flags that it raises for a person to read.
+
+The page's figures can be forged and have innocent causes, such as dictation. No flag decides pay.
+"""
+
+import json
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from curation.core.errors import InputError
+from curation.core.wording import counted
+
+__all__ = ["DISCLOSURE", "Flag", "Signals", "answer_key", "flags", "read_signals"]
+
+DISCLOSURE = (
+    "To check quality, this page records how long you take, how much of each video you play, "
+    "how many keys you press (not which), how much text you paste, and how often and how long "
+    "you leave the page. We also compare your answers with each other and with other people's. "
+    "A person reads these records; no program decides your pay."
+)
+
+_LONGEST_JSON = 10_000
+_MOST_CLIPS = 200
+_LARGEST = 10**7
+_COUNTS = ("keystrokes", "pasted_characters", "times_away")
+_TIMES = ("seconds", "seconds_away")
+
+_LEAST_SECONDS = 4
+_FASTEST_CHARACTERS_A_SECOND = 12
+_LEAST_SHARE_PLAYED = 0.25
+_LONG_ABSENCE = 30
+_MANY_ABSENCES = 3
+# Short captions such as "a man is playing a guitar" recur honestly, since groups overlap.
+_OWN_REPEATS_OF_A_SHORT_ANSWER = 3
+_WORDS_UNLIKELY_TO_RECUR = 10
+_CHATBOT = re.compile(
+    r"\bas an ai\b|\blanguage model\b|\bi (?:cannot|can.t|am unable to) (?:view|watch|access)\b"
+    r"|^(?:sure|certainly|of course)[,!]"
+    r"|\bhere(?:.s| is) (?:a|the|one) (?:\w+ )?(?:caption|sentence)"
+    r"|\b(?:common|shared|unifying|overarching) (?:theme|thread)\b|\bshowcas(?:e|es|ing)\b"
+    r"|\bindividuals (?:\w+ )?engag\w+ in\b|\bdiverse (?:range|array|settings)\b|\*\*\w"
+    r"|\blet me know if\b|\bbased on the (?:descriptions?|information) (?:you )?provided\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Signals:
+    """For one answer. The JSON has the same names. None is what the page did not record."""
+
+    seconds: float | None = None
+    # For each clip, the share of it that was played, from 0 to 1.
+    played: tuple[float, ...] | None = None
+    keystrokes: int | None = None
+    pasted_characters: int | None = None
+    times_away: int | None = None
+    seconds_away: float | None = None
+
+
+@dataclass(frozen=True)
+class Flag:
+    code: str
+    reason: str
+
+
+def read_signals(content: object, clips: int | None = None) -> Signals:
+    """From JSON text, or its parsed value. Keep the answer even if this refuses its signals."""
+    if isinstance(content, str):
+        if len(content) > _LONGEST_JSON:
+            raise InputError(f"The signals are over {_LONGEST_JSON:,} characters long.")
+        try:
+            content = json.loads(content or "{}")
+        except (ValueError, RecursionError):
+            raise InputError("The signals are not valid JSON.") from None
+    if not isinstance(content, dict):
+        raise InputError("The signals must be a JSON object.")
+    values: dict[str, Any] = {
+        name: _number(name, content[name], _LARGEST, whole=name in _COUNTS)
+        for name in (*_COUNTS, *_TIMES)
+        if content.get(name) is not None
+    }
+    if (played := content.get("played")) is not None:
+        is_list = isinstance(played, list | tuple) and len(played) <= _MOST_CLIPS
+        if not is_list or clips not in (None, len(played)):
+            raise InputError("The signal 'played' must be a list with one share for each clip.")
+        values["played"] = tuple(_number("played", share, 1) for share in played)
+    return Signals(**values)
+
+
+def answer_key(text: str) -> str:
+    """Answers with equal keys are repeats: case, spacing and punctuation do not count."""
+    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def flags(
+    text: str,
+    signals: Signals,
+    *,
+    server_seconds: float | None = None,
+    own_answers: Sequence[str] = (),
+    other_answers: Sequence[str] = (),
+) -> list[Flag]:
+    """`own_answers` are this worker's other captions, and `other_answers` other workers'.
+
+    `server_seconds`, from serving the task to its answer, caps the time that the page claims.
+    """
+    times = [time for time in (signals.seconds, server_seconds) if time is not None]
+    chatbot = _CHATBOT.search(text)
+    reasons = {
+        "unrecorded": signals == Signals() and "The page sent no usable record of the work.",
+        "fast": times and _too_fast(text, min(times)),
+        "unplayed": _unplayed(signals.played or ()),
+        "pasted": _pasted(text, signals),
+        "untyped": _untyped(text, signals),
+        "away": _away(signals),
+        "repeated": _repeated(text, own_answers),
+        "copied": _copied(text, other_answers),
+        "chatbot": chatbot and f"The wording {chatbot[0]!r} is typical of a chatbot.",
+    }
+    return [Flag(code, reason) for code, reason in reasons.items() if isinstance(reason, str)]
+
+
+def _number(name: str, value: Any, most: int, whole: bool = False) -> Any:
+    if type(value) not in ((int,) if whole else (int, float)) or not 0 <= value <= most:
+        kind = "whole number" if whole else "number"
+        raise InputError(f"The signal {name!r} must be a {kind} from 0 to {most:,}.")
+    return value
+
+
+def _too_fast(text: str, seconds: float) -> str | None:
+    if seconds >= _LEAST_SECONDS + len(text) / _FASTEST_CHARACTERS_A_SECOND:
+        return None
+    return f"Watching and writing {counted(len(text), 'character')} took {seconds:.1f} seconds."
+
+
+def _unplayed(played: Sequence[float]) -> str | None:
+    skipped = sum(share < _LEAST_SHARE_PLAYED for share in played)
+    if not skipped:
+        return None
+    clips = counted(len(played), "clip")
+    return f"Under {_LEAST_SHARE_PLAYED:.0%} was played of {skipped} of {clips}."
+
+
+def _pasted(text: str, signals: Signals) -> str | None:
+    pasted = signals.pasted_characters or 0
+    if not text or pasted < len(text) / 2:
+        return None
+    return f"{counted(pasted, 'character')} pasted, for an answer of {len(text)}."
+
+
+def _untyped(text: str, signals: Signals) -> str | None:
+    keys = signals.keystrokes
+    if keys is None or keys + (signals.pasted_characters or 0) >= len(text) / 2:
+        return None
+    return (
+        f"{counted(keys, 'keystroke')} for {counted(len(text), 'character')}. "
+        "Dictation and phone keyboards do this too."
+    )
+
+
+def _away(signals: Signals) -> str | None:
+    times, seconds = signals.times_away or 0, signals.seconds_away or 0
+    if times < _MANY_ABSENCES and seconds < _LONG_ABSENCE:
+        return None
+    return f"Left the page {counted(times, 'time')}, for {seconds:.0f} seconds in all."
+
+
+def _matches(text: str, answers: Sequence[str]) -> tuple[int, bool]:
+    """How many answers repeat this one, and whether it is too long to recur by chance."""
+    key = answer_key(text)
+    count = sum(answer_key(answer) == key for answer in answers) if key else 0
+    return count, len(key.split()) >= _WORDS_UNLIKELY_TO_RECUR
+
+
+def _repeated(text: str, own_answers: Sequence[str]) -> str | None:
+    count, is_long = _matches(text, own_answers)
+    if count < (1 if is_long else _OWN_REPEATS_OF_A_SHORT_ANSWER):
+        return None
+    return f"This worker gave the same answer {counted(count, 'other time')}."
+
+
+def _copied(text: str, other_answers: Sequence[str]) -> str | None:
+    count, is_long = _matches(text, other_answers)
+    if not (count and is_long):
+        return None
+    return f"This long answer matches {counted(count, 'answer')} by others, word for word."
