@@ -86,7 +86,7 @@ def agreement(answers: Sequence[str | None]) -> float | None:
 
 def _ideas(caption: str) -> set[frozenset[str | int]]:
     """Each noun or verb as its base forms and its commonest senses."""
-    ideas = set()
+    ideas: set[frozenset[str | int]] = set()
     for token in nouns_and_verbs(caption[:MAX_TYPED_CHARACTERS]):
         forms = {token.word}
         for pos in (wordnet.NOUN, wordnet.VERB):

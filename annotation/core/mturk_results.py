@@ -25,7 +25,8 @@ _STATUSES = {
 _CAPTION = re.compile("caption|description|sentence|summary|text")
 _VIDEO = re.compile("vid|clip|url|youtube")
 _ABOUT_A_VIDEO = re.compile("start|end|time|duration|caption|title|count|thumb|poster|label")
-_SECONDS = re.compile(r"[0-9]{1,8}(\.[0-9]+)?")
+# MTurk writes whole seconds, so 1.250 has a thousands mark.
+_SECONDS = re.compile(r"[0-9]{1,8}(\.0{1,2})?")
 # What MTurk writes for a field that was left empty.
 _BLANK = "{}"
 
@@ -143,7 +144,7 @@ def _answer(place: str, row: Mapping[str, str], mapping: ColumnMapping) -> Batch
         raise InputError("AssignmentStatus must be Submitted, Approved or Rejected.")
     seconds = value("WorkTimeInSeconds")
     if seconds and not _SECONDS.fullmatch(seconds):
-        raise InputError("WorkTimeInSeconds must be a plain number, like 1250.")
+        raise InputError("WorkTimeInSeconds must be a whole number, like 1250.")
     cells = [value(title) for title in mapping.videos]
     if mapping.separator:
         cells = [part.strip() for cell in cells for part in cell.split(mapping.separator)]

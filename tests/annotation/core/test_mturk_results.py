@@ -50,6 +50,7 @@ def test_a_batch_is_read_with_a_guessed_or_a_given_mapping(batch):
         ('"S2"', '"S1"', "line 4: This assignment is also on line 2"),
         ('"Rejected"', '"AWORKER2"', "line 4: AssignmentStatus"),
         ('"41"', '"NaN"', "line 2: WorkTimeInSeconds"),
+        ('"41"', '"1.250"', "line 2: WorkTimeInSeconds"),
         ('"c|d"', '""', "names no video"),
     ],
 )
