@@ -49,6 +49,9 @@ class Clip(models.Model):
     blank = models.BooleanField()
     fingerprint = models.TextField()
 
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=models.Q(blank=True), name="blank_clips")]
+
     def __str__(self) -> str:
         return self.playable_file
 
@@ -86,6 +89,10 @@ class Video(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["collection", "video_id"], name="one_video_an_id")
         ]
+        # Counts and searches read this alone, in the order of the rows that they join.
+        indexes = [
+            models.Index(fields=["collection", "id", "is_source", "video_id"], name="listed_videos")
+        ]
 
     def __str__(self) -> str:
         return self.video_id
@@ -103,3 +110,17 @@ class VideoCaption(models.Model):
 
     def __str__(self) -> str:
         return self.text
+
+
+class VideoWords(models.Model):
+    """The distinct words of a video's captions. Search reads these: one short row a video.
+
+    A migration gives it a full-text index. On SQLite that rests on triggers, which a migration
+    that rebuilds this table must make again.
+    """
+
+    video = models.OneToOneField(Video, models.CASCADE, primary_key=True, related_name="words")
+    line = models.TextField()
+
+    def __str__(self) -> str:
+        return self.line
