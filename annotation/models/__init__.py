@@ -1,5 +1,15 @@
-from annotation.models.assignments import Assignment, Task
-from annotation.models.campaigns import Campaign, Instructions
+from annotation.models.assignments import Assignment, Participation, Task
+from annotation.models.campaigns import Block, Campaign, FlagReview, Instructions, KnownAnswer
 from annotation.models.workers import Worker
 
-__all__ = ["Assignment", "Campaign", "Instructions", "Task", "Worker"]
+__all__ = [
+    "Assignment",
+    "Block",
+    "Campaign",
+    "FlagReview",
+    "Instructions",
+    "KnownAnswer",
+    "Participation",
+    "Task",
+    "Worker",
+]

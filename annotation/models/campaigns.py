@@ -1,11 +1,17 @@
 from django.conf import settings
 from django.db import models
 
-from curation.models import Collection
+from annotation.core import grading
+from annotation.models.workers import Worker
+from curation.models import Collection, Group
 
 
 class Campaign(models.Model):
-    """A set of groups offered to workers."""
+    """A set of groups, or of single videos, offered to workers."""
+
+    class Subject(models.TextChoices):
+        GROUP = "group", "What a group's videos share"
+        VIDEO = "video", "One video at a time"
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -17,9 +23,24 @@ class Campaign(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.OPEN)
     # The secret part of the invitation link.
     code = models.CharField(max_length=40, unique=True)
+    subject = models.CharField(max_length=5, choices=Subject, default=Subject.GROUP)
     answers_per_group = models.PositiveSmallIntegerField(default=1)
+    # For the test split. Null means as many as for the others.
+    test_answers_per_group = models.PositiveSmallIntegerField(null=True)
     sound = models.BooleanField(default=False)
     reservation_minutes = models.PositiveIntegerField(default=15)
+    coach = models.BooleanField(default=True)
+    # Whether each worker first answers the collection's practice groups.
+    practice = models.BooleanField(default=False)
+    # A check group comes after so many answers. 0 means never.
+    check_every = models.PositiveSmallIntegerField(default=0)
+    is_pilot = models.BooleanField(default=False)
+    # The round whose instructions and settings this one started from.
+    previous = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # How its groups were chosen, for the next round. No splits means all.
+    splits = models.JSONField(default=list)
+    alike_first = models.BooleanField(default=False)
+    min_likeness = models.FloatField(null=True)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -39,6 +60,10 @@ class Instructions(models.Model):
     version = models.PositiveIntegerField()
     # The fields of `annotation.core.instructions.InstructionText`.
     content = models.JSONField()
+    author = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    note = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -48,3 +73,68 @@ class Instructions(models.Model):
 
     def __str__(self) -> str:
         return f"Instructions v{self.version}"
+
+
+class KnownAnswer(models.Model):
+    """A group that trains or checks workers, in any of the collection's campaigns."""
+
+    class Use(models.TextChoices):
+        PRACTICE = "practice"
+        CHECK = "check"
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="known_answers")
+    group = models.OneToOneField(Group, models.CASCADE, related_name="known_answer")
+    use = models.CharField(max_length=10, choices=Use)
+    # Good captions. With none, the right answer is "nothing in common".
+    captions = models.JSONField(default=list)
+    # Shown after a practice answer, beside the grade's own feedback.
+    feedback = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Known answer of group {self.group_id}"
+
+    @property
+    def for_grading(self) -> grading.KnownAnswer:
+        return grading.KnownAnswer(tuple(self.captions))
+
+
+class Block(models.Model):
+    """A worker who gets no more work in a collection. A lifted block stays, as a record."""
+
+    collection = models.ForeignKey(Collection, models.CASCADE, related_name="blocks")
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="blocks")
+    reason = models.CharField(max_length=500)
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+    lifted_reason = models.CharField(max_length=500, blank=True)
+    lifted_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
+    )
+    lifted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["collection", "worker"],
+                condition=models.Q(lifted_at=None),
+                name="one_block_in_force",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Block of {self.worker}"
+
+
+class FlagReview(models.Model):
+    """A person has looked at a flagged answer. It changes neither the caption nor the pay."""
+
+    assignment = models.OneToOneField(
+        "annotation.Assignment", models.CASCADE, related_name="flag_review"
+    )
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"Review of assignment {self.assignment_id}"
