@@ -3,14 +3,15 @@ from django.db.models import F, Q
 
 from annotation.models.campaigns import Campaign, Instructions
 from annotation.models.workers import Worker
-from curation.models import Caption, Group
+from curation.models import Caption, Group, Video, VideoCaption
 
 
 class Task(models.Model):
-    """One group in one campaign, with its places."""
+    """One group, or one video, in one campaign, with its places."""
 
     campaign = models.ForeignKey(Campaign, models.CASCADE, related_name="tasks", db_index=False)
-    group = models.ForeignKey(Group, models.PROTECT, related_name="tasks")
+    group = models.ForeignKey(Group, models.PROTECT, null=True, related_name="tasks")
+    video = models.ForeignKey(Video, models.PROTECT, null=True, related_name="tasks")
     position = models.PositiveIntegerField()
     quota = models.PositiveIntegerField()
     # Places that are reserved or answered. Only conditional updates change it.
@@ -22,6 +23,12 @@ class Task(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["campaign", "group"], name="one_task_a_group"),
+            models.UniqueConstraint(fields=["campaign", "video"], name="one_task_a_video"),
+            models.CheckConstraint(
+                condition=Q(group__isnull=True, video__isnull=False)
+                | Q(group__isnull=False, video__isnull=True),
+                name="a_group_or_a_video",
+            ),
             models.CheckConstraint(condition=Q(taken__lte=F("quota")), name="within_quota"),
         ]
         indexes = [
@@ -50,17 +57,47 @@ class Assignment(models.Model):
         WILL_NOT_PLAY = "will_not_play"
         REPORTED = "reported"
 
-    # These fill a place. The others give it back, since the group still lacks an answer.
+    class Purpose(models.TextChoices):
+        """Only real work has a task. A check is paid like it; practice is not."""
+
+        REAL = "real"
+        CHECK = "check"
+        PRACTICE = "practice"
+
+    # In real work these fill a place. The others give it back, since an answer is still lacking.
     ANSWERS = (Outcome.CAPTION, Outcome.NOTHING_IN_COMMON)
 
     campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="assignments")
-    task = models.ForeignKey(Task, models.PROTECT, related_name="assignments", db_index=False)
+    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.REAL)
+    task = models.ForeignKey(
+        Task, models.PROTECT, null=True, related_name="assignments", db_index=False
+    )
+    # What a check or practice showed. Practice on the instructions' example has none.
+    known_group = models.ForeignKey(Group, models.PROTECT, null=True, related_name="+")
+    # The grade of a check or practice answer.
+    passed = models.BooleanField(null=True)
+    feedback = models.TextField(blank=True)
     worker = models.ForeignKey(Worker, models.PROTECT, related_name="assignments")
     instructions = models.ForeignKey(Instructions, models.PROTECT)
     state = models.CharField(max_length=10, choices=State, default=State.RESERVED)
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
     text = models.TextField(blank=True)
     caption = models.OneToOneField(Caption, models.PROTECT, null=True, related_name="assignment")
+    video_caption = models.OneToOneField(
+        VideoCaption, models.SET_NULL, null=True, related_name="assignment"
+    )
+    # The fields of `annotation.core.signals.Signals` that the page recorded.
+    signals = models.JSONField(default=dict)
+    # Each is {"code", "reason"}, for a person to read.
+    flags = models.JSONField(default=list)
+    # The page's count of the time taken, capped by the server's.
+    seconds = models.FloatField(null=True)
+    # The text that got the first hint, and each hint as {"code", "message", "draft"}.
+    first_draft = models.TextField(blank=True)
+    hints_shown = models.JSONField(default=list)
+    # The latest draft that went to the scorer, and how many have.
+    scored_draft = models.TextField(blank=True)
+    drafts_scored = models.PositiveSmallIntegerField(default=0)
     # It came after its reservation had expired and its place had gone. It is kept all the same.
     extra = models.BooleanField(default=False)
     # A reviewer sent its caption back, and the task has been given one more place for that.
@@ -87,3 +124,31 @@ class Assignment(models.Model):
 
     def __str__(self) -> str:
         return f"Assignment {self.pk}"
+
+    @property
+    def shown_group_id(self) -> int | None:
+        return self.task.group_id if self.task else self.known_group_id
+
+    @property
+    def shown_video_id(self) -> int | None:
+        return self.task.video_id if self.task else None
+
+
+class Participation(models.Model):
+    """A worker's consent to one campaign. Nothing is handed out without it."""
+
+    campaign = models.ForeignKey(Campaign, models.PROTECT, related_name="participations")
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="participations")
+    consented_at = models.DateTimeField()
+    # The version whose consent text the worker agreed to, and the latest that they have read.
+    consented_to = models.ForeignKey(Instructions, models.PROTECT, related_name="+")
+    instructions = models.ForeignKey(Instructions, models.PROTECT, related_name="+")
+    practice_done = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["campaign", "worker"], name="one_consent_a_worker")
+        ]
+
+    def __str__(self) -> str:
+        return f"Participation {self.pk}"
