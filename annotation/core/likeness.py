@@ -1,16 +1,35 @@
 """How alike a group's videos are, which says whether the group is worth paying for."""
 
+from collections import defaultdict
+from collections.abc import Sequence
+
 import numpy as np
 
 from curation.core.errors import InputError
 from curation.core.grouping.vectors import unit_rows
 
-__all__ = ["likeness"]
+__all__ = ["likeness", "likeness_of_groups"]
+
+_GROUPS_AT_ONCE = 512
 
 
 def likeness(vectors: np.ndarray) -> float:
     """The mean cosine over all pairs of rows. A row is one video's features."""
-    if len(vectors) < 2:
+    return float(likeness_of_groups(vectors, [range(len(vectors))])[0])
+
+
+def likeness_of_groups(vectors: np.ndarray, groups: Sequence[Sequence[int]]) -> np.ndarray:
+    """The likeness of each group, given as the numbers of its rows."""
+    by_size = defaultdict(list)
+    for number, group in enumerate(groups):
+        by_size[len(group)].append(number)
+    if min(by_size, default=2) < 2:
         raise InputError("Likeness needs two videos or more.")
-    rows = unit_rows(vectors)
-    return float((rows @ rows.T)[np.triu_indices(len(rows), 1)].mean())
+    rows, found = unit_rows(vectors), np.empty(len(groups))
+    for size, numbers in by_size.items():
+        for first in range(0, len(numbers), _GROUPS_AT_ONCE):
+            some = numbers[first : first + _GROUPS_AT_ONCE]
+            sums = rows[np.array([groups[number] for number in some])].sum(axis=1)
+            # The square of a sum of unit rows holds each pair twice, and 1 for each row.
+            found[some] = (np.einsum("ij,ij->i", sums, sums) - size) / (size * (size - 1))
+    return found

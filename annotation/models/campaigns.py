@@ -39,6 +39,8 @@ class Campaign(models.Model):
     previous = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
     # How its groups were chosen, for the next round. No splits means all.
     splits = models.JSONField(default=list)
+    include_captioned = models.BooleanField(default=False)
+    only_failed = models.BooleanField(default=False)
     alike_first = models.BooleanField(default=False)
     min_likeness = models.FloatField(null=True)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)

@@ -5,30 +5,33 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from django.db import IntegrityError
 from django.db.models import Aggregate, Count, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from accounts.models import User
-from annotation.core.instructions import DEFAULT_INSTRUCTIONS, InstructionText
+from annotation.core.instructions import DEFAULT_INSTRUCTIONS, VIDEO_INSTRUCTIONS, InstructionText
 from annotation.models import Assignment, Campaign, Instructions, Task
-from annotation.services.selection import Selection, select_groups
+from annotation.services.selection import Selection, select_groups, select_videos
 from curation.core.wording import counted, some_of
-from curation.models import Caption, Collection, Group
+from curation.models import Caption, Collection, Group, Split
 from curation.services.collections import locked
-from jobs.errors import UserError
+from jobs.errors import Conflict, UserError
 from jobs.fence import writing
 
 __all__ = [
     "LONGEST_RESERVATION_MINUTES",
     "MOST_ANSWERS",
+    "RAREST_CHECK",
+    "SETTINGS",
     "Selection",
     "campaign_progress",
     "campaigns_of",
     "create_campaign",
     "current_instructions",
     "find_campaign",
+    "inherited_settings",
     "instructions_shown",
+    "plan_campaign",
     "reopen_sent_back",
     "replace_invitation",
     "select_groups",
@@ -38,6 +41,19 @@ __all__ = [
 
 MOST_ANSWERS = 100
 LONGEST_RESERVATION_MINUTES = 24 * 60
+RAREST_CHECK = 1000
+# What a round hands on to the next.
+SETTINGS = (
+    *("subject", "answers_per_group", "test_answers_per_group", "sound", "reservation_minutes"),
+    *("coach", "practice", "check_every", "splits", "include_captioned", "only_failed"),
+    *("alike_first", "min_likeness"),
+)
+_DEFAULTS = {"group": DEFAULT_INSTRUCTIONS, "video": VIDEO_INSTRUCTIONS}
+_NONE_BECAUSE = {
+    "group": "it has no such groups yet, so build some first",
+    "video": "it has no such videos yet, so import some first",
+    "failed": "no group with a failed caption is waiting",
+}
 
 
 def create_campaign(
@@ -45,50 +61,139 @@ def create_campaign(
     user: User | None,
     *,
     name: str = "",
+    subject: str = Campaign.Subject.GROUP,
     answers_per_group: int = 1,
+    test_answers_per_group: int | None = None,
     sound: bool = False,
     reservation_minutes: int = 15,
+    coach: bool = True,
+    practice: bool = False,
+    check_every: int = 0,
     splits: Sequence[str] = (),
     include_captioned: bool = False,
+    only_failed: bool = False,
     limit: int | None = None,
+    is_pilot: bool = False,
+    alike_first: bool = False,
+    min_likeness: float | None = None,
+    previous: Campaign | None = None,
+    same_groups: bool = False,
 ) -> tuple[Campaign, Selection]:
-    """Open a campaign on the groups that need a caption."""
-    name = name.strip()
-    if len(name) > 100 or not name.isprintable():
-        raise UserError("A campaign's name is one line of at most 100 characters.")
-    if not 1 <= answers_per_group <= MOST_ANSWERS:
-        raise UserError(f"Ask for 1 to {MOST_ANSWERS} answers a group.")
-    if not 1 <= reservation_minutes <= LONGEST_RESERVATION_MINUTES:
-        raise UserError("A reservation lasts from 1 minute to 24 hours.")
-    try:
-        with locked(collection):
-            selection = select_groups(
-                collection, splits=splits, include_captioned=include_captioned, limit=limit
-            )
-            if not selection.group_ids:
-                why = selection.explain() or "it has no such groups yet, so build some first"
-                raise UserError(f"No group of {collection} can be offered: {why}.")
-            campaign = collection.campaigns.create(
-                name=name or _unused_name(collection),
-                code=_new_code(),
-                answers_per_group=answers_per_group,
-                sound=sound,
-                reservation_minutes=reservation_minutes,
-                created_by=user,
-            )
-            campaign.instructions.create(version=1, content=asdict(DEFAULT_INSTRUCTIONS))
-            Task.objects.bulk_create(
-                Task(campaign=campaign, group_id=pk, position=place, quota=answers_per_group)
-                for place, pk in enumerate(selection.group_ids)
-            )
-    except IntegrityError:
-        raise UserError(f"{collection} already has a campaign called {name}.") from None
+    """Open a campaign on the groups, or the videos, that need a caption.
+
+    `previous` is a pilot. It is closed, and the new round starts with its latest instructions.
+    """
+    campaign = Campaign(
+        collection=collection,
+        name=name.strip(),
+        code=_new_code(),
+        created_by=user,
+        subject=subject,
+        answers_per_group=answers_per_group,
+        test_answers_per_group=test_answers_per_group,
+        sound=sound,
+        reservation_minutes=reservation_minutes,
+        coach=coach,
+        practice=practice,
+        check_every=check_every,
+        splits=list(splits),
+        include_captioned=include_captioned,
+        only_failed=only_failed,
+        is_pilot=is_pilot,
+        alike_first=alike_first,
+        min_likeness=min_likeness,
+        previous=previous,
+    )
+    with locked(collection):
+        selection, quotas = plan_campaign(campaign, limit=limit, same_groups=same_groups)
+        if not quotas:
+            none = "group" if subject == Campaign.Subject.GROUP else "video"
+            why = selection.explain() or _NONE_BECAUSE["failed" if only_failed else none]
+            raise UserError(f"No {none} of {collection} can be offered: {why}.")
+        if collection.campaigns.filter(name=campaign.name).exists():
+            raise UserError(f"{collection} already has a campaign called {campaign.name}.")
+        campaign.name = campaign.name or _unused_name(collection, "pilot" if is_pilot else "round")
+        if previous:
+            if later := collection.campaigns.filter(previous=previous).first():
+                raise Conflict(f"{later} has already followed {previous}. Carry on from there.")
+            set_campaign_state(previous, Campaign.State.CLOSED)
+        campaign.save()
+        campaign.instructions.create(
+            version=1,
+            content=asdict(current_instructions(previous) if previous else _DEFAULTS[subject]),
+            author=user,
+            note=f"From {previous}" if previous else "The default",
+        )
+        Task.objects.bulk_create(
+            Task(campaign=campaign, position=place, quota=quota, **{f"{subject}_id": pk})
+            for place, (pk, quota) in enumerate(quotas.items())
+        )
     return campaign, selection
 
 
-def _unused_name(collection: Collection) -> str:
+def plan_campaign(
+    draft: Campaign, *, limit: int | None = None, same_groups: bool = False
+) -> tuple[Selection, dict[int, int]]:
+    """What an unsaved campaign would offer, and how many answers it would ask for each."""
+    _check(draft)
+    collection = draft.collection
+    shared: dict[str, Any] = {
+        **{"splits": draft.splits, "include_captioned": draft.include_captioned, "limit": limit},
+        **{"is_pilot": draft.is_pilot, "previous": draft.previous, "same_groups": same_groups},
+    }
+    usual = draft.answers_per_group
+    if draft.subject == Campaign.Subject.VIDEO:
+        selection = select_videos(collection, captions_wanted=usual, **shared)
+        tops_up = not (draft.include_captioned or same_groups)
+        has = dict(collection.videos.values_list("pk", "caption_count")) if tops_up else {}
+        return selection, {pk: max(1, usual - has.get(pk, 0)) for pk in selection.video_ids}
+    selection = select_groups(
+        collection,
+        only_failed=draft.only_failed,
+        alike_first=draft.alike_first,
+        min_likeness=draft.min_likeness,
+        **shared,
+    )
+    tests = set(collection.groups.filter(split=Split.TEST).values_list("pk", flat=True))
+    for_test = draft.test_answers_per_group or usual
+    return selection, {pk: for_test if pk in tests else usual for pk in selection.group_ids}
+
+
+def _check(draft: Campaign) -> None:
+    if len(draft.name) > 100 or not draft.name.isprintable():
+        raise UserError("A campaign's name is one line of at most 100 characters.")
+    if draft.subject not in Campaign.Subject.values:
+        raise UserError("A campaign's subject is group or video.")
+    for answers in (draft.answers_per_group, draft.test_answers_per_group):
+        if answers is not None and not 1 <= answers <= MOST_ANSWERS:
+            raise UserError(f"Ask for 1 to {MOST_ANSWERS} answers a group.")
+    if not 1 <= draft.reservation_minutes <= LONGEST_RESERVATION_MINUTES:
+        raise UserError("A reservation lasts from 1 minute to 24 hours.")
+    if not 0 <= draft.check_every <= RAREST_CHECK:
+        raise UserError(f"A check comes after 1 to {RAREST_CHECK:,} answers. 0 means never.")
+    if draft.subject == Campaign.Subject.VIDEO and (
+        any((draft.check_every, draft.test_answers_per_group, draft.only_failed, draft.alike_first))
+        or draft.min_likeness is not None
+    ):
+        raise UserError(
+            "Checks, likeness, failed captions and more answers for the test split are for "
+            "groups. Leave them out when workers describe one video."
+        )
+    if previous := draft.previous:
+        if previous.collection_id != draft.collection_id or not previous.is_pilot:
+            raise UserError("A round can follow only a pilot of the same collection.")
+        if previous.subject != draft.subject:
+            raise UserError(f"A round that follows {previous} keeps its task.")
+
+
+def inherited_settings(previous: Campaign) -> dict[str, Any]:
+    """Arguments of `create_campaign` for the round after this one."""
+    return {"previous": previous, **{name: getattr(previous, name) for name in SETTINGS}}
+
+
+def _unused_name(collection: Collection, stem: str) -> str:
     taken = set(collection.campaigns.values_list("name", flat=True))
-    names = (f"round-{number}" for number in range(len(taken) + 1, 2 * len(taken) + 2))
+    names = (f"{stem}-{number}" for number in range(len(taken) + 1, 2 * len(taken) + 2))
     return next(name for name in names if name not in taken)
 
 
@@ -138,7 +243,9 @@ def campaigns_of(collection: Collection) -> QuerySet[Campaign]:
         own = rows.filter(campaign=OuterRef("pk")).values("campaign")
         return Coalesce(Subquery(own.annotate(total=aggregate).values("total")), 0)
 
-    answers = Assignment.objects.filter(outcome__in=Assignment.ANSWERS, extra=False)
+    answers = Assignment.objects.filter(outcome__in=Assignment.ANSWERS, extra=False).exclude(
+        task=None
+    )
     return collection.campaigns.order_by("-pk").annotate(
         groups=total(Task.objects.all(), Count("pk")),
         answers_wanted=total(Task.objects.all(), Sum("quota")),
@@ -147,7 +254,7 @@ def campaigns_of(collection: Collection) -> QuerySet[Campaign]:
 
 
 def submitted_to(campaign: Campaign) -> QuerySet[Assignment]:
-    """Answers and reports, the newest first."""
+    """Answers and reports, with those of checks and practice, the newest first."""
     submitted = campaign.assignments.filter(state=Assignment.State.SUBMITTED)
     return submitted.order_by("-submitted_at", "-pk")
 
@@ -157,7 +264,8 @@ def campaign_progress(campaign: Campaign) -> dict[str, Any]:
     unfit = Group.objects.filter(Q(ready=False) | Q(held=True), collection=campaign.collection_id)
     outcomes = dict.fromkeys(Assignment.Outcome.values, 0)
     answers, workers = 0, set()
-    sent = campaign.assignments.exclude(outcome="").values_list("outcome", "extra", "worker")
+    real = campaign.assignments.exclude(outcome="").exclude(task=None)
+    sent = real.values_list("outcome", "extra", "worker")
     for outcome, extra, worker, count in sent.annotate(Count("pk")):
         outcomes[outcome] += count
         answers += count if outcome in Assignment.ANSWERS and not extra else 0

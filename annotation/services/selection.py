@@ -1,34 +1,57 @@
-"""Which groups a new campaign would offer, and why it would leave out the others."""
+"""Which groups or videos a new campaign would offer, and why it would leave out the others."""
 
+import random
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from annotation.models import Assignment, Campaign, Task
+from annotation.services.likeness import check_threshold, group_likeness
 from curation.models import Caption, Collection, Decision, Group, Split
+from curation.services.derived import held_video_ids
 from curation.services.groups import current_groups
+from curation.services.videos import listed_videos
 from jobs.errors import UserError
 
-__all__ = ["FEWEST_CLIPS", "MOST_CLIPS", "Selection", "select_groups", "sent_back_and_waiting"]
+__all__ = [
+    "FEWEST_CLIPS",
+    "MOST_CLIPS",
+    "PILOT_SIZE",
+    "Selection",
+    "failed_and_waiting",
+    "select_groups",
+    "select_videos",
+    "sent_back_and_waiting",
+]
 
 FEWEST_CLIPS, MOST_CLIPS = 2, 6
+PILOT_SIZE = 50
+_FAILED = (Group.State.DROPPED, Group.State.REJECTED)
+_ELSEWHERE = "in another campaign that is not closed"
+_EARLIER = "answered in an earlier round"
 
 
 @dataclass
 class Selection:
     group_ids: list[int]
-    # Why the other groups are not offered, and how many for each reason.
+    # Why the others are not offered, and how many for each reason.
     left_out: dict[str, int]
+    # For the task of describing one video, in place of groups.
+    video_ids: list[int] = field(default_factory=list)
+
+    @property
+    def ids(self) -> list[int]:
+        return self.group_ids or self.video_ids
 
     def explain(self) -> str:
         return "; ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
 
 
-def _running_tasks(collection: Collection) -> QuerySet[Task]:
+def _running_tasks(collection: Collection, ending: Campaign | None = None) -> QuerySet[Task]:
     running = collection.campaigns.exclude(state=Campaign.State.CLOSED)
-    return Task.objects.filter(campaign__in=running)
+    return Task.objects.filter(campaign__in=running.exclude(pk=ending.pk) if ending else running)
 
 
 def sent_back_and_waiting(collection: Collection) -> QuerySet[Group]:
@@ -54,27 +77,146 @@ def sent_back_and_waiting(collection: Collection) -> QuerySet[Group]:
     return Group.objects.filter(~Exists(being_asked), pk__in=unanswered.values("group"))
 
 
+def failed_and_waiting(collection: Collection, ending: Campaign | None = None) -> QuerySet[Group]:
+    """Groups whose every caption was dropped or rejected, and for which nobody is being asked."""
+    being_asked = _running_tasks(collection, ending).filter(
+        Q(taken__lt=F("quota")) | Q(assignments__state=Assignment.State.RESERVED),
+        group=OuterRef("pk"),
+    )
+    hopeless = Assignment.objects.filter(
+        task__group=OuterRef("pk"), outcome=Assignment.Outcome.NOTHING_IN_COMMON
+    )
+    failed = current_groups(collection).filter(state__in=_FAILED, known_answer=None)
+    return failed.filter(~Exists(being_asked), ~Exists(hopeless))
+
+
 def select_groups(
     collection: Collection,
     *,
     splits: Sequence[str] = (),
     include_captioned: bool = False,
+    only_failed: bool = False,
     limit: int | None = None,
+    is_pilot: bool = False,
+    alike_first: bool = False,
+    min_likeness: float | None = None,
+    previous: Campaign | None = None,
+    same_groups: bool = False,
 ) -> Selection:
-    """No set of videos is paid for twice, unless a reviewer or `include_captioned` asks for it."""
+    """No set of videos is paid for twice, unless a reviewer or an option asks for it.
+
+    `previous` is the round that this one ends and follows. `same_groups` offers its groups again.
+    """
+    _check(splits, limit, previous, same_groups)
+    check_threshold(min_likeness)
+    groups = current_groups(collection).order_by("pk")
+    groups = groups.filter(split__in=splits) if splits else groups
+    if previous and same_groups:
+        groups = groups.filter(pk__in=previous.tasks.values("group"))
+        running = _running_tasks(collection, previous).values_list("group__set_key", flat=True)
+        taken = dict.fromkeys(running, _ELSEWHERE)
+    elif only_failed:
+        groups = groups.filter(pk__in=failed_and_waiting(collection, previous).values("pk"))
+        others = current_groups(collection).exclude(state__in=[*_FAILED, Group.State.UNCAPTIONED])
+        taken = dict.fromkeys(others.values_list("set_key", flat=True), "already captioned")
+    else:
+        taken = _sets_taken(collection, include_captioned, previous)
+    group_ids, left_out = _fit_groups(collection, groups, taken)
+
+    # A pilot that took the most alike would promise more than the rest can keep.
+    alike_first = alike_first and not is_pilot
+    likeness = group_likeness(collection) if alike_first or min_likeness is not None else {}
+    if min_likeness is not None:
+        alike = [pk for pk in group_ids if likeness.get(pk, 1) >= min_likeness]
+        left_out[f"with a likeness below {min_likeness:g}"] = len(group_ids) - len(alike)
+        group_ids = alike
+    if alike_first:
+        offered = sorted(group_ids, key=lambda pk: -likeness.get(pk, -2))[:limit]
+    else:
+        offered = _sample(group_ids, limit, is_pilot, same_groups)
+    left_out["beyond the limit"] = len(group_ids) - len(offered)
+    return Selection(offered, dict(+left_out))
+
+
+def select_videos(
+    collection: Collection,
+    *,
+    captions_wanted: int = 1,
+    splits: Sequence[str] = (),
+    include_captioned: bool = False,
+    limit: int | None = None,
+    is_pilot: bool = False,
+    previous: Campaign | None = None,
+    same_groups: bool = False,
+) -> Selection:
+    """The playable videos with fewer captions of their own than are wanted."""
+    _check(splits, limit, previous, same_groups)
+    videos = listed_videos(collection).order_by("pk")
+    videos = videos.filter(split__in=splits) if splits else videos
+    running = _running_tasks(collection, previous).values_list("video", flat=True)
+    taken = dict.fromkeys(running, _ELSEWHERE)
+    if previous and same_groups:
+        videos, include_captioned = videos.filter(pk__in=previous.tasks.values("video")), True
+    elif include_captioned:
+        taken |= dict.fromkeys(
+            _answered_earlier(previous).values_list("video", flat=True), _EARLIER
+        )
+    held = held_video_ids(collection)
+    video_ids = []
+    left_out: Counter[str] = Counter()
+    for pk, count, blank, copy_of in videos.values_list(
+        "pk", "caption_count", "clip__blank", "copy_of"
+    ):
+        if count >= captions_wanted and not include_captioned:
+            left_out["with enough captions of their own"] += 1
+        elif pk in taken:
+            left_out[taken[pk]] += 1
+        elif pk in held:
+            left_out["held for reported content"] += 1
+        elif blank is not False or copy_of:
+            left_out["with a clip that is missing, blank or a copy"] += 1
+        else:
+            video_ids.append(pk)
+    offered = _sample(video_ids, limit, is_pilot, same_groups)
+    left_out["beyond the limit"] = len(video_ids) - len(offered)
+    return Selection([], dict(+left_out), offered)
+
+
+def _check(
+    splits: Sequence[str], limit: int | None, previous: Campaign | None, same_groups: bool
+) -> None:
     if not set(splits) <= set(Split.values):
         raise UserError(f"Choose the splits from {', '.join(Split.values)}.")
     if limit is not None and limit < 1:
         raise UserError("A campaign needs at least one group.")
-    groups = current_groups(collection).order_by("pk")
+    if same_groups and previous is None:
+        raise UserError("To offer the same groups again, name the round that had them.")
+
+
+def _sample(ids: list[int], limit: int | None, is_pilot: bool, is_repeat: bool) -> list[int]:
+    if is_pilot:
+        # In random order too, so that a half-finished pilot is fair. The seed keeps a preview true.
+        wanted = limit or (len(ids) if is_repeat else PILOT_SIZE)
+        return random.Random(0).sample(ids, min(wanted, len(ids)))
+    if limit is None or limit >= len(ids):
+        return ids
+    # Evenly spaced, since neighbours in this order are often of one theme or split.
+    return [ids[place * len(ids) // limit] for place in range(limit)]
+
+
+def _fit_groups(
+    collection: Collection, groups: QuerySet[Group], taken: dict[str, str]
+) -> tuple[list[int], Counter[str]]:
     sent_back = set(sent_back_and_waiting(collection).values_list("pk", flat=True))
-    taken = _sets_taken(collection, include_captioned)
+    known = set(collection.known_answers.values_list("group__set_key", flat=True))
     chosen: dict[str, int] = {}
     left_out: Counter[str] = Counter()
-    for pk, set_key, size, ready, held in (
-        groups.filter(split__in=splits) if splits else groups
-    ).values_list("pk", "set_key", "size", "ready", "held"):
-        if set_key in taken and pk not in sent_back:
+    for pk, set_key, size, ready, held in groups.values_list(
+        "pk", "set_key", "size", "ready", "held"
+    ):
+        if set_key in known:
+            left_out["kept for practice or checks"] += 1
+        elif set_key in taken and pk not in sent_back:
             left_out[taken[set_key]] += 1
         elif set_key in chosen:
             left_out["with the same videos as another group"] += 1
@@ -86,18 +228,24 @@ def select_groups(
             left_out["with a clip that is missing, blank, repeated or will not play"] += 1
         else:
             chosen[set_key] = pk
-    group_ids = list(chosen.values())
-    if limit is not None and len(group_ids) > limit:
-        left_out["beyond the limit"] = len(group_ids) - limit
-        # Evenly spaced, since neighbours in this order are often of one theme or split.
-        group_ids = [group_ids[place * len(group_ids) // limit] for place in range(limit)]
-    return Selection(group_ids, dict(left_out))
+    return list(chosen.values()), left_out
 
 
-def _sets_taken(collection: Collection, include_captioned: bool) -> dict[str, str]:
+def _answered_earlier(previous: Campaign | None) -> QuerySet[Task]:
+    rounds = []
+    while previous:
+        rounds.append(previous)
+        previous = previous.previous
+    return Task.objects.filter(campaign__in=rounds, taken__gt=0)
+
+
+def _sets_taken(
+    collection: Collection, include_captioned: bool, previous: Campaign | None
+) -> dict[str, str]:
     """The sets of videos that are answered or on offer, each with the reason. The last wins."""
-    running = _running_tasks(collection).values_list("group__set_key", flat=True)
-    taken = dict.fromkeys(running, "in another campaign that is not closed")
+    running = _running_tasks(collection, previous).values_list("group__set_key", flat=True)
+    earlier = _answered_earlier(previous).values_list("group__set_key", flat=True)
+    taken = dict.fromkeys(running, _ELSEWHERE) | dict.fromkeys(earlier, _EARLIER)
     if not include_captioned:
         hopeless = Assignment.objects.filter(
             campaign__collection=collection, outcome=Assignment.Outcome.NOTHING_IN_COMMON
