@@ -1,0 +1,7 @@
+"""Annotation's kinds of job and its chores."""
+
+import importlib
+import pkgutil
+
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

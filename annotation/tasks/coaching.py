@@ -1,0 +1,17 @@
+"""Score a worker's draft, in the lane that keeps its model warm."""
+
+from typing import Any
+
+from annotation.services import coaching
+from jobs.models import Lane
+from jobs.registry import chore, job_kind
+from jobs.runner import JobContext
+
+__all__: list[str] = []
+
+chore(seconds=600)(coaching.forget_old_fits)
+
+
+@job_kind("coach-fit", "Look at a worker's draft", Lane.INTERACTIVE)
+def _fit(context: JobContext, assignment: int, draft: int) -> dict[str, Any] | None:
+    return coaching.find_misfits(assignment, draft, context.job.created_at, context.progress)
