@@ -8,16 +8,33 @@ _SETTLED = '#work[aria-busy="false"]'
 
 
 def start_working(page, invitation_url):
-    """Open the invitation, pass the instructions, and wait for a group or for word of none."""
+    """Open the invitation, agree, pass the instructions, and wait for a group or word of none."""
     page.goto(invitation_url)
-    page.locator(f"#instructions[open], {_SETTLED}").wait_for()
+    begin(page)
+
+
+def begin(page):
+    """As `start_working`, on a page that is loading. Here and below, `page` may be a frame."""
+    page.locator(f'#instructions[open], {_SETTLED}, [data-status="consent"]').first.wait_for()
+    if status(page) == "consent":
+        page.locator("#agree").press("Enter")
+        page.locator("#instructions[open]").wait_for()
     if page.locator("#instructions").is_visible():
-        page.keyboard.press("Enter")
+        page.locator("#start").press("Enter")
     page.locator(_SETTLED).wait_for()
 
 
+def leave(page):
+    """Go back to the platform after a paid batch. Where the ending is a code, it is returned."""
+    way_out = page.locator("#ending [data-leave]:visible").first
+    if way_out.get_attribute("id") == "completion-code":
+        return way_out.input_value()
+    way_out.press("Enter")
+    return None
+
+
 def status(page):
-    """`working`, `waiting`, `finished`, `paused` or `closed`."""
+    """`working`, `waiting`, `finished`, `paused`, `closed`, `blocked` or `consent`."""
     return page.locator("#work").get_attribute("data-status")
 
 
@@ -39,7 +56,7 @@ def assert_clips_play(page):
             setTimeout(stop, 20000, false);
         })))"""
     )
-    assert len(moving) >= 2 and all(moving), moving
+    assert moving and all(moving), moving
 
 
 def and_wait(page, act):
@@ -56,11 +73,17 @@ def write_captions(page, invitation_url, caption_for, *, most=None):
     with that video's `clip.playable_file`. Every clip is asserted to play.
     """
     start_working(page, invitation_url)
+    return keep_writing(page, caption_for, most=most)
+
+
+def keep_writing(page, caption_for, *, most=None):
+    """As `write_captions`, on a page that has begun."""
     written = []
     while status(page) == "working" and len(written) != most:
         assert_clips_play(page)
         written.append(caption_for(clip_sources(page)))
-        expect(page.locator("#caption")).to_be_focused()
-        page.keyboard.type(written[-1])
-        and_wait(page, lambda: page.keyboard.press("Enter"))
+        field = page.locator("#caption")
+        expect(field).to_be_focused()
+        field.press_sequentially(written[-1])
+        and_wait(page, lambda field=field: field.press("Enter"))
     return written

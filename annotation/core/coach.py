@@ -1,12 +1,13 @@
 """Instant hints on a draft caption, from its wording alone. They advise, and never block."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from curation.core.caption_text import MAX_TYPED_CHARACTERS
 
-__all__ = ["HINT_CODES", "Hint", "hints"]
+__all__ = ["HINT_CODES", "Hint", "hints", "misfit_message"]
 
 _MESSAGES = {
     "listing": "This seems to go through the videos one by one. "
@@ -16,6 +17,7 @@ _MESSAGES = {
     "short": "Can you make this a full sentence, with who or what is there and what happens?",
     "vague": "This would fit almost any video. What exactly do these have in common?",
 }
+_FOR_ONE_VIDEO = {"vague": "This would fit almost any video. What exactly happens in this one?"}
 HINT_CODES = tuple(_MESSAGES)
 
 _Span = tuple[int, int]
@@ -113,7 +115,17 @@ def hints(text: str, *, single_video: bool = False) -> list[Hint]:
         spans["short"] = whole
     elif all(_SAYS_LITTLE.fullmatch(word[0]) for word in words):
         spans["vague"] = whole
-    return [Hint(code, *span, _MESSAGES[code]) for code, span in spans.items() if span]
+    messages = _MESSAGES | (_FOR_ONE_VIDEO if single_video else {})
+    return [Hint(code, *span, messages[code]) for code, span in spans.items() if span]
+
+
+def misfit_message(numbers: Sequence[int], videos: int) -> str:
+    """For the videos, of so many, that a scorer doubts. It is often wrong, so this only asks."""
+    if len(numbers) == videos:
+        return "Is this true of each video? Have another look, and keep it if it is."
+    *others, last = numbers
+    which = f"videos {', '.join(map(str, others))} and {last}" if others else f"video {last}"
+    return f"Is this true of {which} too? Have another look, and keep it if it is."
 
 
 def _found(pattern: re.Pattern[str], text: str) -> _Span | None:

@@ -44,7 +44,7 @@ class Grade:
     feedback: str
 
 
-def grade(answer: str | None, known: KnownAnswer) -> Grade:
+def grade(answer: str | None, known: KnownAnswer, *, single_video: bool = False) -> Grade:
     """None is "nothing in common". It catches inattention, and is blind to a subtle error."""
     if not known.captions:
         if answer is None:
@@ -55,10 +55,12 @@ def grade(answer: str | None, known: KnownAnswer) -> Grade:
         return Grade(False, f"These videos do have something in common. {example}")
     # A hint that a known answer also gets is no fault here.
     allowed = {hint.code for caption in known.captions for hint in hints(caption)}
-    if broken := [hint for hint in hints(answer) if hint.code not in allowed]:
+    found = hints(answer, single_video=single_video)
+    if broken := [hint for hint in found if hint.code not in allowed]:
         return Grade(False, f"{broken[0].message} {example}")
     if max(overlap(answer, caption) for caption in known.captions) < _LEAST_OVERLAP:
-        return Grade(False, f"That seems to miss what the videos share. {example}")
+        missed = "what the video shows" if single_video else "what the videos share"
+        return Grade(False, f"That seems to miss {missed}. {example}")
     return Grade(True, f"Well done. {example}")
 
 

@@ -18,7 +18,8 @@ __all__ = ["DISCLOSURE", "Flag", "Signals", "answer_key", "flags", "read_signals
 DISCLOSURE = (
     "To check quality, this page records how long you take, how much of each video you play, "
     "how many keys you press (not which), how much text you paste, and how often and how long "
-    "you leave the page. We also compare your answers with each other and with other people's. "
+    "you leave the page. If it gives you a hint, it keeps the draft that the hint was about. "
+    "We also compare your answers with each other, with other people's and with known ones. "
     "A person reads these records; no program decides your pay."
 )
 

@@ -142,7 +142,7 @@ class Participation(models.Model):
     consented_at = models.DateTimeField()
     # The version whose consent text the worker agreed to, and the latest that they have read.
     consented_to = models.ForeignKey(Instructions, models.PROTECT, related_name="+")
-    instructions = models.ForeignKey(Instructions, models.PROTECT, related_name="+")
+    instructions = models.ForeignKey(Instructions, models.PROTECT, null=True, related_name="+")
     practice_done = models.BooleanField(default=False)
 
     class Meta:

@@ -1,20 +1,23 @@
-"""Hand groups to workers and take their answers. A place is claimed by one conditional update."""
+"""Hand groups and videos to workers, and take their answers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
-from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Campaign, Task, Worker
-from annotation.services.selection import FEWEST_CLIPS, MOST_CLIPS
+from annotation.services import exercises, places, visits
+from annotation.services.blocks import is_blocked
+from annotation.services.flagging import record_of_work
 from curation.core.caption_text import typed_caption
-from curation.models import Report, Source, Video
+from curation.models import Group, Report, Source, Video
 from curation.services.captions import add_caption
 from curation.services.groups import freeze
 from curation.services.reports import file_report
+from curation.services.videos import add_video_caption
 from jobs.errors import UserError
 from jobs.fence import writing
 
@@ -24,25 +27,30 @@ __all__ = [
     "expire_reservations",
     "next_turn",
     "others_hold_groups",
-    "showable_tasks",
+    "own_assignment",
     "submit",
 ]
 
-_State, _Outcome = Assignment.State, Assignment.Outcome
-_CANDIDATES = 8
+_State, _Outcome, _Purpose = Assignment.State, Assignment.Outcome, Assignment.Purpose
 _REPORTS = {_Outcome.WILL_NOT_PLAY: Report.Kind.PLAYBACK, _Outcome.REPORTED: Report.Kind.CONTENT}
+_NOT_AN_ANSWER = "That is not an answer that this page can send. Reload the page."
 
 
 @dataclass(frozen=True)
 class Turn:
     # None when there is nothing for this worker to do.
     assignment: Assignment | None
-    # The group that the worker will most likely get next, for the browser to load ahead.
+    gate: visits.Gate
+    blocked: bool = False
+    # What the worker will most likely get next, for the browser to load ahead.
     ahead_group_id: int | None = None
+    ahead_video_id: int | None = None
 
 
 def answers_of(campaign: Campaign, worker: Worker) -> int:
-    return worker.assignments.filter(campaign=campaign, outcome__in=Assignment.ANSWERS).count()
+    """Checks count, or the count would give them away."""
+    answers = worker.assignments.filter(campaign=campaign, outcome__in=Assignment.ANSWERS)
+    return answers.exclude(purpose=_Purpose.PRACTICE).count()
 
 
 def _lock(worker: Worker) -> None:
@@ -59,170 +67,175 @@ def next_turn(campaign: Campaign, worker: Worker) -> Turn:
 
 
 def _turn(campaign: Campaign, worker: Worker) -> Turn:
+    held = worker.assignments.filter(campaign=campaign, state=_State.RESERVED)
     with writing():
         _lock(worker)
-        assignment = _renew(campaign, worker)
+        gate, blocked = visits.gate(campaign, worker), is_blocked(campaign, worker)
+        if blocked or not gate.may_continue:
+            places.give_back(held)
+            return Turn(None, gate, blocked)
+        assignment = _renew(campaign, held)
         if campaign.state != Campaign.State.OPEN:
-            return Turn(assignment)
-        assignment = assignment or _reserve(campaign, worker)
-    if assignment is None:
-        return Turn(None)
-    return Turn(assignment, _look_ahead(campaign, worker, assignment))
+            return Turn(assignment, gate)
+        with_room = places.unseen_tasks(campaign, worker).filter(taken__lt=F("quota"))
+        assignment = assignment or _reserve(campaign, worker, with_room)
+    is_last = gate.wanted is not None and gate.done + 1 >= gate.wanted
+    if assignment is None or is_last:
+        return Turn(assignment, gate)
+    if assignment.purpose == _Purpose.REAL and (
+        check := exercises.due_check(campaign, worker, after_one_more=True)
+    ):
+        return Turn(assignment, gate, ahead_group_id=check.group_id)
+    others = with_room.exclude(pk=assignment.task_id)
+    if ahead := places.earmark_one(worker, others, assignment.expires_at):
+        return Turn(assignment, gate, ahead_group_id=ahead.group_id, ahead_video_id=ahead.video_id)
+    return Turn(assignment, gate)
 
 
-def _renew(campaign: Campaign, worker: Worker) -> Assignment | None:
-    held = worker.assignments.filter(campaign=campaign, state=_State.RESERVED)
-    assignment = held.select_related("task__group").first()
+def _renew(campaign: Campaign, held: QuerySet[Assignment]) -> Assignment | None:
+    assignment = held.select_related("task").first()
     if assignment is None:
         return None
-    if assignment.task.group.held or not assignment.task.group.ready:
-        _give_back(held)
+    if assignment.task_id:
+        stands = places.showable_tasks(campaign).filter(pk=assignment.task_id).exists()
+    else:
+        group_id = assignment.known_group_id
+        stands = group_id is None or exercises.showable_groups().filter(pk=group_id).exists()
+    if not stands:
+        places.give_back(held)
         return None
     assignment.expires_at = timezone.now() + timedelta(minutes=campaign.reservation_minutes)
     return assignment if held.update(expires_at=assignment.expires_at) else None
 
 
-def showable_tasks(campaign: Campaign) -> QuerySet[Task]:
-    """A group may lose a clip, be reported or change its members after the campaign opens."""
-    return campaign.tasks.filter(
-        group__ready=True, group__held=False, group__size__range=(FEWEST_CLIPS, MOST_CLIPS)
-    ).order_by("position")
-
-
-def _unseen_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
-    answered = worker.assignments.filter(state=_State.SUBMITTED).values("task__group")
-    return showable_tasks(campaign).exclude(group__in=answered)
-
-
-def _open_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
-    return _unseen_tasks(campaign, worker).filter(taken__lt=F("quota"))
-
-
 def others_hold_groups(campaign: Campaign, worker: Worker) -> bool:
     """Whether a reservation that expires could still give this worker something to do."""
-    return _unseen_tasks(campaign, worker).filter(assignments__state=_State.RESERVED).exists()
+    held = list(campaign.assignments.filter(state=_State.RESERVED).values_list("task", flat=True))
+    return bool(held) and places.unseen_tasks(campaign, worker).filter(pk__in=held).exists()
 
 
-def _unclaimed(tasks: QuerySet[Task]) -> QuerySet[Task]:
-    return tasks.filter(Q(ahead_until=None) | Q(ahead_until__lt=timezone.now()))
-
-
-def _take_place(task_pk: int) -> bool:
-    with_room = Task.objects.filter(pk=task_pk, taken__lt=F("quota"))
-    with transaction.atomic():
-        taken = with_room.update(taken=F("taken") + 1, ahead_for=None, ahead_until=None)
-        # PostgreSQL keeps the lock of an update that lost its race, and two losers could deadlock.
-        transaction.set_rollback(not taken)
-    return bool(taken)
-
-
-def _reserve(campaign: Campaign, worker: Worker) -> Assignment | None:
-    tasks = _open_tasks(campaign, worker)
-    abandoned = worker.assignments.filter(campaign=campaign, state=_State.EXPIRED).values("task")
-    # First a group on which the worker may have a draft, then the one that they have loaded.
-    own = Task.objects.filter(ahead_for=worker).values("pk")
-    for choice in (
-        tasks.filter(pk__in=abandoned),
-        tasks.filter(pk__in=own),
-        _unclaimed(tasks),
-        tasks,
-    ):
-        while candidates := list(choice[:_CANDIDATES]):
-            for task in candidates:
-                if _take_place(task.pk):
-                    return _assign(campaign, worker, task)
+def _reserve(campaign: Campaign, worker: Worker, with_room: QuerySet[Task]) -> Assignment | None:
+    exercise = exercises.due_practice(campaign, worker) or exercises.due_check(campaign, worker)
+    if exercise and with_room.exists():
+        shown = {"purpose": exercise.purpose, "known_group_id": exercise.group_id}
+        return _assign(campaign, worker, exercise.group_id, **shown)
+    if task := places.claim_one(worker, with_room):
+        return _assign(campaign, worker, task.group_id, task=task)
     return None
 
 
-def _assign(campaign: Campaign, worker: Worker, task: Task) -> Assignment:
-    freeze(task.group_id)
+def _assign(campaign: Campaign, worker: Worker, group_id: int | None, **what: Any) -> Assignment:
+    if group_id:
+        freeze(group_id)
     now = timezone.now()
     terms = {
         "state": _State.RESERVED,
         "instructions": campaign.instructions.latest("version"),
-        "reserved_at": now,
         "expires_at": now + timedelta(minutes=campaign.reservation_minutes),
     }
-    earlier = Assignment.objects.filter(task=task, worker=worker)
-    if earlier.update(**terms):
-        return earlier.get()
-    return Assignment.objects.create(campaign=campaign, task=task, worker=worker, **terms)
-
-
-def _look_ahead(campaign: Campaign, worker: Worker, assignment: Assignment) -> int | None:
-    """Reserving it would let one who walks away hold two groups, so it is only earmarked."""
-    tasks = _open_tasks(campaign, worker).exclude(pk=assignment.task_id)
-    own = Task.objects.filter(ahead_for=worker).values("pk")
-    if earmarked := tasks.filter(pk__in=own).first():
-        return earmarked.group_id
-    for task in _unclaimed(tasks)[:_CANDIDATES]:
-        free = _unclaimed(Task.objects.filter(pk=task.pk))
-        if free.update(ahead_for=worker, ahead_until=assignment.expires_at):
-            return task.group_id
-    return None
-
-
-def _give_back(reserved: QuerySet[Assignment]) -> int:
-    count = 0
-    for pk, task_pk in list(reserved.values_list("pk", "task")):
-        with writing():
-            if reserved.filter(pk=pk).update(state=_State.EXPIRED):
-                Task.objects.filter(pk=task_pk).update(taken=F("taken") - 1)
-                count += 1
-    return count
+    earlier = worker.assignments.filter(campaign=campaign, **what)
+    if earlier.filter(state=_State.EXPIRED).update(**terms, reserved_at=now):
+        return earlier.get(state=_State.RESERVED)
+    return worker.assignments.create(campaign=campaign, reserved_at=now, **what, **terms)
 
 
 def expire_reservations(campaign: Campaign | None = None) -> int:
     overdue = Assignment.objects.filter(state=_State.RESERVED, expires_at__lt=timezone.now())
-    return _give_back(overdue.filter(campaign=campaign) if campaign else overdue)
+    return places.give_back(overdue.filter(campaign=campaign) if campaign else overdue)
+
+
+def own_assignment(worker: Worker, assignment_id: int) -> Assignment:
+    own = worker.assignments.select_related("task", "campaign", "instructions")
+    if assignment := own.filter(pk=assignment_id).first():
+        return assignment
+    raise UserError("This was not given to you. Reload the page.")
 
 
 def submit(
-    worker: Worker, assignment_id: int, outcome: str, text: str = "", positions: Sequence[int] = ()
+    worker: Worker,
+    assignment_id: int,
+    outcome: str,
+    text: str = "",
+    positions: Sequence[int] = (),
+    *,
+    signals: object = None,
+    version: int | None = None,
 ) -> Assignment:
     """Record an answer once, however often it is sent. One that comes late is kept.
 
     `text` is the caption, or a comment on a report. `positions` are the videos that it is about.
+    `version` is that of the instructions on the worker's page.
     """
     if outcome not in _Outcome.values:
-        raise UserError("That is not an answer that this page can send. Reload the page.")
+        raise UserError(_NOT_AN_ANSWER)
+    assignment = own_assignment(worker, assignment_id)
+    if assignment.state == _State.SUBMITTED:
+        return assignment
+    # Grading may take a second to load its dictionary, so it comes before any lock.
+    answer = _read_answer(assignment, outcome, text, signals, version)
     with writing():
         _lock(worker)
-        own = Assignment.objects.select_for_update(no_key=True).filter(worker=worker)
-        assignment = own.filter(pk=assignment_id).first()
-        if assignment is None:
-            raise UserError("This group was not given to you. Reload the page.")
-        if assignment.state == _State.SUBMITTED:
-            return assignment
-        if outcome == _Outcome.CAPTION:
-            assignment.text = typed_caption(text)
-        is_answer = outcome in Assignment.ANSWERS
-        answers = worker.assignments.filter(outcome__in=Assignment.ANSWERS)
-        if is_answer and (earlier := answers.filter(task__group=assignment.task.group_id).first()):
-            # They held the group in two campaigns at once.
-            _give_back(own.filter(pk=assignment.pk, state=_State.RESERVED))
-            return earlier
-        if is_answer and assignment.state == _State.EXPIRED:
-            assignment.extra = not _take_place(assignment.task_id)
-        elif not is_answer and assignment.state == _State.RESERVED:
-            Task.objects.filter(pk=assignment.task_id).update(taken=F("taken") - 1)
-
-        if outcome == _Outcome.CAPTION:
-            assignment.caption = add_caption(
-                assignment.task.group_id, assignment.text, Source.CROWD, writer=worker.pseudonym
-            )
+        row = Assignment.objects.filter(pk=assignment.pk)
+        state = row.select_for_update(no_key=True).values_list("state", flat=True).get()
+        if state == _State.SUBMITTED:
+            return row.get()
+        task, is_answer = assignment.task, outcome in Assignment.ANSWERS
+        if task and is_answer:
+            same = {"task__group": task.group_id, "task__video": task.video_id}
+            if earlier := worker.assignments.filter(outcome__in=Assignment.ANSWERS, **same).first():
+                # They held it in two campaigns at once.
+                places.give_back(row.filter(state=_State.RESERVED))
+                return earlier
+            answer["extra"] = state == _State.EXPIRED and not places.take_place(task.pk)
+            if outcome == _Outcome.CAPTION:
+                answer |= _keep_caption(task, answer["text"], worker)
         elif not is_answer:
+            if task and state == _State.RESERVED:
+                Task.objects.filter(pk=task.pk).update(taken=F("taken") - 1)
             _report(assignment, _REPORTS[_Outcome(outcome)], text, positions)
-        assignment.state, assignment.outcome = _State.SUBMITTED, outcome
-        assignment.submitted_at = timezone.now()
-        assignment.save()
+        answer |= {"state": _State.SUBMITTED, "outcome": outcome, "submitted_at": timezone.now()}
+        for name, value in answer.items():
+            setattr(assignment, name, value)
+        assignment.save(update_fields=list(answer))
+        visits.note_answer(assignment)
     return assignment
+
+
+def _read_answer(
+    assignment: Assignment, outcome: str, text: str, signals: object, version: int | None
+) -> dict[str, Any]:
+    """The fields that follow from what was sent."""
+    campaign = assignment.campaign
+    if outcome == _Outcome.NOTHING_IN_COMMON and campaign.subject == Campaign.Subject.VIDEO:
+        raise UserError(_NOT_AN_ANSWER)
+    if version not in (None, assignment.instructions.version):
+        if (shown := campaign.instructions.filter(version=version).first()) is None:
+            raise UserError(_NOT_AN_ANSWER)
+        assignment.instructions = shown
+    caption = typed_caption(text) if outcome == _Outcome.CAPTION else ""
+    answer = record_of_work(assignment, outcome, caption, signals)
+    if assignment.task is None and outcome in Assignment.ANSWERS:
+        answer["passed"], answer["feedback"] = exercises.grade_exercise(assignment, caption or None)
+    return answer | {"text": caption, "instructions": assignment.instructions}
+
+
+def _keep_caption(task: Task, text: str, worker: Worker) -> dict[str, Any]:
+    if task.group_id:
+        return {"caption": add_caption(task.group_id, text, Source.CROWD, writer=worker.pseudonym)}
+    assert task.video is not None
+    return {"video_caption": add_video_caption(task.video, text, Source.CROWD)}
 
 
 def _report(
     assignment: Assignment, kind: Report.Kind, comment: str, positions: Sequence[int]
 ) -> None:
-    group = assignment.task.group
+    reporter = assignment.worker.pseudonym
+    if assignment.task and assignment.task.video:
+        file_report(None, kind, reporter, video=assignment.task.video, comment=comment)
+        return
+    if assignment.shown_group_id is None:
+        raise UserError("This example has no video to report.")
+    group = Group.objects.get(pk=assignment.shown_group_id)
     by_position = {
         member.position: member.video for member in group.members.select_related("video")
     }
@@ -230,4 +243,4 @@ def _report(
         raise UserError("Choose the video that you mean.")
     videos: list[Video | None] = [by_position[position] for position in sorted(set(positions))]
     for video in videos or [None]:
-        file_report(group, kind, assignment.worker.pseudonym, video=video, comment=comment)
+        file_report(group, kind, reporter, video=video, comment=comment)

@@ -1,48 +1,93 @@
-"""What a worker's page is told. It names no video: stored files are called after their content."""
+"""What a worker's page is told. It names no video, and a check looks like any other group."""
 
 from typing import Any
 
-from annotation.models import Campaign, Worker
-from annotation.services import assignments
+from annotation.models import Assignment, Campaign, Worker
+from annotation.services import assignments, consent, places, visits
+from annotation.services.blocks import is_blocked
 from curation.media_addresses import clip_addresses
-from curation.models import Member
+from curation.models import Clip, Member
 
-__all__ = ["preview_turn", "take_turn"]
+__all__ = ["feedback_on", "preview_turn", "take_turn"]
 
 
-def take_turn(campaign: Campaign, worker: Worker) -> dict[str, Any]:
-    """Reserve the worker's group, or say why there is none."""
+def take_turn(campaign: Campaign, worker: Worker, version: int | None = None) -> dict[str, Any]:
+    """Reserve the worker's group, or say why there is none. `version` is what their page shows."""
+    if not consent.is_up_to_date(campaign, worker, version):
+        if is_blocked(campaign, worker):
+            return _rest(campaign, worker, "blocked")
+        if campaign.state == Campaign.State.CLOSED:
+            return _rest(campaign, worker, "closed")
+        # The page loads afresh, and begins with the consent or the instructions that are due.
+        return {"status": "unread"}
     turn = assignments.next_turn(campaign, worker)
-    answered = assignments.answers_of(campaign, worker)
     if turn.assignment is not None:
-        group_id = turn.assignment.task.group_id
-        return _working(turn.assignment.pk, group_id, turn.ahead_group_id, answered)
+        return _working(turn, turn.assignment) | _tally(campaign, worker, turn.gate)
+    if turn.blocked:
+        return _rest(campaign, worker, "blocked")
+    if turn.gate.wanted is not None and turn.gate.done >= turn.gate.wanted:
+        return _rest(campaign, worker, "finished")
     if campaign.state != Campaign.State.OPEN:
-        return {"status": campaign.state, "answered": answered}
-    may_free_up = assignments.others_hold_groups(campaign, worker)
-    return {"status": "waiting" if may_free_up else "finished", "answered": answered}
+        return _rest(campaign, worker, campaign.state)
+    may_wait = turn.gate.may_continue and assignments.others_hold_groups(campaign, worker)
+    return _rest(campaign, worker, "waiting" if may_wait else "finished")
+
+
+def _rest(campaign: Campaign, worker: Worker, status: str) -> dict[str, Any]:
+    gate = visits.gate(campaign, worker)
+    reply = {"status": status} | _tally(campaign, worker, gate)
+    # An ending earns the whole reward.
+    nothing_owed = status in ("paused", "blocked") and not gate.done
+    if nothing_owed or not (ending := visits.ending(campaign, worker)):
+        was_turned_away = status == "finished" and not gate.may_continue
+        return reply | {"status": "refused"} if was_turned_away else reply
+    # A platform's clock is running, so nobody who is owed is kept waiting.
+    waits = status in ("waiting", "paused")
+    return reply | {"status": "finished" if waits else status, "ending": ending}
+
+
+def _tally(campaign: Campaign, worker: Worker, gate: visits.Gate) -> dict[str, Any]:
+    if gate.wanted is None:
+        return {"answered": assignments.answers_of(campaign, worker)}
+    return {"answered": gate.done, "wanted": gate.wanted}
+
+
+def _working(turn: assignments.Turn, assignment: Assignment) -> dict[str, Any]:
+    return {
+        "status": "working",
+        "assignment": assignment.pk,
+        "practice": assignment.purpose == Assignment.Purpose.PRACTICE,
+        "clips": _clips(assignment.shown_group_id, assignment.shown_video_id),
+        "ahead": _clips(turn.ahead_group_id, turn.ahead_video_id),
+    }
+
+
+def feedback_on(answer: Assignment) -> dict[str, Any]:
+    """What to add to the next turn. Only practice is ever told its grade."""
+    if answer.purpose != Assignment.Purpose.PRACTICE or answer.outcome not in Assignment.ANSWERS:
+        return {}
+    return {"feedback": {"passed": answer.passed, "answer": answer.text, "text": answer.feedback}}
 
 
 def preview_turn(campaign: Campaign, seen: int) -> dict[str, Any]:
     """The campaign's groups in order, as a worker would get them. Nothing is reserved."""
-    tasks = assignments.showable_tasks(campaign).values_list("group", flat=True)
-    group_id, ahead_id, *_ = *tasks[seen : seen + 2], None, None
-    if group_id is None:
+    tasks = list(places.showable_tasks(campaign).values_list("group", "video")[seen : seen + 2])
+    if not tasks:
         return {"status": "finished", "answered": seen}
-    return _working(seen, group_id, ahead_id, seen)
-
-
-def _working(assignment: int, group_id: int, ahead_id: int | None, answered: int) -> dict[str, Any]:
     return {
         "status": "working",
-        "answered": answered,
-        "assignment": assignment,
-        "clips": _clips(group_id),
-        "ahead": _clips(ahead_id) if ahead_id else [],
+        "answered": seen,
+        "assignment": seen,
+        "clips": _clips(*tasks[0]),
+        "ahead": _clips(*tasks[1]) if tasks[1:] else [],
     }
 
 
-def _clips(group_id: int) -> list[dict[str, Any]]:
+def _clips(group_id: int | None, video_id: int | None) -> list[dict[str, Any]]:
+    if video_id:
+        return [{"position": 0, **clip_addresses(c)} for c in Clip.objects.filter(videos=video_id)]
+    if not group_id:
+        return []
     members = Member.objects.filter(group=group_id, role=Member.Role.TARGET)
     return [
         {"position": member.position, **clip_addresses(member.video.clip)}

@@ -54,7 +54,8 @@ class Report(models.Model):
         DISMISSED = "dismissed"
         UPHELD = "upheld"
 
-    group = models.ForeignKey(Group, models.CASCADE, related_name="reports")
+    # Null for a video that was shown alone.
+    group = models.ForeignKey(Group, models.CASCADE, null=True, related_name="reports")
     video = models.ForeignKey(Video, models.CASCADE, null=True, related_name="reports")
     kind = models.CharField(max_length=10, choices=Kind)
     reporter = models.CharField(max_length=20)
@@ -64,3 +65,9 @@ class Report(models.Model):
 
     def __str__(self) -> str:
         return self.get_kind_display()
+
+    @property
+    def collection(self) -> Collection:
+        subject = self.group or self.video
+        assert subject is not None
+        return subject.collection

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from curation.core.filtering import FilterSettings, VideoScores, apply_filter
 from curation.models import Caption, Collection, Group, Member, Report, Score
@@ -12,6 +12,7 @@ from jobs.fence import writing
 
 __all__ = [
     "adopt_scores",
+    "broken_video_ids",
     "forget_scores",
     "held_video_ids",
     "latest_scores",
@@ -19,6 +20,7 @@ __all__ = [
     "refilter",
     "refresh_availability",
     "refresh_groups",
+    "reports_in",
     "targets_of",
 ]
 
@@ -148,8 +150,20 @@ def held_video_ids(collection: Collection) -> set[int]:
     return originals | set(collection.videos.filter(copy_of__in=originals).values_list(flat=True))
 
 
+def broken_video_ids(collection: Collection) -> set[int]:
+    """Videos that would not play for several workers, or for one whose report was upheld."""
+    playback = _standing_reports(collection).filter(kind=Report.Kind.PLAYBACK)
+    workers = Counter(video for video, _ in set(playback.values_list("video", "reporter")))
+    broken = {video for video, count in workers.items() if count >= _WORKERS_TO_CALL_A_CLIP_BROKEN}
+    return broken | set(playback.filter(state=Report.State.UPHELD).values_list("video", flat=True))
+
+
+def reports_in(collection: Collection) -> QuerySet[Report]:
+    return Report.objects.filter(Q(group__collection=collection) | Q(video__collection=collection))
+
+
 def _standing_reports(collection: Collection) -> QuerySet[Report]:
-    return Report.objects.filter(group__collection=collection).exclude(state=Report.State.DISMISSED)
+    return reports_in(collection).exclude(state=Report.State.DISMISSED)
 
 
 def refresh_availability(collection: Collection, group_ids: Iterable[int] | None = None) -> None:
@@ -158,10 +172,7 @@ def refresh_availability(collection: Collection, group_ids: Iterable[int] | None
     held_videos = held_video_ids(collection)
     whole_groups = reports.filter(kind=Report.Kind.CONTENT, video=None)
     held_groups = set(whole_groups.values_list("group__set_key", flat=True))
-    playback = reports.filter(kind=Report.Kind.PLAYBACK)
-    workers = Counter(video for video, _ in set(playback.values_list("video", "reporter")))
-    broken = {video for video, count in workers.items() if count >= _WORKERS_TO_CALL_A_CLIP_BROKEN}
-    broken.update(playback.filter(state=Report.State.UPHELD).values_list("video", flat=True))
+    broken = broken_video_ids(collection)
 
     if group_ids is None:
         group_ids = list(collection.groups.values_list("pk", flat=True))

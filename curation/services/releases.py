@@ -62,6 +62,7 @@ class CrowdFacts:
 
     instructions: list[str] = field(default_factory=list)
     pay: str = ""
+    notes: list[str] = field(default_factory=list)
 
 
 def releases_of(collection: Collection) -> QuerySet[Release]:
@@ -225,7 +226,7 @@ def _facts(
         signatures={str(kind): sorted(found) for kind, found in sorted(lines.signatures.items())},
         features={name: getattr(feature_set, name) for name in described} if feature_set else None,
         dropped=dict(sorted(lines.dropped.items())),
-        notes=notes,
+        notes=notes + crowd.notes,
     )
 
 

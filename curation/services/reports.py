@@ -5,7 +5,7 @@ from django.db.models import Q, QuerySet
 from accounts.models import User
 from curation.core.caption_text import tidy
 from curation.models import Collection, Decision, Group, Member, Report, Video
-from curation.services.derived import refresh_availability
+from curation.services.derived import refresh_availability, reports_in
 from jobs.errors import Conflict
 from jobs.fence import writing
 
@@ -15,7 +15,7 @@ _LONGEST_COMMENT = 1000
 
 
 def reports_of(collection: Collection) -> QuerySet[Report]:
-    return Report.objects.filter(group__collection=collection).order_by("pk")
+    return reports_in(collection).order_by("pk")
 
 
 def open_reports(collection: Collection) -> QuerySet[Report]:
@@ -23,11 +23,21 @@ def open_reports(collection: Collection) -> QuerySet[Report]:
 
 
 def file_report(
-    group: Group, kind: Report.Kind, reporter: str, *, video: Video | None = None, comment: str = ""
+    group: Group | None,
+    kind: Report.Kind,
+    reporter: str,
+    *,
+    video: Video | None = None,
+    comment: str = "",
 ) -> Report:
+    """About a group, one of its videos, or a video that was shown alone."""
     with writing():
-        report = group.reports.create(
-            kind=kind, reporter=reporter, video=video, comment=tidy(comment)[:_LONGEST_COMMENT]
+        report = Report.objects.create(
+            group=group,
+            kind=kind,
+            reporter=reporter,
+            video=video,
+            comment=tidy(comment)[:_LONGEST_COMMENT],
         )
         _refresh(report)
     return report
@@ -46,7 +56,7 @@ def resolve_report(
             raise Conflict("Somebody has dealt with this report already. Look at it again.")
         report.state = state
         Decision.objects.create(
-            collection=report.group.collection,
+            collection=report.collection,
             group=report.group,
             user=user,
             action=Decision.Action.UPHOLD_REPORT if uphold else Decision.Action.DISMISS_REPORT,
@@ -57,8 +67,9 @@ def resolve_report(
 
 
 def _refresh(report: Report) -> None:
-    collection = report.group.collection
+    collection = report.collection
     if report.video is None:
+        assert report.group is not None
         same_videos = collection.groups.filter(set_key=report.group.set_key)
         group_ids = same_videos.values_list("pk", flat=True)
     else:

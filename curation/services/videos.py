@@ -9,13 +9,20 @@ from django.db.models import QuerySet
 from curation.core.formats.captions import VideoRecord
 from curation.core.formats.ids import split_clip_id
 from curation.core.words import word_line
-from curation.models import Caption, Collection, Video, VideoCaption, VideoWords
+from curation.models import Caption, Collection, Source, Video, VideoCaption, VideoWords
 from curation.services._rows import chunks, content_hash, insert_rows, lock_collection, save_fields
 from curation.services.derived import forget_scores
 from jobs.fence import writing
 from jobs.progress import Progress, silent
 
-__all__ = ["ImportTally", "add_records", "captions_of", "ensure_videos", "listed_videos"]
+__all__ = [
+    "ImportTally",
+    "add_records",
+    "add_video_caption",
+    "captions_of",
+    "ensure_videos",
+    "listed_videos",
+]
 
 _FACTS = ("split", "split_origin", "source_video_id", "start", "end", "url")
 _VIDEOS_A_WRITE = 200
@@ -129,13 +136,29 @@ def _add_captions(pairs: list[tuple[Video, VideoRecord]], tally: ImportTally) ->
                 rows.append((video.pk, text, source))
                 texts.append(text)
         if len(texts) > video.caption_count:
-            video.caption_count, video.captions_hash = len(texts), content_hash(texts)
             changed.append(video)
     if changed:
         insert_rows(VideoCaption, ("video_id", "text", "source"), rows)
-        save_fields(changed, ("caption_count", "captions_hash"))
-        VideoWords.objects.filter(video__in=changed).delete()
-        lines = [(video.pk, word_line(stored[video.pk])) for video in changed]
-        insert_rows(VideoWords, ("video_id", "line"), lines)
-        forget_scores(Caption.objects.filter(group__members__video__in=changed))
+        _follow_captions(changed, stored)
         tally.video_captions += len(rows)
+
+
+def add_video_caption(video: Video, text: str, source: Source) -> VideoCaption:
+    """One more caption, even if it repeats another. Its groups' captions need scoring again."""
+    with writing():
+        lock_collection(video.collection)
+        caption = video.captions.create(text=text, source=source)
+        _follow_captions([video], captions_of([video.pk]))
+    return caption
+
+
+def _follow_captions(videos: list[Video], texts: dict[int, list[str]]) -> None:
+    """Bring all that is derived from these videos' captions up to date."""
+    for video in videos:
+        own = texts[video.pk]
+        video.caption_count, video.captions_hash = len(own), content_hash(own)
+    save_fields(videos, ("caption_count", "captions_hash"))
+    VideoWords.objects.filter(video__in=videos).delete()
+    lines = [(video.pk, word_line(texts[video.pk])) for video in videos]
+    insert_rows(VideoWords, ("video_id", "line"), lines)
+    forget_scores(Caption.objects.filter(group__members__video__in=videos))

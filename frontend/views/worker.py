@@ -12,8 +12,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
-from annotation.models import Campaign
-from annotation.services import assignments, campaigns, turns, workers
+from annotation.core.instructions import InstructionText
+from annotation.models import Campaign, Instructions, Worker
+from annotation.services import assignments, coaching, consent, turns, visits, workers
+from annotation.services.blocks import is_blocked
 from curation.core.caption_text import MAX_TYPED_CHARACTERS
 from jobs.errors import UserError
 
@@ -57,27 +59,39 @@ def _read(token: str) -> tuple[Campaign, str]:
     raise _UnknownLinkError
 
 
-def _fields(request: HttpRequest, **defaults: Any) -> dict[str, Any]:
-    """The named fields of a JSON body. Each must have the type of its default."""
+def _body(request: HttpRequest) -> dict[str, Any]:
     try:
         body = json.loads(request.body)
     except (ValueError, RecursionError):
         raise UserError(_MALFORMED) from None
     if not isinstance(body, dict):
         raise UserError(_MALFORMED)
+    return body
+
+
+def _fields(request: HttpRequest, **defaults: Any) -> dict[str, Any]:
+    """The named fields of a JSON body. Each must have the type of its default."""
+    body = _body(request)
     fields = {name: body.get(name, default) for name, default in defaults.items()}
     if any(type(fields[name]) is not type(default) for name, default in defaults.items()):
         raise UserError(_MALFORMED)
     return fields
 
 
-def render_work(request: HttpRequest, campaign: Campaign, **context: Any) -> HttpResponse:
+def render_work(
+    request: HttpRequest, campaign: Campaign, shown: Instructions | None = None, **context: Any
+) -> HttpResponse:
     """`context` has `turn_url`, and either `answer_url` or, for a preview, `leave_url`."""
-    context |= {
+    shown = shown or campaign.instructions.latest("version")
+    context = {
+        "first_step": "consent",
+        "single": campaign.subject == Campaign.Subject.VIDEO,
         "sound": campaign.sound,
-        "instructions": campaigns.current_instructions(campaign),
+        "instructions": InstructionText.from_json(shown.content),
+        "version": shown.version,
+        "pay_terms": visits.pay_terms(campaign),
         "longest": MAX_TYPED_CHARACTERS,
-    }
+    } | context
     return render(request, "frontend/worker/work.html", context)
 
 
@@ -97,21 +111,40 @@ def _invitation(request: HttpRequest, code: str) -> HttpResponse:
 @require_safe
 def _work(request: HttpRequest, token: str) -> HttpResponse:
     campaign, key = _read(token)
-    return render_work(
+    latest = campaign.instructions.latest("version")
+    worker = Worker.objects.filter(key=key).first()
+    is_over = campaign.state == Campaign.State.CLOSED or (worker and is_blocked(campaign, worker))
+    step = "end" if is_over else consent.first_step(latest, key)
+    response = render_work(
         request,
         campaign,
-        pseudonym=workers.pseudonym_of(key),
-        closed=campaign.state == Campaign.State.CLOSED,
+        latest,
+        first_step="instructions" if step == "revised" else step,
+        revised=step == "revised",
+        pseudonym=worker.pseudonym if worker else workers.pseudonym_of(key),
+        consent_url=reverse("work-consent", args=[token]),
         turn_url=reverse("work-turn", args=[token]),
         answer_url=reverse("work-answer", args=[token]),
+        hint_url=reverse("work-hint", args=[token]) if campaign.coach else "",
     )
+    response.xframe_options_exempt = visits.may_be_framed(campaign)  # type: ignore[attr-defined]
+    return response
+
+
+@_for_workers
+@require_POST
+def _consent(request: HttpRequest, token: str) -> HttpResponse:
+    campaign, key = _read(token)
+    consent.agree(campaign, workers.worker_for(key), _fields(request, version=0)["version"])
+    return JsonResponse({})
 
 
 @_for_workers
 @require_POST
 def _turn(request: HttpRequest, token: str) -> HttpResponse:
     campaign, key = _read(token)
-    return JsonResponse(turns.take_turn(campaign, workers.worker_for(key)))
+    version = _fields(request, version=0)["version"] or None
+    return JsonResponse(turns.take_turn(campaign, workers.worker_for(key), version))
 
 
 @_for_workers
@@ -119,17 +152,31 @@ def _turn(request: HttpRequest, token: str) -> HttpResponse:
 def _answer(request: HttpRequest, token: str) -> HttpResponse:
     """The reply is the next turn, which saves a round trip between groups."""
     campaign, key = _read(token)
-    sent = _fields(request, assignment=0, outcome="", text="", positions=[])
+    sent = _fields(request, assignment=0, outcome="", text="", positions=[], version=0)
     if any(type(position) is not int for position in sent["positions"]):
         raise UserError(_MALFORMED)
-    worker = workers.worker_for(key)
-    assignments.submit(worker, sent["assignment"], sent["outcome"], sent["text"], sent["positions"])
-    return JsonResponse(turns.take_turn(campaign, worker))
+    worker, version = workers.worker_for(key), sent.pop("version") or None
+    signals = _body(request).get("signals")
+    answer = assignments.submit(
+        worker, sent.pop("assignment"), **sent, signals=signals, version=version
+    )
+    return JsonResponse(turns.take_turn(campaign, worker, version) | turns.feedback_on(answer))
+
+
+@_for_workers
+@require_POST
+def _hint(request: HttpRequest, token: str) -> HttpResponse:
+    _, key = _read(token)
+    sent = _fields(request, assignment=0, text="", settled=True)
+    assignment = assignments.own_assignment(workers.worker_for(key), sent.pop("assignment"))
+    return JsonResponse(coaching.coach(assignment, **sent))
 
 
 urlpatterns = [
     path("join/<slug:code>/", _invitation, name="invitation-link"),
     path("work/<str:token>/", _work, name="work"),
+    path("work/<str:token>/consent/", _consent, name="work-consent"),
     path("work/<str:token>/turn/", _turn, name="work-turn"),
     path("work/<str:token>/answer/", _answer, name="work-answer"),
+    path("work/<str:token>/hint/", _hint, name="work-hint"),
 ]

@@ -10,6 +10,7 @@ from django.utils import timezone
 from annotation.models import Assignment
 from annotation.services.assignments import expire_reservations, next_turn, submit
 from annotation.services.campaigns import campaign_progress, create_campaign, set_campaign_state
+from annotation.services.consent import agree
 from annotation.services.turns import take_turn
 from annotation.services.workers import worker_for
 from curation.models import Caption, Report
@@ -35,6 +36,11 @@ def at_once(count, work):
 
     with ThreadPoolExecutor(count) as threads:
         return list(threads.map(run, range(count)))
+
+
+def turn_of(campaign, key):
+    agree(campaign, worker_for(key))
+    return take_turn(campaign, worker_for(key))
 
 
 def run_out(assignment):
@@ -91,7 +97,7 @@ def test_an_expired_group_goes_to_another_and_the_late_answer_is_kept(three_grou
     campaign = campaign_on(three_groups, limit=1)
     abandoned = held_by(campaign, "ann")
     assert expire_reservations() == 0
-    assert take_turn(campaign, worker_for("bob"))["status"] == "waiting"
+    assert turn_of(campaign, "bob")["status"] == "waiting"
     run_out(abandoned)
     second = answer_next(campaign, "bob", text="On time.")
     late = submit(worker_for("ann"), abandoned.pk, "caption", "Late.")
@@ -100,7 +106,7 @@ def test_an_expired_group_goes_to_another_and_the_late_answer_is_kept(three_grou
     assert (late.caption.text, late.extra) == ("Late.", True)
     assert second.caption.writer != late.caption.writer
     assert campaign_progress(campaign)["answers"] == 1
-    assert take_turn(campaign, worker_for("cyd"))["status"] == "finished"
+    assert turn_of(campaign, "cyd")["status"] == "finished"
 
 
 def test_a_late_answer_takes_its_place_if_that_is_still_free(three_groups):
@@ -164,4 +170,4 @@ def test_a_stopped_campaign_takes_the_answers_under_way_and_no_more(three_groups
     held = held_by(campaign, "ann")
     set_campaign_state(campaign, state)
     assert answer_all(campaign, "ann") == [held.task.group_id]
-    assert take_turn(campaign, worker_for("bob")) == {"status": state, "answered": 0}
+    assert turn_of(campaign, "bob") == {"status": state, "answered": 0}

@@ -28,12 +28,15 @@ def post(address, body=None):
     return Client(enforce_csrf_checks=True).post(address, text, content_type="application/json")
 
 
-def join(campaign, **body):
-    return post(f"/join/{campaign.code}/", body).json()
+def join(campaign, *, agree=True, **body):
+    visit = post(f"/join/{campaign.code}/", body).json()
+    if agree:
+        post(visit["address"] + "consent/", {"version": 1})
+    return visit
 
 
 def test_pages_set_no_cookie_leave_no_row_and_send_no_referrer(client, campaign):
-    for address in (f"/join/{campaign.code}/", join(campaign)["address"]):
+    for address in (f"/join/{campaign.code}/", join(campaign, agree=False)["address"]):
         response = client.get(address)
         assert response.status_code == 200
         assert response["Referrer-Policy"] == "no-referrer"
@@ -46,7 +49,7 @@ def test_a_remembered_token_is_the_same_worker_in_every_campaign(campaign, owner
     first = join(campaign)
     assert join(campaign, token=first["token"]) == first
     for unknown in ("", first["token"][:-1], "\ud800", "\0"):
-        assert join(campaign, token=unknown)["token"] != first["token"]
+        assert join(campaign, agree=False, token=unknown)["token"] != first["token"]
     other, _ = create_campaign(make_ready_groups(owner, 1, name="other"), owner)
     for visit in (first, join(other, token=first["token"])):
         assert post(visit["address"] + "turn/").json()["status"] == "working"

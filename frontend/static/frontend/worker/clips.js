@@ -9,6 +9,13 @@ let loadingAhead = new AbortController();
 export const shownClips = () =>
   tiles.map(({ number, position, video }) => ({ number, position, broken: Boolean(video.error) }));
 
+export const playedShares = () =>
+  tiles.map(({ video: { played, duration } }) => {
+    let seconds = 0;
+    for (let range = 0; range < played.length; range++) seconds += played.end(range) - played.start(range);
+    return Math.min(seconds / duration || 0, 1);
+  });
+
 export function showClips(clips, ahead = []) {
   loadingAhead.abort();
   loadingAhead = new AbortController();

@@ -1,5 +1,5 @@
-// The instructions, and the answers other than a caption. Each of those is confirmed first, so
-// that a double click cannot answer the next group too.
+// The instructions, practice's feedback, and the answers other than a caption. Each of those is
+// confirmed first, so that a double click cannot answer the next group too.
 
 const closing = (dialog) => new Promise((resolve) => dialog.addEventListener("close", resolve, { once: true }));
 
@@ -8,6 +8,18 @@ export async function showInstructions(buttonText) {
   document.getElementById("start").textContent = buttonText;
   dialog.showModal();
   dialog.scrollTop = 0;
+  await closing(dialog);
+}
+
+const VERDICTS = { true: "That is a good answer", false: "Not quite", null: "Thank you" };
+
+export async function showFeedback({ passed, answer, text }) {
+  const dialog = document.getElementById("feedback");
+  dialog.dataset.passed = passed;
+  document.getElementById("feedback-title").textContent = VERDICTS[passed];
+  document.getElementById("feedback-answer").textContent = answer || "Nothing in common";
+  document.getElementById("feedback-text").textContent = text;
+  dialog.showModal();
   await closing(dialog);
 }
 

@@ -1,5 +1,6 @@
 // The caption's field, its error and its draft.
 import { recall, remember } from "./memory.js";
+import { readSignals, startSignals } from "./signals.js";
 
 const field = document.getElementById("caption");
 let draftKey;
@@ -12,12 +13,20 @@ export function showError(message) {
 // A preview has no key, and keeps no draft.
 export function openDraft(key) {
   draftKey = key;
-  field.value = (key && recall(key)) ?? "";
+  const draft = key && recall(key);
+  field.value = draft?.text ?? "";
+  startSignals(draft?.signals);
   showError("");
+}
+
+// With its signals, or a draft that comes back after a reload would look as if it was never typed.
+export function keepDraft() {
+  if (draftKey) remember(draftKey, field.value ? { text: field.value, signals: readSignals() } : undefined);
 }
 
 export function discardDraft() {
   if (draftKey) remember(draftKey);
+  draftKey = null;
 }
 
 export function lockField(locked) {
@@ -44,7 +53,7 @@ export function readCaption() {
 }
 
 field.addEventListener("input", () => {
-  if (draftKey) remember(draftKey, field.value || undefined);
+  keepDraft();
   showError("");
 });
 field.addEventListener("keydown", (event) => {

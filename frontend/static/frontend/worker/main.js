@@ -1,38 +1,50 @@
-// The worker's loop: show a turn, send its answer, show the next.
+// The worker's loop: consent, the instructions, then show a turn, send its answer, show the next.
 import { showClips, shownClips } from "./clips.js";
+import { coachOn } from "./coach.js";
 import { Refusal, retryNow } from "./connection.js";
-import { ask, showInstructions } from "./dialogs.js";
-import { discardDraft, focusField, lockField, openDraft, readCaption, showError } from "./field.js";
-import { recall, remember } from "./memory.js";
+import { ask, showFeedback, showInstructions } from "./dialogs.js";
+import { showEnding } from "./ending.js";
+import { discardDraft, focusField, keepDraft, lockField, openDraft, readCaption, showError } from "./field.js";
 import { campaignServer, previewServer } from "./server.js";
+import { readSignals } from "./signals.js";
 
 const CHECK_AGAIN_AFTER = 20_000;
 
-const page = document.getElementById("work");
-const offline = document.getElementById("offline");
+const element = (id) => document.getElementById(id);
+const page = element("work");
 const isPreview = !page.dataset.answer;
-const server = (isPreview ? previewServer : campaignServer)(page.dataset, (lost) => (offline.hidden = !lost));
+const server = (isPreview ? previewServer : campaignServer)(page.dataset, (lost) => (element("offline").hidden = !lost));
 let turn = { status: "loading" };
 let busy = false;
 
 function show(next) {
   const changed = next.status !== turn.status || next.assignment !== turn.assignment;
-  showTally(next.answered);
+  const isWorking = next.status === "working";
+  showTally(next);
   turn = next;
   Object.assign(page.dataset, { status: turn.status, assignment: turn.assignment ?? "" });
   for (const part of page.querySelectorAll("[data-when]")) {
     part.hidden = !part.dataset.when.split(" ").includes(turn.status);
   }
+  // Practice on the worked example has words in place of clips.
+  const isExample = isWorking && turn.practice && !turn.clips.length;
+  element("example").hidden = !isExample;
+  for (const part of page.querySelectorAll("[data-for-clips]")) part.hidden = !isWorking || isExample;
   showClips(turn.clips ?? [], turn.ahead);
-  if (turn.status === "working") {
-    if (changed) openDraft(isPreview ? null : `draft:${page.dataset.turn}:${turn.assignment}`);
-    focusField();
-  } else if (changed) page.querySelector(".rest:not([hidden])").focus();
+  if (changed) coachOn(isWorking && !isPreview ? turn.assignment : null);
+  if (changed) openDraft(isWorking && !isPreview ? `draft:${page.dataset.turn}:${turn.assignment}` : null);
+  if (isWorking) focusField();
+  else if (changed) page.querySelector(".rest:not([hidden]), #consent:not([hidden]) #agree")?.focus();
+  showEnding(turn.ending);
 }
 
-function showTally(answered) {
-  const tally = document.getElementById("tally");
-  tally.textContent = answered ? `${answered} ${answered === 1 ? "group" : "groups"} done` : "";
+function showTally({ answered, wanted, practice }) {
+  const tally = element("tally");
+  const unit = "single" in page.dataset ? "video" : "group";
+  element("practice").hidden = !practice;
+  if (practice) tally.textContent = "";
+  else if (wanted) tally.textContent = `${answered} of ${wanted} done`;
+  else tally.textContent = answered ? `${answered} ${unit}${answered === 1 ? "" : "s"} done` : "";
   tally.classList.remove("saved");
   if (answered > turn.answered) requestAnimationFrame(() => tally.classList.add("saved"));
 }
@@ -48,36 +60,54 @@ async function advance(exchange) {
   if (busy) return retryNow();
   setBusy(true);
   try {
-    show(await exchange());
+    const next = await exchange();
+    if (next.feedback) await showFeedback(next.feedback);
+    // The instructions have changed. A fresh page begins with them, and drafts are kept.
+    if (next.status === "unread") return location.reload();
+    show(next);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (error.status === 404) show({ status: "refused" });
     else showError(error.message);
-  } finally {
-    setBusy(false);
   }
+  setBusy(false);
 }
 
 const refresh = () => advance(server.turn);
 const send = (answer) =>
   advance(async () => {
-    const next = await server.send({ assignment: turn.assignment, ...answer });
+    const next = await server.send({ assignment: turn.assignment, signals: readSignals(), ...answer });
     discardDraft();
     return next;
   });
 
-document.getElementById("answer").addEventListener("submit", (event) => {
+// Nothing is reserved while the worker reads.
+async function readAndStart() {
+  await showInstructions("Start");
+  return server.turn();
+}
+
+async function agree() {
+  await server.agree();
+  show({ status: "loading" });
+  return readAndStart();
+}
+
+element("answer").addEventListener("submit", (event) => {
   event.preventDefault();
   const text = readCaption();
   if (text === null) return;
   const broken = shownClips().find((clip) => clip.broken);
-  if (broken) showError(`Video ${broken.number} did not load. Try it again, or choose “A video will not play”.`);
+  if (broken) showError(`Video ${broken.number} did not load. Try it again, or say that it will not play.`);
   else send({ outcome: "caption", text });
 });
 
 document.addEventListener("click", async ({ target }) => {
   if (target.closest("#offline button")) retryNow();
   else if (target.closest("[data-again]")) refresh();
+  else if (target.closest("#agree")) advance(agree);
+  else if (target.closest("#decline") && !busy) show({ status: "declined" });
+  else if (target.closest("#reconsider")) show({ status: "consent" });
   else if (target.closest("#open-instructions")) {
     await showInstructions("Back to the task");
     if (turn.status === "working") focusField();
@@ -88,14 +118,17 @@ document.addEventListener("click", async ({ target }) => {
   }
 });
 
+addEventListener("pagehide", keepDraft);
+// An Enter that is held down must not agree, start and leave in one go.
+addEventListener("keydown", (event) => event.key === "Enter" && event.repeat && event.preventDefault());
+
 setInterval(() => {
   // A hidden tab would reserve a group that nobody is looking at.
   if (["paused", "waiting"].includes(turn.status) && !document.hidden) refresh();
 }, CHECK_AGAIN_AFTER);
 
-// Nothing is reserved while the worker reads. Sound needs a click first, so they always get this.
-const startedKey = `started:${page.dataset.turn}`;
-const mustRead = isPreview || "sound" in page.dataset || !recall(startedKey);
-if (mustRead && !("closed" in page.dataset)) await showInstructions("Start");
-if (!isPreview) remember(startedKey, true);
-refresh();
+const { firstStep } = page.dataset;
+if (firstStep === "consent") show({ status: "consent" });
+// Sound needs a click first, so with it they always get the instructions.
+else if (firstStep === "instructions" || (firstStep === "work" && "sound" in page.dataset)) advance(readAndStart);
+else refresh();

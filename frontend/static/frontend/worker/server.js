@@ -4,8 +4,12 @@ import { recall, remember } from "./memory.js";
 
 export function campaignServer(addresses, onTrouble) {
   const outbox = `unsent:${addresses.answer}`;
+  // The version of the instructions on this page.
+  const version = Number(addresses.version);
 
   async function send(answer) {
+    // One left over from an earlier page keeps the version that it was written under.
+    answer = { version, ...answer };
     remember(outbox, answer);
     try {
       return await request(addresses.answer, answer, onTrouble);
@@ -18,18 +22,19 @@ export function campaignServer(addresses, onTrouble) {
   async function turn() {
     const unsent = recall(outbox);
     try {
-      if (unsent) return await send(unsent);
+      const next = unsent && (await send(unsent));
+      if (next && next.status !== "unread") return next;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
     }
-    return request(addresses.turn, {}, onTrouble);
+    return request(addresses.turn, { version }, onTrouble);
   }
 
-  return { turn, send };
+  return { turn, send, agree: () => request(addresses.consent, { version }, onTrouble) };
 }
 
 export function previewServer(addresses, onTrouble) {
   let seen = 0;
   const turn = () => request(`${addresses.turn}?seen=${seen}`, null, onTrouble);
-  return { turn, send: () => ((seen += 1), turn()) };
+  return { turn, send: () => ((seen += 1), turn()), agree() {} };
 }

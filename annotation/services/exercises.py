@@ -1,0 +1,105 @@
+"""Practice and checks: groups with a known answer, which are graded and fill no place."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db.models import QuerySet
+
+from annotation.core import grading
+from annotation.core.instructions import InstructionText
+from annotation.core.signals import answer_key
+from annotation.models import Assignment, Campaign, KnownAnswer, Worker
+from annotation.services.selection import FEWEST_CLIPS, MOST_CLIPS
+from curation.core.errors import InputError
+from curation.models import Group
+
+__all__ = ["Exercise", "due_check", "due_practice", "grade_exercise", "showable_groups"]
+
+_Purpose = Assignment.Purpose
+_MOST_PRACTICE = 3
+
+
+@dataclass(frozen=True)
+class Exercise:
+    purpose: str
+    # None is the instructions' worked example.
+    group_id: int | None
+
+
+def showable_groups() -> QuerySet[Group]:
+    return Group.objects.filter(ready=True, held=False, size__range=(FEWEST_CLIPS, MOST_CLIPS))
+
+
+def _known(campaign: Campaign, use: str) -> list[int]:
+    if campaign.subject == Campaign.Subject.VIDEO:
+        return []
+    groups = showable_groups().filter(
+        known_answer__collection=campaign.collection_id, known_answer__use=use
+    )
+    return list(groups.order_by("known_answer").values_list("pk", flat=True))
+
+
+def _unseen(worker: Worker, group_ids: list[int]) -> list[int]:
+    sent = worker.assignments.filter(state=Assignment.State.SUBMITTED)
+    seen = {pk for pair in sent.values_list("known_group", "task__group") for pk in pair}
+    return [pk for pk in group_ids if pk not in seen]
+
+
+def due_practice(campaign: Campaign, worker: Worker) -> Exercise | None:
+    """The collection's practice groups, or else the worked example. Notes when they are done."""
+    learner = worker.participations.filter(campaign=campaign, practice_done=False)
+    if not campaign.practice or not learner.exists():
+        return None
+    done = worker.assignments.filter(
+        campaign=campaign, purpose=_Purpose.PRACTICE, state=Assignment.State.SUBMITTED
+    ).count()
+    if groups := _known(campaign, KnownAnswer.Use.PRACTICE):
+        if done < _MOST_PRACTICE and (unseen := _unseen(worker, groups)):
+            return Exercise(_Purpose.PRACTICE, unseen[0])
+    elif not done and campaign.instructions.latest("version").content["example_videos"]:
+        return Exercise(_Purpose.PRACTICE, None)
+    learner.update(practice_done=True)
+    return None
+
+
+def due_check(
+    campaign: Campaign, worker: Worker, *, after_one_more: bool = False
+) -> Exercise | None:
+    """A check follows every `check_every` real answers, for as long as unseen ones last."""
+    if not campaign.check_every:
+        return None
+    answers = worker.assignments.filter(campaign=campaign, outcome__in=Assignment.ANSWERS)
+    latest = answers.order_by("-submitted_at").values_list("purpose", flat=True)
+    wanted = campaign.check_every - after_one_more
+    if list(latest[:wanted]).count(_Purpose.REAL) < wanted:
+        return None
+    unseen = _unseen(worker, _known(campaign, KnownAnswer.Use.CHECK))
+    # Workers get them in different orders, but each one's next is known, to be loaded ahead.
+    return Exercise(_Purpose.CHECK, unseen[worker.pk % len(unseen)]) if unseen else None
+
+
+def grade_exercise(assignment: Assignment, caption: str | None) -> tuple[bool | None, str]:
+    """Whether it passed, or None if nothing is there to grade by, and the feedback."""
+    if assignment.known_group_id is None:
+        return _grade_example(assignment, caption)
+    known = KnownAnswer.objects.filter(group=assignment.known_group_id).first()
+    if known is None:
+        return None, ""
+    grade = grading.grade(caption, known.for_grading)
+    return grade.passed, f"{grade.feedback}\n{known.feedback}".strip()
+
+
+def _grade_example(assignment: Assignment, caption: str | None) -> tuple[bool | None, str]:
+    examples = InstructionText.from_json(assignment.instructions.content).example_captions
+    good = tuple(example.text for example in examples if example.good)
+    model_answer = f"One good answer is: {good[0]}" if good else ""
+    for example in examples:
+        if answer_key(example.text) == answer_key(caption or ""):
+            return example.good, f"{example.why} {'' if example.good else model_answer}".strip()
+    # Grading knows only English, and an owner may have written the example in another language.
+    with suppress(InputError):
+        if good:
+            single = assignment.campaign.subject == Campaign.Subject.VIDEO
+            grade = grading.grade(caption, grading.KnownAnswer(good), single_video=single)
+            return grade.passed, grade.feedback
+    return None, model_answer
