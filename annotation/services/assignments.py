@@ -12,6 +12,7 @@ from annotation.models import Assignment, Campaign, Task, Worker
 from annotation.services import exercises, places, visits
 from annotation.services.blocks import is_blocked
 from annotation.services.flagging import record_of_work
+from annotation.services.places import showable_tasks
 from curation.core.caption_text import typed_caption
 from curation.models import Group, Report, Source, Video
 from curation.services.captions import add_caption
@@ -28,6 +29,7 @@ __all__ = [
     "next_turn",
     "others_hold_groups",
     "own_assignment",
+    "showable_tasks",
     "submit",
 ]
 
@@ -97,7 +99,7 @@ def _renew(campaign: Campaign, held: QuerySet[Assignment]) -> Assignment | None:
     if assignment is None:
         return None
     if assignment.task_id:
-        stands = places.showable_tasks(campaign).filter(pk=assignment.task_id).exists()
+        stands = showable_tasks(campaign).filter(pk=assignment.task_id).exists()
     else:
         group_id = assignment.known_group_id
         stands = group_id is None or exercises.showable_groups().filter(pk=group_id).exists()
