@@ -71,7 +71,8 @@ _HAS_A_SUBJECT = _pattern(
 )
 _HAS_AN_ACTION = _pattern(r"\s*\w+ing \w+")
 _A_COUNT = _pattern(
-    rf"(?<![\w.-])(?:half a )?{_MANY}(?= \w)(?! ?{_any('times? years? months? d point wheel')})"
+    rf"(?<![\w.-])(?:half a )?{_MANY}(?= \w)(?! d\b)"
+    rf"(?! ?{_any('times? years? months? point wheel')})"
     rf"(?! {_any('wheeler sides? strands? legs feet steps seconds minutes hours by x')}\b)",
     r"\b(?:in total|a total of|altogether)\b",
     # Two people are so often in one video that only a second sign makes this a likely sum.
