@@ -3,6 +3,8 @@ from django.urls import URLPattern, URLResolver, include, path
 from frontend.views.media import media
 
 _AREAS = (
+    "missing",
+    *("entry", "payments"),
     *("accounts", "collections", "videos", "groups", "jobs", "people"),
     *("campaigns", "review", "tuning", "audit", "releases", "training", "worker"),
 )

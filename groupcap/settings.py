@@ -20,6 +20,8 @@ GROUPCAP_ENCODER = _env.str("GROUPCAP_ENCODER", "")
 GROUPCAP_TEXT_ENCODER = _env.str("GROUPCAP_TEXT_ENCODER", "")
 GROUPCAP_NLI_MODEL = _env.str("GROUPCAP_NLI_MODEL", "")
 GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
+# Otherwise only the operator confirms spending on MTurk and Prolific.
+GROUPCAP_OWNERS_MAY_SPEND = _env.bool("GROUPCAP_OWNERS_MAY_SPEND", False)
 
 SECRET_KEY = _env.str("GROUPCAP_SECRET_KEY", "") or secret_key(GROUPCAP_HOME)
 DEBUG = False

@@ -58,6 +58,10 @@ class Terms(models.Model):
     def time_allowed(self) -> timedelta:
         return timedelta(minutes=max(60, 4 * self.minutes))
 
+    @property
+    def planned_hourly_cents(self) -> int:
+        return self.reward_cents * 60 // self.minutes
+
     def cost_of(self, places: int) -> Cost:
         return Cost(self.reward_cents * places, self.fee_cents * places, self.currency)
 

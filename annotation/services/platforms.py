@@ -5,6 +5,7 @@ from django.urls import reverse
 from accounts.services import site_address
 from annotation.core.instructions import InstructionText
 from annotation.core.providers import (
+    LinkProvider,
     MTurkProvider,
     NotDone,
     Offer,
@@ -15,7 +16,7 @@ from annotation.core.providers import (
 )
 from annotation.models import Listing, Terms
 
-__all__ = ["entry_url", "is_sandbox", "offer_of", "provider_for"]
+__all__ = ["entry_url", "is_sandbox", "offer_of", "panel_url", "provider_for"]
 
 _IN_A_JOB = Patience()
 _IN_A_REQUEST = Patience(timeout=10, tries=3, longest_pause=2)
@@ -40,6 +41,12 @@ def is_sandbox(provider: Provider) -> bool:
 def entry_url(listing: Listing) -> str:
     """Whoever has it can take a place, so it is shown to owners only."""
     return site_address() + reverse("enter", args=[listing.key])
+
+
+def panel_url(terms: Terms) -> str:
+    """Of a published link campaign: the address to which the panel adds a worker's id."""
+    listing = terms.listings.first() if terms.provider == Terms.Provider.LINK else None
+    return f"{entry_url(listing)}?{LinkProvider(**terms.link).id_parameter}=" if listing else ""
 
 
 def offer_of(terms: Terms, listing: Listing) -> Offer:

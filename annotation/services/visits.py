@@ -23,6 +23,8 @@ __all__ = [
 ]
 
 _Status = Visit.Status
+# A worker who is late may still finish.
+_AT_WORK = (_Status.WORKING, _Status.ABANDONED)
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def gate(campaign: Campaign, worker: Worker) -> Gate:
     visit = _current(campaign.pk, worker.pk)
     if visit is None:
         return Gate(False, 0, terms.batch_size)
-    at_work = visit.finished_at is None and visit.status in (_Status.WORKING, _Status.ABANDONED)
+    at_work = visit.finished_at is None and visit.status in _AT_WORK
     more = at_work and visit.answers < terms.batch_size and not _has_lost_its_place(terms, visit)
     return Gate(more, visit.answers, terms.batch_size)
 
@@ -94,7 +96,8 @@ def ending(campaign: Campaign, worker: Worker) -> dict[str, Any] | None:
     unfinished = Visit.objects.filter(pk=visit.pk, finished_at=None)
     if terms.provider == Terms.Provider.LINK:
         seconds = min(now - visit.started_at, terms.time_allowed).total_seconds()
-        unfinished.filter(status=_Status.WORKING).update(status=_Status.SUBMITTED, seconds=seconds)
+        undecided = unfinished.filter(status__in=_AT_WORK)
+        undecided.update(status=_Status.SUBMITTED, seconds=seconds)
     unfinished.update(finished_at=now)
     arrival = Arrival(worker.platform_id, visit.submission_id, "")
     way = provider_for(terms).ending(arrival, visit.code)

@@ -8,12 +8,14 @@ from django.core import signing
 from django.http import HttpRequest
 from django.urls import reverse
 
-from annotation.models import Campaign, Worker
+from annotation.models import Campaign, Terms, Worker
+from jobs.errors import UserError
 
 __all__ = [
     "invitation_url",
     "join",
     "new_worker_key",
+    "platform_worker",
     "pseudonym_of",
     "read_token",
     "worker_for",
@@ -32,6 +34,8 @@ def invitation_url(campaign: Campaign, request: HttpRequest) -> str:
 
 def join(campaign: Campaign, earlier_token: str = "") -> str:
     """A visitor's token. One who shows a token of any campaign stays the same worker."""
+    if Terms.objects.filter(campaign=campaign).exists():
+        raise UserError("This is a paid task. Open it from the site that offers it.")
     known = read_token(earlier_token)
     return worker_token(campaign, known[1] if known else new_worker_key())
 
@@ -63,3 +67,14 @@ def read_token(token: str) -> tuple[Campaign, str] | None:
 def worker_for(key: str) -> Worker:
     """The row is made when a worker starts, so that link previews and crawlers leave none."""
     return Worker.objects.get_or_create(key=key, defaults={"pseudonym": pseudonym_of(key)})[0]
+
+
+def platform_worker(collection_id: int, platform: str, platform_id: str) -> Worker:
+    """The key and the pseudonym are random, so neither gives the platform's id away."""
+    key = new_worker_key()
+    return Worker.objects.get_or_create(
+        collection_id=collection_id,
+        platform=platform,
+        platform_id=platform_id,
+        defaults={"key": key, "pseudonym": pseudonym_of(key)},
+    )[0]

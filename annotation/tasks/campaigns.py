@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from annotation.services import assignments, campaigns, quickstart
+from annotation.services import assignments, campaigns, coaching, ledger, quickstart
 from curation.services.collections import collection_of_scope
 from curation.services.importing import ImportRequest
 from curation.services.releases import CrowdFacts, ReleaseOptions, make_release
@@ -20,7 +20,11 @@ chore(seconds=5)(campaigns.reopen_sent_back)
 @job_kind("release", "Make a release", Lane.CPU)
 def _release(context: JobContext, **options: Any) -> dict[str, Any]:
     collection = collection_of_scope(context.job.scope)
-    crowd = CrowdFacts(instructions=campaigns.instructions_shown(collection))
+    crowd = CrowdFacts(
+        instructions=campaigns.instructions_shown(collection),
+        pay=ledger.pay_statement(collection),
+        notes=coaching.coaching_notes(collection),
+    )
     release, is_new = make_release(
         collection, ReleaseOptions(**options), crowd, context.job.owner, context.progress
     )

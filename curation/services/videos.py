@@ -22,6 +22,7 @@ __all__ = [
     "captions_of",
     "ensure_videos",
     "listed_videos",
+    "remove_video_captions",
 ]
 
 _FACTS = ("split", "split_origin", "source_video_id", "start", "end", "url")
@@ -150,6 +151,15 @@ def add_video_caption(video: Video, text: str, source: Source) -> VideoCaption:
         caption = video.captions.create(text=text, source=source)
         _follow_captions([video], captions_of([video.pk]))
     return caption
+
+
+def remove_video_captions(collection: Collection, caption_pks: Iterable[int]) -> None:
+    with writing():
+        lock_collection(collection)
+        captions = VideoCaption.objects.filter(pk__in=list(caption_pks))
+        videos = list(collection.videos.filter(pk__in=captions.values("video")))
+        captions.delete()
+        _follow_captions(videos, captions_of(video.pk for video in videos))
 
 
 def _follow_captions(videos: list[Video], texts: dict[int, list[str]]) -> None:

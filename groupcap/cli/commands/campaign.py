@@ -2,13 +2,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from groupcap.cli._paying import commands, find, sync_now, which
 from groupcap.cli._workspace import json_option, open_collection
 from groupcap.cli.terminal import note, print_json, print_table
+from jobs.errors import UserError
 
 if TYPE_CHECKING:
     from annotation.models import Campaign
-
-_which = click.option("--campaign", default="", help="Its name, where the collection has several.")
 
 
 @click.group("campaign")
@@ -16,11 +16,8 @@ def command() -> None:
     """Offer a collection's groups to workers."""
 
 
-def _find(name: str, campaign: str) -> "Campaign":
-    collection = open_collection(name)
-    from annotation.services.campaigns import find_campaign
-
-    return find_campaign(collection, campaign)
+for _paying_command in commands.commands.values():
+    command.add_command(_paying_command)
 
 
 def _invitation(campaign: "Campaign") -> str:
@@ -61,17 +58,21 @@ def create(name: str, campaign: str, as_json: bool, **options: Any) -> None:
 
 @command.command()
 @click.argument("name")
-@_which
+@which
 @click.option(
     "--personal", type=click.IntRange(1, 10_000), help="Print this many links, one for each worker."
 )
 def links(name: str, campaign: str, personal: int | None) -> None:
     """Print the invitation link that all workers share."""
-    found = _find(name, campaign)
+    found = find(name, campaign)
     from django.urls import reverse
 
     from accounts.services import site_address
+    from annotation.services.visits import terms_of
     from annotation.services.workers import new_worker_key, worker_token
+
+    if terms_of(found):
+        raise UserError(f"{found} is paid, so its workers come by `groupcap campaign publish`.")
 
     if personal is None:
         click.echo(_invitation(found))
@@ -99,13 +100,16 @@ def status(name: str, as_json: bool) -> None:
 def _offer_change(verb: str, state: str, help: str) -> None:
     @command.command(verb, help=help)
     @click.argument("name")
-    @_which
+    @which
     def change(name: str, campaign: str) -> None:
-        found = _find(name, campaign)
+        found = find(name, campaign)
         from annotation.services.campaigns import set_campaign_state
+        from annotation.services.visits import terms_of
 
         set_campaign_state(found, found.State(state))
         click.echo(f"{found} is {state}.")
+        if terms_of(found):
+            sync_now(found)
 
 
 _offer_change("pause", "paused", "Hand out no more groups for now.")

@@ -1,0 +1,166 @@
+"""The bodies of the payment routes. Amounts are integer cents."""
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from annotation.models import Payment, Terms, Visit
+from annotation.services.platforms import panel_url
+from annotation.services.publishing import unpublished_places
+
+
+def _names() -> serializers.ListField:
+    return serializers.ListField(
+        child=serializers.CharField(max_length=100), max_length=100, required=False
+    )
+
+
+class ScreenersSerializer(serializers.Serializer):
+    countries = _names()
+    min_approval_rate = serializers.IntegerField(required=False)
+    languages = _names()
+    not_in_listings = _names()
+    min_approved_tasks = serializers.IntegerField(required=False)
+    with_qualifications = _names()
+    without_qualifications = _names()
+
+
+class PanelSerializer(serializers.Serializer):
+    id_parameter = serializers.CharField(required=False)
+    return_url = serializers.CharField(required=False)
+    currency = serializers.CharField(required=False)
+    fee_percent = serializers.IntegerField(required=False)
+
+
+class CostSerializer(serializers.Serializer):
+    pay_cents = serializers.IntegerField()
+    fee_cents = serializers.IntegerField()
+    total_cents = serializers.IntegerField()
+    currency = serializers.CharField()
+
+
+class TermsSerializer(serializers.Serializer):
+    provider = serializers.CharField(help_text="`prolific`, `link` or `mturk`.")
+    title = serializers.CharField(required=False)
+    reward_cents = serializers.IntegerField(help_text="For one batch.")
+    batch_size = serializers.IntegerField(required=False)
+    places = serializers.IntegerField(required=False, help_text="By default, as many as needed.")
+    minutes = serializers.IntegerField(required=False)
+    budget_cents = serializers.IntegerField()
+    hourly_cents = serializers.IntegerField(required=False)
+    approve_automatically = serializers.BooleanField(required=False)
+    screeners = ScreenersSerializer(required=False)
+    link = PanelSerializer(required=False)
+
+    currency = serializers.CharField(read_only=True)
+    sandbox = serializers.BooleanField(read_only=True)
+    synced_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    problem = serializers.CharField(read_only=True, help_text="Why the last sync failed.")
+    cost_to_publish = serializers.SerializerMethodField()
+    entry_url = serializers.SerializerMethodField(help_text="Of a published link campaign.")
+
+    @extend_schema_field(CostSerializer)
+    def get_cost_to_publish(self, terms: Terms) -> dict[str, object]:
+        return CostSerializer(terms.cost_of(unpublished_places(terms))).data
+
+    def get_entry_url(self, terms: Terms) -> str:
+        return panel_url(terms)
+
+
+class ConfirmationSerializer(serializers.Serializer):
+    confirm_cents = serializers.IntegerField(
+        default=None, help_text="The cost with fees. Leave it out to learn it from the 409."
+    )
+
+
+class UnconfirmedSerializer(serializers.Serializer):
+    detail = serializers.CharField()
+    cost = CostSerializer(required=False)
+
+
+class ApprovalSerializer(ConfirmationSerializer):
+    visit_ids = serializers.ListField(
+        child=serializers.IntegerField(), required=False, allow_empty=False, max_length=1000
+    )
+
+
+class BonusSerializer(ConfirmationSerializer):
+    cents = serializers.IntegerField()
+    reason = serializers.CharField()
+
+
+class RejectionSerializer(serializers.Serializer):
+    reason = serializers.CharField()
+
+
+class SettlementSerializer(serializers.Serializer):
+    paid = serializers.BooleanField()
+
+
+class SheetSerializer(serializers.Serializer):
+    number = serializers.IntegerField()
+
+
+class VisitSerializer(serializers.ModelSerializer):
+    worker = serializers.CharField(source="pseudonym")
+    platform_id = serializers.CharField(source="worker.platform_id", default="")
+    status = serializers.CharField(help_text=", ".join(Visit.Status.values))
+    rewarded = serializers.BooleanField(help_text="Its reward is paid or on its way.")
+    paid_cents = serializers.IntegerField()
+
+    class Meta:
+        model = Visit
+        fields = (
+            *("id", "worker", "platform_id", "status", "answers", "seconds", "started_at"),
+            *("finished_at", "rejection", "rewarded", "paid_cents"),
+        )
+
+
+class PaymentSerializer(serializers.ModelSerializer):
+    worker = serializers.CharField(source="visit.pseudonym")
+    kind = serializers.CharField(help_text=", ".join(Payment.Kind.values))
+    state = serializers.CharField(help_text=", ".join(Payment.State.values))
+
+    class Meta:
+        model = Payment
+        fields = (
+            *("id", "visit", "worker", "kind", "state", "cents", "fee_cents", "reason"),
+            *("elsewhere", "sheet", "error", "created_at", "paid_at"),
+        )
+
+
+class LedgerDifferenceSerializer(serializers.Serializer):
+    visit = serializers.IntegerField()
+    worker = serializers.CharField()
+    ledger_cents = serializers.IntegerField()
+    platform_cents = serializers.IntegerField()
+
+
+class LedgerSerializer(serializers.Serializer):
+    currency = serializers.CharField()
+    budget_cents = serializers.IntegerField()
+    paid_cents = serializers.IntegerField()
+    due_cents = serializers.IntegerField()
+    unknown_cents = serializers.IntegerField()
+    held_cents = serializers.IntegerField()
+    free_cents = serializers.IntegerField()
+    fee_cents = serializers.IntegerField(help_text="The part of `paid_cents` that is fees.")
+    median_hourly_cents = serializers.IntegerField(allow_null=True)
+    target_hourly_cents = serializers.IntegerField()
+    differences = LedgerDifferenceSerializer(many=True)
+    unpaid_work = serializers.ListField(
+        child=serializers.IntegerField(), help_text="Visits with answers that were never submitted."
+    )
+
+
+class BatchFileSerializer(serializers.Serializer):
+    file = serializers.FileField()
+    caption = serializers.CharField(default="")
+    videos = serializers.ListField(child=serializers.CharField(), default=list)
+    group = serializers.CharField(default="")
+    separator = serializers.CharField(default="", trim_whitespace=False)
+
+
+class BatchTallySerializer(serializers.Serializer):
+    captions = serializers.IntegerField()
+    new_groups = serializers.IntegerField()
+    skipped = serializers.DictField(child=serializers.IntegerField())

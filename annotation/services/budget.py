@@ -1,0 +1,115 @@
+"""The two guards on all spending: a confirmation that states the amount, and the budget."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db.models import Count, F, Q, QuerySet, Sum
+
+from accounts.models import User
+from annotation.core.money import Cost
+from annotation.models import Campaign, Payment, Terms, Visit
+from jobs.errors import Conflict, UserError
+from jobs.fence import writing
+
+__all__ = [
+    "Unconfirmed",
+    "committed_cents",
+    "locked_terms",
+    "may_spend",
+    "paid_terms",
+    "payments_of",
+    "require_confirmation",
+    "require_spender",
+    "rewarded",
+    "visits_of",
+    "within_budget",
+]
+
+_Status = Visit.Status
+
+
+class Unconfirmed(Conflict):
+    """Nothing was spent. The same request goes through once it states `cost.total_cents`."""
+
+    def __init__(self, action: str, cost: Cost, *, changed: bool) -> None:
+        lead = "That is not the amount that would be spent. " if changed else ""
+        super().__init__(f"{lead}{action} costs {cost}.")
+        self.cost = cost
+
+
+def require_confirmation(action: str, cost: Cost, confirm_cents: int | None) -> None:
+    if confirm_cents != cost.total_cents:
+        raise Unconfirmed(action, cost, changed=confirm_cents is not None)
+
+
+def may_spend(terms: Terms, user: User) -> bool:
+    """Of an owner. The platforms' credentials are the operator's money."""
+    is_own_money = terms.provider == Terms.Provider.LINK
+    return is_own_money or user.is_superuser or settings.GROUPCAP_OWNERS_MAY_SPEND
+
+
+def require_spender(terms: Terms, user: User) -> None:
+    if not may_spend(terms, user):
+        raise UserError(
+            f"Only the server's operator may confirm spending on {terms.get_provider_display()}. "
+            "Ask them to confirm it, or to set GROUPCAP_OWNERS_MAY_SPEND=1."
+        )
+
+
+def paid_terms(campaign: Campaign) -> Terms:
+    terms = Terms.objects.filter(campaign=campaign).select_related("campaign").first()
+    if terms is None:
+        raise UserError(f"{campaign} is not a paid campaign. Set its terms first.")
+    return terms
+
+
+@contextmanager
+def locked_terms(campaign: Campaign) -> Iterator[Terms]:
+    """A transaction in which nobody else commits this campaign's money or places."""
+    with writing():
+        list(Terms.objects.select_for_update(no_key=True).filter(campaign=campaign).values("pk"))
+        yield paid_terms(campaign)
+
+
+@contextmanager
+def within_budget(terms: Terms) -> Iterator[None]:
+    """Use it inside `locked_terms`, whose transaction the refusal undoes."""
+    before = committed_cents(terms)
+    yield
+    after = committed_cents(terms)
+    if after > max(before, terms.budget_cents):
+        raise UserError(
+            f"That would commit {terms.show(after)}, and the budget is "
+            f"{terms.show(terms.budget_cents)}. Raise the budget first."
+        )
+
+
+def visits_of(terms: Terms) -> QuerySet[Visit]:
+    return Visit.objects.filter(listing__terms=terms).order_by("pk")
+
+
+def payments_of(terms: Terms) -> QuerySet[Payment]:
+    """All but the cancelled ones."""
+    own = Payment.objects.filter(visit__listing__terms=terms)
+    return own.exclude(state=Payment.State.CANCELLED)
+
+
+def rewarded(terms: Terms) -> Q:
+    """Matches the visits whose reward is paid or on its way."""
+    return Q(pk__in=payments_of(terms).filter(kind=Payment.Kind.REWARD).values("visit"))
+
+
+def committed_cents(terms: Terms) -> int:
+    """The most that the campaign can come to cost with no further confirmation, fees included."""
+    payments = payments_of(terms)
+    in_ledger = payments.aggregate(total=Sum(F("cents") + F("fee_cents"), default=0))["total"]
+    rewards = payments.filter(kind=Payment.Kind.REWARD, extra=False).order_by()
+    filled = dict(rewards.values_list("visit__listing").annotate(Count("pk")))
+    on_offer = terms.listings.filter(released=False).values_list("pk", "places")
+    places = sum(max(0, count - filled.get(pk, 0)) for pk, count in on_offer)
+    owed = Q(status__in=(_Status.WORKING, _Status.SUBMITTED, _Status.OTHER))
+    if terms.provider == Terms.Provider.LINK:
+        owed |= Q(status=_Status.ABANDONED, answers__gt=0)
+    places += visits_of(terms).filter(owed, ~rewarded(terms), listing__released=True).count()
+    return in_ledger + terms.cost_of(places).total_cents

@@ -1,0 +1,23 @@
+"""The jobs of paid campaigns. Their arguments and results name no worker."""
+
+from annotation.models import Campaign
+from annotation.services import publishing, syncing
+from jobs.models import Lane
+from jobs.registry import chore, job_kind
+from jobs.runner import JobContext
+
+__all__: list[str] = []
+
+chore(seconds=5)(syncing.queue_due_syncs)
+
+
+@job_kind("campaign-publish", "Publish a campaign", Lane.CPU)
+def _publish(context: JobContext, campaign: int, terms: int, version: int) -> None:
+    found = Campaign.objects.get(pk=campaign)
+    publishing.publish(found, terms, version, context.job.owner, context.progress)
+    syncing.sync(found, context.progress)
+
+
+@job_kind("campaign-sync", "Sync a campaign", Lane.CONTROL)
+def _sync(context: JobContext, campaign: int, thorough: bool) -> None:
+    syncing.sync(Campaign.objects.get(pk=campaign), context.progress, thorough=thorough)

@@ -1,0 +1,101 @@
+"""What a campaign has paid and owes."""
+
+from django.core.paginator import Paginator
+from django.db.models import Q, Sum
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from accounts.models import Role
+from annotation.core.providers import CLOSURE_NOTICE
+from annotation.models import Assignment, Campaign, Payment, Terms
+from annotation.services import budget, ledger, paying, publishing, visits
+from annotation.services.platforms import panel_url
+from frontend.access import CollectionRequest, collection_page
+from jobs.models import Job
+
+__all__ = ["campaign_of", "ledger_lines", "pay", "sheet", "visit"]
+
+
+def campaign_of(request: CollectionRequest, campaign_id: int) -> Campaign:
+    return get_object_or_404(request.collection.campaigns, pk=campaign_id)
+
+
+def _terms(request: CollectionRequest, campaign_id: int) -> Terms:
+    return budget.paid_terms(campaign_of(request, campaign_id))
+
+
+@collection_page(read=Role.OWNER)
+@require_safe
+def pay(request: CollectionRequest, campaign_id: int) -> HttpResponseBase:
+    campaign = campaign_of(request, campaign_id)
+    terms = visits.terms_of(campaign)
+    if terms is None:
+        return redirect("pay-terms", request.collection.pk, campaign_id)
+    asked = Job.objects.filter(kind__startswith="campaign-", arguments__campaign=campaign.pk)
+    job = asked.filter(scope=request.collection.scope).exclude(owner=None).order_by("pk").last()
+    # A failed sync is told by the terms, until a later one works.
+    is_news = job and (job.is_active or (job.error and job.kind == "campaign-publish"))
+    listings = list(terms.listings.all())
+    is_link = terms.provider == Terms.Provider.LINK
+    unpublished = publishing.unpublished_places(terms)
+    payments = budget.payments_of(terms)
+    sheets = payments.filter(sheet__gt=0).values("sheet").annotate(cents=Sum("cents"))
+    stuck = Q(state=Payment.State.UNKNOWN) | (Q(state=Payment.State.DUE) & ~Q(error=""))
+    rows = ledger.visits_with_pay(terms).order_by("-pk")
+    context = {
+        "campaign": campaign,
+        "terms": terms,
+        "is_link": is_link,
+        "job": job if is_news and (unpublished or job.is_active) else None,
+        "notice": CLOSURE_NOTICE if terms.provider == Terms.Provider.MTURK else "",
+        "may_spend": budget.may_spend(terms, request.user),
+        "totals": ledger.totals(terms),
+        "listings": listings,
+        "listing_states": sorted({listing.get_state_display() for listing in listings}),
+        "published": terms.places - unpublished,
+        "unpublished": unpublished if campaign.state != Campaign.State.CLOSED else 0,
+        "cost": terms.cost_of(unpublished),
+        "entry_url": panel_url(terms),
+        "finished": paying.finished_visits(terms).count(),
+        "top_ups": sum(paying.top_ups_due(terms).values()),
+        "stuck": payments.filter(stuck).select_related("visit__worker")[:50],
+        "unpaid": ledger.unpaid_work(terms).select_related("worker")[:50],
+        "differences": ledger.differences(terms),
+        "sheets": sheets.order_by("sheet"),
+        "page": Paginator(rows, 50).get_page(request.GET.get("page")),
+    }
+    return render(request, "frontend/payments/pay.html", context)
+
+
+@collection_page(read=Role.OWNER)
+@require_safe
+def visit(request: CollectionRequest, campaign_id: int, visit_id: int) -> HttpResponseBase:
+    terms = _terms(request, campaign_id)
+    found = get_object_or_404(ledger.visits_with_pay(terms), pk=visit_id)
+    context = {
+        "campaign": terms.campaign,
+        "terms": terms,
+        "visit": found,
+        "may_spend": budget.may_spend(terms, request.user),
+        "answers": Assignment.objects.filter(paid__visit=found).order_by("submitted_at"),
+        "lines": ledger.lines(terms).filter(visit=found),
+    }
+    return render(request, "frontend/payments/visit.html", context)
+
+
+@collection_page(read=Role.OWNER)
+@require_safe
+def ledger_lines(request: CollectionRequest, campaign_id: int) -> HttpResponseBase:
+    terms = _terms(request, campaign_id)
+    page = Paginator(ledger.lines(terms).order_by("-pk"), 100).get_page(request.GET.get("page"))
+    context = {"campaign": terms.campaign, "terms": terms, "page": page}
+    return render(request, "frontend/payments/ledger.html", context)
+
+
+@collection_page(read=Role.OWNER)
+@require_safe
+def sheet(request: CollectionRequest, campaign_id: int, number: int) -> HttpResponseBase:
+    text = ledger.sheet_csv(_terms(request, campaign_id), number)
+    headers = {"Content-Disposition": f'attachment; filename="payment-sheet-{number}.csv"'}
+    return HttpResponse(text, content_type="text/csv; charset=utf-8", headers=headers)

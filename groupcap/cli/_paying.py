@@ -1,0 +1,317 @@
+"""The `campaign` commands that concern money."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from groupcap.cli._workspace import given, json_option, open_collection, run_job
+from groupcap.cli.terminal import note, print_json, print_table
+from jobs.errors import UserError
+
+if TYPE_CHECKING:
+    from accounts.models import User
+    from annotation.models import Campaign, Terms
+
+_Result = TypeVar("_Result")
+_PANEL_OPTIONS = ("id_parameter", "return_url", "currency", "fee_percent")
+_SCREENERS = (
+    *("countries", "languages", "not_in_listings", "min_approval_rate", "min_approved_tasks"),
+    *("with_qualifications", "without_qualifications"),
+)
+
+commands = click.Group()
+which = click.option("--campaign", default="", help="Its name, where the collection has several.")
+_confirm = click.option(
+    "--confirm", metavar="AMOUNT", help="The cost with fees, like 12.50. Leave it out to see it."
+)
+
+
+def find(name: str, campaign: str) -> "Campaign":
+    collection = open_collection(name)
+    from annotation.services.campaigns import find_campaign
+
+    return find_campaign(collection, campaign)
+
+
+def _paid(name: str, campaign: str) -> "Terms":
+    found = find(name, campaign)
+    from annotation.services.budget import paid_terms
+
+    return paid_terms(found)
+
+
+def sync_now(campaign: "Campaign", *, thorough: bool = False) -> None:
+    run_job(campaign.collection, "campaign-sync", campaign=campaign.pk, thorough=thorough)
+
+
+def _spend(
+    terms: "Terms", confirm: str | None, act: Callable[["Campaign", "User", int | None], _Result]
+) -> _Result:
+    from accounts.services import operator
+    from annotation.core.money import decimal_amount, parse_amount
+    from annotation.services.budget import Unconfirmed
+
+    try:
+        stated = None if confirm is None else parse_amount(confirm, terms.currency)
+        return act(terms.campaign, operator(), stated)
+    except Unconfirmed as question:
+        if confirm is None and sys.stdin.isatty():
+            return _spend(
+                terms, click.prompt(f"{question} Type the amount to go on", err=True), act
+            )
+        amount = decimal_amount(question.cost.total_cents)
+        raise UserError(f"{question} Nothing was spent. To go on, add --confirm {amount}") from None
+
+
+def _show_sums(terms: "Terms") -> None:
+    from annotation.services import ledger
+
+    sums = ledger.totals(terms)
+    names = ("budget", "paid", "due", "unknown", "held", "free", "median_hourly", "target_hourly")
+    amounts = (getattr(sums, f"{name}_cents") for name in names)
+    print_table(
+        [name.replace("_", " ").capitalize() for name in names],
+        [[None if cents is None else terms.show(cents) for cents in amounts]],
+    )
+    for one in ledger.differences(terms):
+        note(
+            f"Visit {one.visit} differs: {terms.show(one.ledger_cents)} in the ledger, "
+            f"{terms.show(one.platform_cents)} on the platform."
+        )
+    for visit in ledger.unpaid_work(terms):
+        note(f"Visit {visit.pk} was never submitted, and is unpaid. Answers: {visit.answers}.")
+    if sums.unknown_cents:
+        note("A payment's outcome is unknown. Look on the platform, then use `campaign settle`.")
+
+
+@commands.command("terms")
+@click.argument("name")
+@which
+@click.option("--provider", type=click.Choice(["prolific", "link", "mturk"]))
+@click.option("--reward", metavar="AMOUNT", help="For one batch.")
+@click.option("--budget", metavar="AMOUNT", help="A hard limit, with fees and bonuses.")
+@click.option("--hourly", metavar="AMOUNT", help="The target for the median pay. At first, 10.")
+@click.option("--batch", "batch_size", type=int, help="Answers for one reward. At first, 10.")
+@click.option("--minutes", type=int, help="The time that a batch takes. At first, 10.")
+@click.option("--places", type=int, help="Batches in all. At first, as many as are needed.")
+@click.option("--title", help="What workers see in the platform's list.")
+@click.option("--auto-approve/--no-auto-approve", "approve_automatically", default=None)
+@click.option("--country", "countries", multiple=True)
+@click.option("--min-approval-rate", type=int, help="In percent.")
+@click.option("--language", "languages", multiple=True, help="Prolific.")
+@click.option("--not-in-study", "not_in_listings", multiple=True, help="Prolific: a study's id.")
+@click.option("--min-approved", "min_approved_tasks", type=int, help="MTurk: HITs approved.")
+@click.option("--with-qualification", "with_qualifications", multiple=True, help="MTurk.")
+@click.option("--without-qualification", "without_qualifications", multiple=True, help="MTurk.")
+@click.option("--id-parameter", help="Link: the panel's name for the worker's id.")
+@click.option("--return-url", help="Link: where a finished worker goes, with {id} and {code}.")
+@click.option("--currency", help="Link: three capitals.")
+@click.option("--fee-percent", type=int, help="Link: the panel's fee.")
+def set_terms(name: str, campaign: str, **options: Any) -> None:
+    """Set or change what a campaign pays, and show the cost. It spends nothing."""
+    found = find(name, campaign)
+    from accounts.services import operator
+    from annotation.core.money import parse_amount
+    from annotation.core.providers import CLOSURE_NOTICE
+    from annotation.services import publishing, terms, visits
+
+    changes = {
+        k: list(v) if isinstance(v, tuple) else v for k, v in given(**options).items() if v != ()
+    }
+    for amount in changes.keys() & {"reward", "budget", "hourly"}:
+        changes[f"{amount}_cents"] = parse_amount(changes.pop(amount))
+    known = visits.terms_of(found)
+    if known is None and not changes.keys() >= {"provider", "reward_cents", "budget_cents"}:
+        raise UserError("Give at least --provider, --reward and --budget.")
+    request = terms.request_of(known) if known else terms.TermsRequest("", 0, 0)
+    for part, names in (("screeners", _SCREENERS), ("link", _PANEL_OPTIONS)):
+        kept = getattr(request, part) if changes.get("provider") in (None, request.provider) else {}
+        changes[part] = kept | {key: changes.pop(key) for key in names if key in changes}
+    saved = terms.set_terms(found, replace(request, **changes), operator())
+    if saved.provider == saved.Provider.MTURK:
+        note(CLOSURE_NOTICE + (" These HITs go to the sandbox." if saved.sandbox else ""))
+    places = publishing.unpublished_places(saved)
+    click.echo(
+        f"Places to publish: {places:,}, for {saved.cost_of(places)}. "
+        f"The reward comes to {saved.show(saved.planned_hourly_cents)} an hour."
+    )
+
+
+@commands.command()
+@click.argument("name")
+@which
+@_confirm
+def publish(name: str, campaign: str, confirm: str | None) -> None:
+    """Check the address and the clips, then offer the places that are not yet published."""
+    terms = _paid(name, campaign)
+    from annotation.services import platforms, publishing
+
+    if publishing.unpublished_places(terms):
+        arguments = _spend(terms, confirm, publishing.confirm_publishing)
+        run_job(terms.campaign.collection, "campaign-publish", **arguments)
+    else:
+        # The money was confirmed and set aside, but that attempt may have broken off.
+        sync_now(terms.campaign)
+    note(f"{terms.campaign} is published. Places: {terms.places:,}.")
+    if terms.provider == terms.Provider.LINK:
+        click.echo(platforms.panel_url(terms))
+
+
+@commands.command()
+@click.argument("name")
+@which
+@click.option("--renew", is_flag=True, help="On MTurk, offer the open places for seven more days.")
+def sync(name: str, campaign: str, renew: bool) -> None:
+    """Send what was decided to the platform, read its books, and compare them with ours."""
+    terms = _paid(name, campaign)
+    from annotation.services import publishing
+
+    if renew:
+        publishing.renew(terms.campaign)
+    sync_now(terms.campaign, thorough=True)
+    _show_sums(terms)
+
+
+@commands.command()
+@click.argument("name")
+@which
+@click.option("--visit", type=int, help="Only this visit. Its number is in `campaign ledger`.")
+@click.option("--bonus", metavar="AMOUNT", help="Pay the visit this bonus, with a --reason.")
+@click.option("--reason", default="")
+@click.option("--elsewhere", is_flag=True, help="Record that you paid the visit some other way.")
+@click.option("--top-up", is_flag=True, help="Lift the median hourly pay to the target.")
+@_confirm
+def pay(name: str, campaign: str, confirm: str | None, visit: int | None, **how: Any) -> None:
+    """Pay the rewards of all finished work, or one reward, a bonus or the top-ups."""
+    modes = [mode for mode in ("bonus", "elsewhere", "top_up") if how[mode] not in (None, False)]
+    if len(modes) > 1 or (modes and (visit is None) != how["top_up"]):
+        raise UserError("Give --top-up alone, or --visit with at most one of --bonus, --elsewhere.")
+    terms = _paid(name, campaign)
+    from annotation.core.money import parse_amount
+    from annotation.services import paying
+
+    def act(*spending: Any) -> object:
+        if how["top_up"]:
+            return paying.top_up(*spending)
+        campaign, user, cents = spending
+        if visit is None:
+            return paying.approve(campaign, user, cents)
+        if how["elsewhere"]:
+            return paying.record_paid_elsewhere(campaign, user, cents, visit)
+        if how["bonus"] is None:
+            return paying.approve(campaign, user, cents, [visit])
+        bonus = parse_amount(how["bonus"], terms.currency)
+        return paying.grant_bonus(campaign, user, cents, visit, bonus, how["reason"])
+
+    _spend(terms, confirm, act)
+    sync_now(terms.campaign)
+    _show_sums(terms)
+
+
+@commands.command()
+@click.argument("name")
+@which
+@click.option("--visit", type=int, required=True)
+@click.option("--reason", required=True, help="The worker reads it.")
+def reject(name: str, campaign: str, visit: int, reason: str) -> None:
+    """Refuse one visit its reward, for clear lack of effort."""
+    found = find(name, campaign)
+    from accounts.services import operator
+    from annotation.services import paying
+
+    paying.reject(found, operator(), visit, reason)
+    sync_now(found)
+    click.echo(f"Visit {visit} is rejected.")
+
+
+@commands.command()
+@click.argument("name")
+@which
+@click.option("--payment", type=int, required=True, help="Its number is in `campaign ledger`.")
+@click.option("--outcome", type=click.Choice(["paid", "not-paid"]), required=True)
+def settle(name: str, campaign: str, payment: int, outcome: str) -> None:
+    """Say what became of a payment of unknown outcome, or cancel one that is due."""
+    terms = _paid(name, campaign)
+    from accounts.services import operator
+    from annotation.services import paying
+
+    paying.settle(terms.campaign, operator(), payment, paid=outcome == "paid")
+    _show_sums(terms)
+
+
+@commands.command("ledger")
+@click.argument("name")
+@which
+@json_option
+def show_ledger(name: str, campaign: str, as_json: bool) -> None:
+    """Show the visits, the payments and the sums, as of the last sync."""
+    terms = _paid(name, campaign)
+    from annotation.api._payment_shapes import PaymentSerializer, VisitSerializer
+    from annotation.services import ledger
+
+    visits = VisitSerializer(ledger.visits_with_pay(terms), many=True).data
+    for visit in visits:
+        # What a command prints often ends in a log.
+        del visit["platform_id"]
+    payments = PaymentSerializer(ledger.lines(terms), many=True).data
+    if as_json:
+        print_json(ledger.report(terms) | {"visits": visits, "payments": payments})
+        return
+    for title, rows, columns in (
+        ("Visit", visits, ("worker", "status", "answers", "seconds")),
+        ("Payment", payments, ("visit", "kind", "state", "cents", "fee_cents", "error")),
+    ):
+        header = [title, *(column.replace("_", " ").capitalize() for column in columns)]
+        print_table(header, ([row[column] for column in ("id", *columns)] for row in rows))
+        click.echo()
+    _show_sums(terms)
+
+
+@commands.command()
+@click.argument("name")
+@which
+@click.option("--number", type=int, help="Print this earlier sheet again.")
+@_confirm
+def sheet(name: str, campaign: str, number: int | None, confirm: str | None) -> None:
+    """Put all that a link campaign owes on a new payment sheet, and print it as CSV."""
+    terms = _paid(name, campaign)
+    from annotation.services import ledger, paying
+
+    if number is None:
+        number = _spend(terms, confirm, paying.issue_sheet)
+        note(f"This is sheet {number}. Its payments will be on no other.")
+    click.echo(ledger.sheet_csv(terms, number), nl=False)
+
+
+@commands.command("import")
+@click.argument("name")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--caption", default="", help="The column with the captions.")
+@click.option("--video", "videos", multiple=True, help="A column with a video. Repeat it in order.")
+@click.option("--separator", default="", help="What parts several videos in one cell.")
+@click.option("--group", default="", help="A column with group ids, in place of videos.")
+def import_results(name: str, file: Path, **columns: Any) -> None:
+    """Add the captions of an MTurk batch-results CSV. Columns not named are guessed."""
+    collection = open_collection(name)
+    from annotation.core.mturk_results import ColumnMapping
+    from annotation.services.batch_import import import_batch
+
+    click.echo(import_batch(collection, file, ColumnMapping(**columns)))
+
+
+@commands.command()
+@click.argument("name")
+@click.argument("worker")
+@click.confirmation_option(prompt="Erase this worker's id, answers and captions for good?")
+def erase(name: str, worker: str) -> None:
+    """Erase one worker, named by pseudonym or by platform id. The ledger keeps its sums."""
+    collection = open_collection(name)
+    from annotation.services import erasing
+
+    found = erasing.find_worker(collection, worker)
+    erasing.erase_worker(collection, found)
+    click.echo(f"{found} is erased. Make a new release to drop their captions.")
