@@ -1,6 +1,6 @@
 """Take video files into storage, and make from them the clips that pages play."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from curation.core import media
 from curation.core.errors import InputError
 from curation.core.formats.captions import VideoRecord
 from curation.core.formats.ids import split_clip_id
+from curation.core.formats.missing import id_within
 from curation.core.formats.tables import clip_id
 from curation.models import Clip, Collection, MediaFile, Video
 from curation.services._rows import chunks, content_hash, save_fields
@@ -128,8 +129,11 @@ def prepare_clips(
 ) -> None:
     """Give a clip to each video that can now have one, whichever of its parts arrived last."""
     downloads = _download(collection, tally, private_urls, progress)
-    files = dict(collection.videos.exclude(media=None).values_list("video_id", "media"))
-    _mark_sources(collection, files)
+    stored = collection.videos.exclude(media=None).order_by("-pk")
+    files = dict(stored.values_list("video_id", "media"))
+    # The file that stands for each id. One that has that very name wins.
+    names = {id_within(name): name for name in files} | {name: name for name in files}
+    _mark_sources(collection, names)
 
     waiting: list[tuple[Video, int, bool]] = []
     for video in listed_videos(collection).filter(clip=None).order_by("pk"):
@@ -137,13 +141,23 @@ def prepare_clips(
             waiting.append((video, video.media_id, False))
         elif video.url in downloads:
             waiting.append((video, downloads[video.url].pk, True))
-        elif video.source_video_id in files and video.start is not None:
-            waiting.append((video, files[video.source_video_id], True))
+        elif video.video_id in names:
+            waiting.append((video, files[names[video.video_id]], False))
+        elif video.source_video_id in names and video.start is not None:
+            waiting.append((video, files[names[video.source_video_id]], True))
+    clips_of = Counter(collection.videos.values_list("source_video_id", flat=True))
     for done, (video, media_pk, cut) in enumerate(waiting):
         still_at = held_at(progress, "Preparing clips and posters", done, len(waiting))
+        file = MediaFile.objects.get(pk=media_pk)
+        if cut and clips_of[video.source_video_id] == 1 and _is_the_clip_itself(video, file):
+            cut = False
+            tally.notes.append(
+                f"The file for {video.video_id} is as long as that clip, and too short to be its "
+                "whole source, so it is taken as already cut."
+            )
         times = (video.start, video.end) if cut else (None, None)
         try:
-            clip, error = _clip(MediaFile.objects.get(pk=media_pk), *times, still_at), ""
+            clip, error = _clip(file, *times, still_at), ""
             tally.clips += 1
         except InputError as failure:
             clip, error = None, str(failure)
@@ -153,6 +167,14 @@ def prepare_clips(
     if files or downloads:
         _flag_copies(collection)
         refresh_availability(collection)
+
+
+def _is_the_clip_itself(video: Video, file: MediaFile) -> bool:
+    """A downloader that fetches one section still names the file after the whole video."""
+    if (place := split_clip_id(video.video_id)) is None or video.url:
+        return False
+    _, start, end = place
+    return abs(file.duration - (end - start)) <= 0.5 and file.duration < end - 0.5
 
 
 def _download(
@@ -189,10 +211,14 @@ def _times_come_from_id(video: Video) -> bool:
     return split_clip_id(video.video_id) == place and video.video_id in video.url
 
 
-def _mark_sources(collection: Collection, files: Mapping[str, int]) -> None:
+def _mark_sources(collection: Collection, names: Mapping[str, str]) -> None:
     """A file that clips are cut from is no video itself, unless it has captions or a group."""
-    cuts = collection.videos.filter(media=None, url="").exclude(start=None)
-    named = set(cuts.values_list("source_video_id", flat=True)) & set(files)
+    fileless = collection.videos.filter(media=None)
+    wanted = set(
+        fileless.filter(url="").exclude(start=None).values_list("source_video_id", flat=True)
+    )
+    wanted.update(fileless.values_list("video_id", flat=True))
+    named = {names[video_id] for video_id in wanted & names.keys()}
     in_use = Q(caption_count__gt=0) | Q(members__group__frozen=True)
     with writing():
         collection.videos.filter(in_use, is_source=True).update(is_source=False)

@@ -7,6 +7,7 @@ from django.db.models import Prefetch
 
 from curation.models import Caption, Collection, Group, Member, Video
 from curation.services.groups import current_groups
+from curation.services.missing import missing_clips
 from curation.services.overview import group_counts
 from curation.services.videos import captions_of, listed_videos
 from jobs.models import Job
@@ -93,6 +94,10 @@ def _caption(caption: Caption) -> dict[str, Any]:
     }
 
 
+def _missing(collection: Collection) -> _Rows:
+    return [vars(clip) for clip in missing_clips(collection)]
+
+
 def _jobs(collection: Collection) -> _Rows:
     return [
         {
@@ -122,6 +127,7 @@ def _releases(collection: Collection) -> _Rows:
 OF_COLLECTION: dict[str, Callable[[Collection], _Rows]] = {
     "videos": _videos,
     "groups": _groups,
+    "missing": _missing,
     "jobs": _jobs,
     "releases": _releases,
 }

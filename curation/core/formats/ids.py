@@ -9,8 +9,10 @@ __all__ = [
     "SPLITS",
     "VIDEO_EXTENSIONS",
     "clean_id",
+    "is_youtube_id",
     "parse_split",
     "split_clip_id",
+    "without_extension",
 ]
 
 VIDEO_EXTENSIONS = frozenset(
@@ -33,7 +35,8 @@ _SPREADSHEET_DAMAGE = re.compile(
 # Both corpora start with an 11-character YouTube id. VATEX pads its seconds to six digits. MSVD
 # does not pad, so more is asked of the id: its last character holds only four bits.
 _VATEX_ID = re.compile(r"([\w-]{11})_(0\d{5})_(0\d{5})", re.ASCII)
-_MSVD_ID = re.compile(r"([\w-]{10}[AEIMQUYcgkosw048])_(0|[1-9]\d{0,4})_([1-9]\d{0,4})", re.ASCII)
+_MSVD_ID = re.compile(r"([\w-]{11})_(0|[1-9]\d{0,4})_([1-9]\d{0,4})", re.ASCII)
+_YOUTUBE_ID = re.compile(r"[\w-]{10}[AEIMQUYcgkosw048]", re.ASCII)
 _PLAIN_NAME = re.compile(r"[A-Z]?[a-z]*([_-][A-Z]?[a-z]+)*[_-]?\d*|[A-Z]+[_-]?\d*")
 
 
@@ -41,10 +44,7 @@ def clean_id(raw: object) -> str:
     """The id as written, less outer white space and one trailing video extension."""
     if isinstance(raw, bool) or not isinstance(raw, str | int | None):
         raise InputError(f"A video id must be text or a whole number, not {raw!r:.60}.")
-    text = "" if raw is None else str(raw).strip()
-    stem, dot, extension = text.rpartition(".")
-    if dot and f".{extension.lower()}" in VIDEO_EXTENSIONS:
-        text = stem.rstrip()
+    text = without_extension("" if raw is None else str(raw).strip())
     if not text:
         raise InputError("A video id is empty.")
     if len(text) > MAX_ID_LENGTH:
@@ -59,12 +59,22 @@ def clean_id(raw: object) -> str:
     return text
 
 
+def without_extension(name: str) -> str:
+    stem, dot, extension = name.rpartition(".")
+    return stem.rstrip() if dot and f".{extension.lower()}" in VIDEO_EXTENSIONS else name
+
+
+def is_youtube_id(text: str) -> bool:
+    """By its form alone."""
+    return bool(_YOUTUBE_ID.fullmatch(text)) and not _PLAIN_NAME.fullmatch(text)
+
+
 def split_clip_id(video_id: str) -> tuple[str, float, float] | None:
     """The source video, start and end that a VATEX or MSVD id spells out, or None for any other."""
     match = _VATEX_ID.fullmatch(video_id)
     if match is None:
         match = _MSVD_ID.fullmatch(video_id)
-        if match is None or _PLAIN_NAME.fullmatch(match[1]):
+        if match is None or not is_youtube_id(match[1]):
             return None
     start, end = float(match[2]), float(match[3])
     return (match[1], start, end) if start < end else None

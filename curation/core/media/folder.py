@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from curation.core.errors import InputError
-from curation.core.formats.ids import VIDEO_EXTENSIONS
+from curation.core.formats.ids import VIDEO_EXTENSIONS, without_extension
 
 __all__ = ["FolderScan", "scan_folder"]
 
@@ -29,7 +29,9 @@ def scan_folder(folder: Path) -> FolderScan:
     scan = FolderScan()
     by_stem: defaultdict[str, defaultdict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for path in _video_paths(folder, scan):
-        by_stem[path.stem][path.with_suffix("").as_posix()].append(path)
+        # A downloader that is told `a.mp4` may write `a.mp4.webm`.
+        stem = without_extension(path.stem)
+        by_stem[stem][(path.parent / stem).as_posix()].append(path)
     for stem, places in by_stem.items():
         kept = {}
         for place, paths in places.items():

@@ -10,6 +10,7 @@ _COLUMNS = {
     "collections": ("name", "videos", "groups", "captioned", "releases"),
     "videos": ("video_id", "split", "media", "captions"),
     "groups": ("id", "split", "state", "videos", "caption"),
+    "missing": ("source_id", "url", "start", "end", "save_as"),
     "jobs": ("id", "title", "state", "progress", "error"),
     "releases": ("version", "created", "groups"),
 }
@@ -19,22 +20,28 @@ _COLUMNS = {
 @click.argument("what", type=click.Choice(list(_COLUMNS)))
 @click.argument("name", required=False)
 @json_option
-def command(what: str, name: str | None, as_json: bool) -> None:
-    """List the collections, or the videos, groups, jobs or releases of the one called NAME."""
+@click.option("--csv", "as_csv", is_flag=True, help="Print the missing clips as CSV.")
+def command(what: str, name: str | None, as_json: bool, as_csv: bool) -> None:
+    """List the collections, or the videos, groups, missing clips, jobs or releases of NAME."""
+    if as_csv and (as_json or what != "missing"):
+        raise click.UsageError("--csv goes with `list missing`, and without --json.")
     if (what == "collections") == (name is not None):
         raise click.UsageError("Name a collection, except after `list collections`.")
     open_workspace()
+    from curation.core.formats.missing import MissingClip, missing_csv
     from groupcap.cli import _listings
 
     rows = _listings.OF_COLLECTION[what](open_collection(name)) if name else _listings.collections()
     if as_json:
         print_json(rows)
+    elif as_csv:
+        click.echo(missing_csv(MissingClip(**row) for row in rows), nl=False)
     elif rows:
         columns = _COLUMNS[what]
         header = [column.replace("_", " ").capitalize() for column in columns]
         print_table(header, ([_cell(row[column]) for column in columns] for row in rows))
     else:
-        click.echo(f"No {what} yet.")
+        click.echo("No clip is missing." if what == "missing" else f"No {what} yet.")
 
 
 def _cell(value: Any) -> Any:

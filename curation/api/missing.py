@@ -1,0 +1,54 @@
+"""The clips that are still to be downloaded."""
+
+from django.http import HttpResponse
+from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Role
+from curation.api.base import CollectionView
+from curation.core.formats.missing import missing_csv
+from curation.services.missing import as_missing, missing_clips, missing_videos
+
+__all__ = ["urlpatterns"]
+
+
+class MissingClipSerializer(serializers.Serializer):
+    video_id = serializers.CharField()
+    source_id = serializers.CharField()
+    url = serializers.CharField(allow_null=True)
+    start = serializers.FloatField(allow_null=True)
+    end = serializers.FloatField(allow_null=True)
+    save_as = serializers.CharField()
+
+
+class _MissingView(CollectionView):
+    # An imported address may be signed.
+    read_role = Role.OWNER
+    filter_backends = ()
+
+
+class _Missing(_MissingView):
+    @extend_schema(responses=MissingClipSerializer(many=True))
+    def get(self, request: Request, **route: int) -> Response:
+        """The videos that have no playable file, with where to get each and what to call it."""
+        page = self.paginate_queryset(missing_videos(self.collection)) or []
+        return self.get_paginated_response(MissingClipSerializer(as_missing(page), many=True).data)
+
+
+class _MissingCsv(_MissingView):
+    @extend_schema(responses={(200, "text/csv"): str})
+    def get(self, request: Request, **route: int) -> HttpResponse:
+        """The whole list, as CSV."""
+        table = missing_csv(missing_clips(self.collection))
+        return HttpResponse(table, content_type="text/csv; charset=utf-8")
+
+
+_ROOT = "collections/<int:collection_id>/missing-clips/"
+
+urlpatterns = [
+    path(_ROOT, _Missing.as_view(), name="missing-clips"),
+    path(f"{_ROOT}csv/", _MissingCsv.as_view(), name="missing-clips-csv"),
+]
