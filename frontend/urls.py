@@ -3,7 +3,7 @@ from django.urls import URLPattern, URLResolver, include, path
 from frontend.views.media import media
 
 _AREAS = (
-    "missing",
+    *("missing", "instructions", "rounds", "quality"),
     *("entry", "payments"),
     *("accounts", "collections", "videos", "groups", "jobs", "people"),
     *("campaigns", "review", "tuning", "audit", "releases", "training", "worker"),

@@ -4,14 +4,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from annotation.core.signals import DISCLOSURE
+from curation.core.caption_text import tidy
+from curation.core.errors import InputError
 
 __all__ = [
     "DEFAULT_CONSENT",
     "DEFAULT_INSTRUCTIONS",
+    "MOST_ITEMS",
     "VIDEO_INSTRUCTIONS",
     "ExampleCaption",
     "InstructionText",
+    "checked_line",
 ]
+
+# Of rules, of example videos and of example captions.
+MOST_ITEMS = 12
+_LONGEST_LINE = 1000
+_LONGEST_TERMS = 10_000
 
 DEFAULT_CONSENT = (
     "You will watch short videos and describe them, for research. Taking part is your choice, and "
@@ -20,6 +29,12 @@ DEFAULT_CONSENT = (
     "models. Nothing that identifies you is published, so keep personal details out of your "
     "answers."
 )
+
+
+def checked_line(text: str, title: str, longest: int = _LONGEST_LINE) -> str:
+    if len(text) > longest:
+        raise InputError(f"{title} may have {longest:,} characters at most.")
+    return tidy(text)
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,40 @@ class InstructionText:
             example_captions=tuple(ExampleCaption(**one) for one in content["example_captions"]),
             terms=content.get("terms", DEFAULT_CONSENT),
         )
+
+    def checked(self) -> "InstructionText":
+        """Tidied, without blank items. What a worker could not work from is refused."""
+        if max(map(len, (self.rules, self.example_videos, self.example_captions))) > MOST_ITEMS:
+            raise InputError(
+                f"Give at most {MOST_ITEMS} rules, example videos or example captions."
+            )
+        if len(self.terms) > _LONGEST_TERMS:
+            raise InputError(f"The consent text may have {_LONGEST_TERMS:,} characters at most.")
+        paragraphs = filter(None, map(tidy, self.terms.splitlines()))
+        text = InstructionText(
+            aim=checked_line(self.aim, "The aim"),
+            rules=tuple(filter(None, (checked_line(rule, "A rule") for rule in self.rules))),
+            advice=checked_line(self.advice, "The advice"),
+            example_videos=tuple(
+                filter(None, (checked_line(one, "An example video") for one in self.example_videos))
+            ),
+            example_captions=tuple(
+                ExampleCaption(caption, one.good, checked_line(one.why, "An example's reason"))
+                for one in self.example_captions
+                if (caption := checked_line(one.text, "An example caption"))
+            ),
+            terms="\n\n".join(paragraphs),
+        )
+        needed = {
+            "an aim": text.aim,
+            "a rule": text.rules,
+            "an example video": text.example_videos,
+            "a good example caption": any(one.good for one in text.example_captions),
+            "a consent text": text.terms,
+        }
+        if lacking := [name for name, value in needed.items() if not value]:
+            raise InputError(f"The instructions need {' and '.join(lacking)}.")
+        return text
 
     def as_text(self) -> str:
         """For a data card. The example is left out."""

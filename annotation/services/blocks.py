@@ -1,10 +1,61 @@
 """Keep a worker out of a collection's campaigns. What they have done is kept, and still paid."""
 
-from annotation.models import Block, Campaign, Worker
+import re
+from collections.abc import Sequence
 
-__all__ = ["is_blocked"]
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from accounts.models import User
+from annotation.core.instructions import checked_line
+from annotation.models import Block, Campaign, Terms, Worker
+from annotation.services.workers import platform_worker
+from curation.models import Collection
+from jobs.errors import UserError
+from jobs.fence import writing
+
+__all__ = ["block", "block_platform_ids", "blocks_in_force", "is_blocked", "unblock"]
+
+_MOST_IDS = 1000
+_PLATFORM_ID = re.compile(r"[\w.@+=|:-]{1,128}", re.ASCII)
+
+
+def blocks_in_force(collection: Collection | int) -> QuerySet[Block]:
+    return Block.objects.filter(collection=collection, lifted_at=None)
 
 
 def is_blocked(campaign: Campaign, worker: Worker) -> bool:
-    in_force = Block.objects.filter(collection=campaign.collection_id, lifted_at=None)
-    return in_force.filter(worker=worker).exists()
+    return blocks_in_force(campaign.collection_id).filter(worker=worker).exists()
+
+
+def _reason(text: str) -> str:
+    if reason := checked_line(text, "A reason", 500):
+        return reason
+    raise UserError("Give a reason, for your colleagues. The worker does not see it.")
+
+
+def block(collection: Collection, worker: Worker, user: User | None, reason: str) -> bool:
+    """False if the worker was blocked already."""
+    facts = {"reason": _reason(reason), "created_by": user}
+    return collection.blocks.get_or_create(worker=worker, lifted_at=None, defaults=facts)[1]
+
+
+def unblock(collection: Collection, worker: Worker, user: User | None, reason: str) -> None:
+    lifted = {"lifted_reason": _reason(reason), "lifted_by": user, "lifted_at": timezone.now()}
+    blocks_in_force(collection).filter(worker=worker).update(**lifted)
+
+
+def block_platform_ids(
+    collection: Collection, platform: str, ids: Sequence[str], user: User | None, reason: str
+) -> int:
+    """Also people who have not come yet. Returns how many were not blocked before."""
+    if platform not in Terms.Provider.values:
+        raise UserError(f"Choose the platform from {', '.join(Terms.Provider.values)}.")
+    if not 1 <= len(ids) <= _MOST_IDS:
+        raise UserError(f"Give 1 to {_MOST_IDS:,} ids at a time.")
+    for number, one in enumerate(ids, 1):
+        if not _PLATFORM_ID.fullmatch(one):
+            raise UserError(f"Entry {number} is not a platform's id. Nobody was blocked.")
+    with writing():
+        workers = [platform_worker(collection.pk, platform, one) for one in sorted(set(ids))]
+        return sum(block(collection, worker, user, reason) for worker in workers)

@@ -12,19 +12,20 @@ from django.urls import path, reverse
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from accounts.models import Role
-from annotation.models import Assignment, Campaign
+from annotation.models import Assignment, Campaign, KnownAnswer, Terms
 from annotation.services import campaigns
-from annotation.services.selection import select_groups, sent_back_and_waiting
+from annotation.services.selection import failed_and_waiting, sent_back_and_waiting
 from annotation.services.turns import preview_turn
 from annotation.services.workers import invitation_url
 from curation.core.wording import counted
-from curation.models import Split
 from frontend.access import CollectionRequest, collection_page
+from frontend.views._campaign_form import CampaignForm
 from frontend.views.worker import render_work
 from jobs.errors import UserError
 
 __all__ = ["urlpatterns"]
 
+_PRESETS = ("subject", "is_pilot", "only_failed", "min_likeness")
 _GROUPS_SHOWN = 4
 _ANSWERS_A_PAGE = 25
 _OUTCOMES = {
@@ -35,34 +36,6 @@ _OUTCOMES = {
 }
 
 
-class _CampaignForm(forms.Form):
-    name = forms.CharField(
-        max_length=100, required=False, help_text="Workers do not see it. Empty gives a number."
-    )
-    answers_per_group = forms.IntegerField(
-        label="Answers a group",
-        min_value=1,
-        max_value=campaigns.MOST_ANSWERS,
-        initial=1,
-        help_text="Each from a different worker.",
-    )
-    limit = forms.IntegerField(
-        label="Most groups", min_value=1, required=False, help_text="Try 50 for a pilot."
-    )
-    reservation_minutes = forms.IntegerField(
-        label="Minutes to answer",
-        min_value=1,
-        max_value=campaigns.LONGEST_RESERVATION_MINUTES,
-        initial=15,
-        help_text="Then the group goes to someone else.",
-    )
-    splits = forms.MultipleChoiceField(
-        choices=Split.choices, initial=Split.values, widget=forms.CheckboxSelectMultiple
-    )
-    sound = forms.BooleanField(label="Play the sound", required=False)
-    include_captioned = forms.BooleanField(label="Include answered groups", required=False)
-
-
 def _campaign(request: CollectionRequest, pk: int) -> Campaign:
     return get_object_or_404(request.collection.campaigns, pk=pk)
 
@@ -71,44 +44,64 @@ def _campaign(request: CollectionRequest, pk: int) -> Campaign:
 @require_safe
 def _list(request: CollectionRequest) -> HttpResponse:
     pages = Paginator(campaigns.campaigns_of(request.collection), 50)
+    videos = request.collection.videos
     context = {
         "page": pages.get_page(request.GET.get("page")),
         "sent_back": sent_back_and_waiting(request.collection).count(),
+        "failed": failed_and_waiting(request.collection).count(),
+        "undescribed": videos.exists() and not videos.filter(caption_count__gt=0).exists(),
     }
     return render(request, "frontend/campaigns/list.html", context)
 
 
 @collection_page(read=Role.OWNER)
 @require_http_methods(["GET", "HEAD", "POST"])
-def _new(request: CollectionRequest) -> HttpResponse:
-    form = _CampaignForm(request.POST or None)
+def _new(request: CollectionRequest, pk: int | None = None) -> HttpResponse:
+    form = CampaignForm(request.POST or None, _initial(request, pk))
     if form.is_valid() and "preview" not in request.POST:
         try:
             campaign, selection = campaigns.create_campaign(
-                request.collection, request.user, **form.cleaned_data
+                request.collection, request.user, **form.terms()
             )
         except UserError as error:
             form.add_error(None, str(error))
         else:
-            offered = counted(len(selection.group_ids), "group")
+            offered = counted(len(selection.ids), campaign.subject)
             messages.success(request, f"{campaign} is open, with {offered}.")
             return redirect("campaign", request.collection.pk, campaign.pk)
-    context: dict[str, Any] = {"form": form}
+    context: dict[str, Any] = {"form": form, "previous": form.initial.get("previous")}
     if not form.errors:
-        context |= _offer(request, form.cleaned_data if form.is_bound else {})
+        try:
+            context |= _offer(request, form.terms())
+        except UserError as error:
+            if not form.is_bound:
+                raise
+            form.add_error(None, str(error))
     return render(request, "frontend/campaigns/new.html", context)
 
 
+def _initial(request: CollectionRequest, pk: int | None) -> dict[str, Any]:
+    """Links preset a few choices, and a round inherits those of the pilot before it."""
+    initial = {name: request.GET[name] for name in _PRESETS if request.GET.get(name)}
+    try:
+        initial = {name: CampaignForm.base_fields[name].clean(v) for name, v in initial.items()}
+    except forms.ValidationError as error:
+        raise UserError(error.messages[0]) from None
+    return campaigns.inherited_settings(_campaign(request, pk)) | initial if pk else initial
+
+
 def _offer(request: CollectionRequest, terms: dict[str, Any]) -> dict[str, Any]:
-    choices = {
-        name: terms[name] for name in terms.keys() & {"splits", "include_captioned", "limit"}
-    }
-    selection = select_groups(request.collection, **choices)
-    first = request.collection.groups.filter(pk__in=selection.group_ids[:_GROUPS_SHOWN])
+    collection = request.collection
+    choices = {name: terms.pop(name) for name in ("limit", "same_groups") if name in terms}
+    draft = Campaign(collection=collection, **terms)
+    selection, quotas = campaigns.plan_campaign(draft, **choices)
+    first = collection.groups.filter(pk__in=selection.group_ids[:_GROUPS_SHOWN])
     return {
         "selection": selection,
-        "answers": len(selection.group_ids) * terms.get("answers_per_group", 1),
+        "subject": draft.subject,
+        "answers": sum(quotas.values()),
         "first_groups": first.order_by("pk").prefetch_related("members__video__clip"),
+        "first_videos": collection.videos.filter(pk__in=selection.video_ids[:6]),
     }
 
 
@@ -118,13 +111,17 @@ def _detail(request: CollectionRequest, pk: int) -> HttpResponse:
     campaign = _campaign(request, pk)
     progress = campaigns.campaign_progress(campaign)
     answers = campaigns.submitted_to(campaign).prefetch_related("task", "worker", "caption")
+    checks = request.collection.known_answers.filter(use=KnownAnswer.Use.CHECK)
     context = {
         "campaign": campaign,
+        "later": request.collection.campaigns.filter(previous=campaign).first(),
+        "lacks_checks": campaign.check_every and not checks.exists(),
         "progress": progress,
         "outcomes": [(title, progress["outcomes"][name]) for name, title in _OUTCOMES.items()],
         "page": Paginator(answers, _ANSWERS_A_PAGE).get_page(request.GET.get("page")),
     }
-    if request.is_owner and campaign.state != Campaign.State.CLOSED:
+    is_free = not Terms.objects.filter(campaign=campaign).exists()
+    if request.is_owner and is_free and campaign.state != Campaign.State.CLOSED:
         link = invitation_url(campaign, request)
         is_local = urlsplit(link).hostname in ("localhost", "127.0.0.1", "::1")
         context |= {"invitation": link, "is_local": is_local}
@@ -176,6 +173,7 @@ urlpatterns = [
     path(_ROOT, _list, name="campaigns"),
     path(f"{_ROOT}new/", _new, name="campaign-new"),
     path(f"{_ROOT}<int:pk>/", _detail, name="campaign"),
+    path(f"{_ROOT}<int:pk>/next/", _new, name="campaign-next"),
     path(f"{_ROOT}<int:pk>/state/", _set_state, name="campaign-state"),
     path(f"{_ROOT}<int:pk>/invitation/", _replace_invitation, name="campaign-invitation"),
     path(f"{_ROOT}<int:pk>/preview/", _preview, name="campaign-preview"),

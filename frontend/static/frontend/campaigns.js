@@ -1,13 +1,19 @@
-// The preview beside the new campaign's form follows the form.
-const form = document.getElementById("new-campaign");
-let latest;
+// data-previews="id" on a form: that element follows the form.
+const form = document.querySelector("form[data-previews]");
+let latest, pause;
 
-form.addEventListener("change", async () => {
+async function preview() {
   const body = (latest = new FormData(form));
   body.set("preview", "");
   // If this fails, the form's own button still updates the preview.
   const response = await fetch(location.href, { method: "POST", body }).catch(() => null);
   if (!response?.ok) return;
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("offer");
-  if (fresh && body === latest) document.getElementById("offer").replaceWith(document.importNode(fresh, true));
+  const id = form.dataset.previews;
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById(id);
+  if (fresh && body === latest) document.getElementById(id).replaceWith(document.importNode(fresh, true));
+}
+
+form?.addEventListener("input", () => {
+  clearTimeout(pause);
+  pause = setTimeout(preview, 300);
 });
