@@ -88,7 +88,7 @@ def _turn(campaign: Campaign, worker: Worker) -> Turn:
         check := exercises.due_check(campaign, worker, after_one_more=True)
     ):
         return Turn(assignment, gate, ahead_group_id=check.group_id)
-    others = with_room.exclude(pk=assignment.task_id)
+    others = with_room.exclude(pk=assignment.task_id or 0)
     if ahead := places.earmark_one(worker, others, assignment.expires_at):
         return Turn(assignment, gate, ahead_group_id=ahead.group_id, ahead_video_id=ahead.video_id)
     return Turn(assignment, gate)

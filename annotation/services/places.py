@@ -40,7 +40,7 @@ def unseen_tasks(campaign: Campaign, worker: Worker) -> QuerySet[Task]:
     sent = worker.assignments.filter(state=_State.SUBMITTED)
 
     def answered(field: str) -> QuerySet[Assignment]:
-        return sent.filter(**{f"{field}__isnull": False}).values(field)  # type: ignore[return-value]
+        return sent.filter(**{f"{field}__isnull": False}).values(field)
 
     tasks = showable_tasks(campaign)
     if campaign.subject == Campaign.Subject.VIDEO:

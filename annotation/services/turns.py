@@ -71,7 +71,7 @@ def feedback_on(answer: Assignment) -> dict[str, Any]:
 
 def preview_turn(campaign: Campaign, seen: int) -> dict[str, Any]:
     """The campaign's groups in order, as a worker would get them. Nothing is reserved."""
-    tasks = list(places.showable_tasks(campaign).values_list("group", "video")[seen : seen + 2])
+    tasks = list(places.showable_tasks(campaign).values_list("group", "video__pk")[seen : seen + 2])
     if not tasks:
         return {"status": "finished", "answered": seen}
     return {

@@ -153,9 +153,10 @@ def held_video_ids(collection: Collection) -> set[int]:
 def broken_video_ids(collection: Collection) -> set[int]:
     """Videos that would not play for several workers, or for one whose report was upheld."""
     playback = _standing_reports(collection).filter(kind=Report.Kind.PLAYBACK)
-    workers = Counter(video for video, _ in set(playback.values_list("video", "reporter")))
+    workers = Counter(video for video, _ in set(playback.values_list("video__pk", "reporter")))
     broken = {video for video, count in workers.items() if count >= _WORKERS_TO_CALL_A_CLIP_BROKEN}
-    return broken | set(playback.filter(state=Report.State.UPHELD).values_list("video", flat=True))
+    upheld = playback.filter(state=Report.State.UPHELD)
+    return broken | set(upheld.values_list("video__pk", flat=True))
 
 
 def reports_in(collection: Collection) -> QuerySet[Report]:

@@ -127,7 +127,7 @@ def _work(request: HttpRequest, token: str) -> HttpResponse:
         answer_url=reverse("work-answer", args=[token]),
         hint_url=reverse("work-hint", args=[token]) if campaign.coach else "",
     )
-    response.xframe_options_exempt = visits.may_be_framed(campaign)  # type: ignore[attr-defined]
+    response.xframe_options_exempt = visits.may_be_framed(campaign)
     return response
 
 

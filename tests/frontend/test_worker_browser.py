@@ -55,7 +55,7 @@ def tab_to(page, name, key="Tab"):
 
 def test_six_clips_fit_play_and_are_captioned_by_keyboard(page, owner, tmp_path):
     collection = make_collection(tmp_path, owner, size=6)
-    campaign, _ = create_campaign(collection, owner, limit=2)
+    campaign, _ = create_campaign(collection, owner, limit=3)
     page.goto(invitation(campaign))
     expect(page.get_by_role("button", name="I agree")).to_be_focused()
     assert_accessible(page)
@@ -113,7 +113,7 @@ def test_six_clips_fit_play_and_are_captioned_by_keyboard(page, owner, tmp_path)
 
     written = write_captions(page, invitation(campaign), lambda clips: f"{len(clips)} <b>é</b>")
     expect(page.get_by_role("heading", name="All done")).to_be_visible()
-    assert len(written) == 1
+    assert len(written) == campaign.tasks.count() - 1 > 0
     assert [caption.text for caption in Caption.objects.all()] == ["Discs move about.", *written]
     assert Worker.objects.count() == 1
     assert not page.context.cookies()

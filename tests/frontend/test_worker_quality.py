@@ -16,6 +16,7 @@ from annotation.services.workers import worker_for, worker_token
 from curation.models import Caption, Report, Source, Video
 from curation.services.captions import add_caption
 from curation.services.collection_jobs import jobs_of
+from curation.services.releases import ReleaseOptions, opened_release, queue_release
 from curation.services.reports import open_reports, resolve_report
 from curation.services.scoring import score_captions
 from curation.services.videos import add_video_caption
@@ -171,7 +172,7 @@ def test_signals_become_flags_and_cost_no_answer(owner, django_assert_max_num_qu
     for junk in ([1], {"seconds": float("nan")}, {"keystrokes": 10**30}):
         assert flags(f"Junk {junk}", junk) == {"unrecorded"}
     held = ann.post("turn")["assignment"]
-    with django_assert_max_num_queries(60):
+    with django_assert_max_num_queries(48):
         ann.post("answer", assignment=held, outcome="caption", text=KNOWN, signals=HONEST)
 
 
@@ -198,10 +199,11 @@ def test_hints_are_recorded_and_can_be_turned_off(owner):
     ann = Visitor(campaign_on(collection, coach=False))
     held = ann.post("turn")["assignment"]
     assert code("dogs") is None and not ann.answer()[0].hints_shown
-    assert coaching_notes(collection) == [
-        "Of 2 group captions that workers wrote, released or not, 1 came after a hint from the "
-        "coach."
-    ]
+    queue_release(collection, ReleaseOptions(unfiltered=True), owner)
+    run_waiting_jobs()
+    with opened_release(collection.releases.get()) as release:
+        card = (release.path / "README.md").read_text(encoding="utf-8")
+    assert "Of 2 group captions that workers wrote, released or not, 1 came after a hint" in card
 
 
 def test_the_scorer_names_the_videos_that_the_filter_would_drop(owner, with_tiny_models):
