@@ -1,6 +1,7 @@
 """Put a campaign's places on its platform, and keep the platform in step with its state."""
 
 import secrets
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import F, Q
@@ -78,7 +79,9 @@ def publish(
     with budget.locked_terms(campaign) as terms, budget.within_budget(terms):
         _require_open(terms)
         _add_places(terms, confirmed_places(terms), user)
-        Terms.objects.filter(pk=terms.pk).update(next_sync_at=timezone.now())
+        # Should the caller die before it syncs, a scheduled sync takes over.
+        later = timezone.now() + timedelta(minutes=1)
+        Terms.objects.filter(pk=terms.pk).update(next_sync_at=later, followed_state=_State.OPEN)
 
 
 def _require_open(terms: Terms) -> None:

@@ -301,27 +301,3 @@ class FakeMTurk(FakePlatform):
         id_ = self._assignment(request)["AssignmentId"]
         paid = [one for one in self.bonuses if one["AssignmentId"] == id_]
         return _paged("BonusPayments", paid, request)
-
-    def _CreateQualificationType(self, request):
-        names = [one["Name"] for one in self.qualifications.values()]
-        _require(request["Name"] not in names, "That name is in use.")
-        made = request | {"QualificationTypeId": self._id()}
-        self.qualifications[made["QualificationTypeId"]] = made
-        return {"QualificationType": made}
-
-    def _ListQualificationTypes(self, request):
-        return _paged("QualificationTypes", list(self.qualifications.values()), request)
-
-    def _AssociateQualificationWithWorker(self, request):
-        _require(request["QualificationTypeId"] in self.qualifications, "No such type.")
-        self.holders.add((request["QualificationTypeId"], request["WorkerId"]))
-
-    def _DisassociateQualificationFromWorker(self, request):
-        holder = request["QualificationTypeId"], request["WorkerId"]
-        _require(holder in self.holders, f"Worker {holder[1]} does not hold it.")
-        self.holders.remove(holder)
-
-    def _ListWorkersWithQualificationType(self, request):
-        kind = request["QualificationTypeId"]
-        holders = [{"WorkerId": worker} for held, worker in sorted(self.holders) if held == kind]
-        return _paged("Qualifications", holders, request)

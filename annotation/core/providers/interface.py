@@ -26,7 +26,7 @@ __all__ = [
 class Screeners:
     """Who may take part. A provider refuses a screener that it cannot apply."""
 
-    # On MTurk, codes such as `US`. On Prolific, names from `ProlificProvider.choices()`.
+    # On MTurk, codes such as `US`. On Prolific, full English names.
     countries: tuple[str, ...] = ()
     min_approval_rate: int | None = None
     # Prolific only.

@@ -242,47 +242,6 @@ class MTurkProvider:
     def bonuses_paid(self, submission_id: str) -> list[int]:
         return [_cents(paid["BonusAmount"]) for paid in self._bonuses(submission_id)]
 
-    def qualification(self, name: str, description: str) -> str:
-        """The id of our qualification of this name, made if need be. Workers can read both."""
-        _checks.check_text("A qualification's name", name, 128)
-        _checks.check_text("A qualification's description", description, 2000)
-        for kind in self._client.pages(
-            "list_qualification_types",
-            "QualificationTypes",
-            MustBeRequestable=False,
-            MustBeOwnedByCaller=True,
-        ):
-            if kind["Name"] == name:
-                return kind["QualificationTypeId"]
-        return self._client.write(
-            "create_qualification_type",
-            Name=name,
-            Description=description,
-            QualificationTypeStatus="Active",
-        )["QualificationType"]["QualificationTypeId"]
-
-    def grant(self, qualification_id: str, worker_id: str) -> None:
-        self._client.write(
-            "associate_qualification_with_worker",
-            QualificationTypeId=qualification_id,
-            WorkerId=worker_id,
-            IntegerValue=1,
-            SendNotification=False,
-        )
-
-    def revoke(self, qualification_id: str, worker_id: str) -> None:
-        kind = {"QualificationTypeId": qualification_id}
-        holders = "list_workers_with_qualification_type", "Qualifications"
-        ensure(
-            lambda: all(
-                holder["WorkerId"] != worker_id
-                for holder in self._client.pages(*holders, Status="Granted", **kind)
-            ),
-            lambda: self._client.write(
-                "disassociate_qualification_from_worker", WorkerId=worker_id, **kind
-            ),
-        )
-
     def _hit_type(self, offer: Offer) -> str:
         values = {
             "Title": offer.title,

@@ -74,10 +74,6 @@ class ProlificProvider:
         total = math.ceil(self._client.read("study-cost-calculator/", question)["total_cost"])
         return Cost(reward_cents * places, total - reward_cents * places, self.currency)
 
-    def choices(self) -> dict[str, list[str]]:
-        """The names that `Screeners.countries` and `Screeners.languages` may hold."""
-        return {screener: sorted(ids) for screener, ids in self._choice_ids.items()}
-
     def check(self, offer: Offer) -> None:
         _checks.check_offer(offer, "Prolific", self.currency, _SCREENERS)
         _checks.check_text("The title", offer.title, 255)

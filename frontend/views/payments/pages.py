@@ -1,5 +1,7 @@
 """What a campaign has paid and owes."""
 
+from datetime import timedelta
+
 from django.core.paginator import Paginator
 from django.db.models import Q, Sum
 from django.http import HttpResponse, HttpResponseBase
@@ -7,7 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
 
 from accounts.models import Role
-from annotation.core.providers import CLOSURE_NOTICE
+from annotation.core.providers import CLOSURE_NOTICE, Offer
 from annotation.models import Assignment, Campaign, Payment, Terms
 from annotation.services import budget, ledger, paying, publishing, visits
 from annotation.services.platforms import panel_url
@@ -42,6 +44,7 @@ def pay(request: CollectionRequest, campaign_id: int) -> HttpResponseBase:
     payments = budget.payments_of(terms)
     sheets = payments.filter(sheet__gt=0).values("sheet").annotate(cents=Sum("cents"))
     stuck = Q(state=Payment.State.UNKNOWN) | (Q(state=Payment.State.DUE) & ~Q(error=""))
+    opened = [listing.changed_at for listing in listings if listing.state == listing.State.OPEN]
     rows = ledger.visits_with_pay(terms).order_by("-pk")
     context = {
         "campaign": campaign,
@@ -53,6 +56,7 @@ def pay(request: CollectionRequest, campaign_id: int) -> HttpResponseBase:
         "totals": ledger.totals(terms),
         "listings": listings,
         "listing_states": sorted({listing.get_state_display() for listing in listings}),
+        "offered_until": min(opened) + timedelta(days=Offer.lifetime_days) if opened else None,
         "published": terms.places - unpublished,
         "unpublished": unpublished if campaign.state != Campaign.State.CLOSED else 0,
         "cost": terms.cost_of(unpublished),

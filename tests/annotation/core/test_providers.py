@@ -59,9 +59,9 @@ def test_mturk_repeats_nothing_after_its_tokens_have_lapsed(mturk):
 
 def test_mturk_qualifications_rejections_and_growth(mturk):
     provider = mturk.provider
-    blocked = provider.qualification("Has taken part", "For our own records.")
-    assert provider.qualification("Has taken part", "For our own records.") == blocked
-    provider.grant(blocked, mturk.worker(1))
+    blocked = "3HASTAKENPART"
+    mturk.fake.qualifications[blocked] = {}
+    mturk.fake.holders.add((blocked, mturk.worker(1)))
     screeners = Screeners(("us", "GB"), 95, without_qualifications=(blocked,))
     listing = provider.publish(mturk.offer(screeners=screeners, url="https://example.org/😀?a&b"))
     hit = mturk.listings[listing.id]
@@ -70,8 +70,7 @@ def test_mturk_qualifications_rejections_and_growth(mturk):
     assert hit["QualificationRequirements"][2]["LocaleValues"][0] == {"Country": "US"}
     with pytest.raises(Reply, match="do not qualify"):
         mturk.enter(listing, 1)
-    for _ in range(2):
-        provider.revoke(blocked, mturk.worker(1))
+    mturk.fake.holders.clear()
 
     submission = mturk.work(listing, 1)
     provider.reject(submission, "Empty.")
@@ -107,7 +106,6 @@ def test_prolific_screeners_and_entry_check(prolific):
         {"filter_id": "approval_rate", "selected_range": {"lower": 95, "upper": 100}},
         {"filter_id": "previous_studies_blocklist", "selected_values": [pilot.id]},
     ]
-    assert provider.choices()["languages"] == ["English", "French"]
     with pytest.raises(NotDone, match=r"\$0\.67 or more"):
         provider.check(prolific.offer(reward_cents=66))
     with pytest.raises(NotDone, match="100 to"):
