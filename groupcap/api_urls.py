@@ -8,7 +8,7 @@ _AREAS = (
     *("accounts.api.tokens", "curation.api.collections", "curation.api.people"),
     *("curation.api.videos", "curation.api.groups", "curation.api.jobs", "curation.api.review"),
     *("curation.api.tuning", "curation.api.audit", "curation.api.releases"),
-    "curation.api.missing",
+    *("curation.api.missing", "annotation.api.rounds", "annotation.api.quality"),
     "annotation.api.payments",
     *("annotation.api.campaigns", "modeling.api.runs", "frontend.api_docs"),
 )

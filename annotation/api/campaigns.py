@@ -14,12 +14,11 @@ from rest_framework.response import Response
 from accounts.models import Role
 from annotation.models import Assignment, Campaign
 from annotation.services import campaigns
-from annotation.services.selection import select_groups
 from annotation.services.workers import invitation_url
 from curation.api.base import CollectionView
 from curation.models import Split
 
-__all__ = ["urlpatterns"]
+__all__ = ["CampaignAnswerSerializer", "urlpatterns"]
 
 
 class CampaignSelectionSerializer(serializers.Serializer):
@@ -28,21 +27,33 @@ class CampaignSelectionSerializer(serializers.Serializer):
     )
     include_captioned = serializers.BooleanField(required=False)
     limit = serializers.IntegerField(min_value=1, required=False, allow_null=True)
+    subject = serializers.CharField(required=False, help_text="`group` (the default) or `video`.")
+    answers_per_group = serializers.IntegerField(required=False)
+    only_failed = serializers.BooleanField(required=False)
+    is_pilot = serializers.BooleanField(required=False)
+    alike_first = serializers.BooleanField(required=False)
+    min_likeness = serializers.FloatField(required=False, allow_null=True)
+    previous = serializers.IntegerField(
+        required=False, help_text="A pilot to close, whose instructions and settings are kept."
+    )
+    same_groups = serializers.BooleanField(required=False)
 
 
 class NewCampaignSerializer(CampaignSelectionSerializer):
     name = serializers.CharField(max_length=100, required=False, allow_blank=True)
-    answers_per_group = serializers.IntegerField(
-        min_value=1, max_value=campaigns.MOST_ANSWERS, default=1
-    )
-    sound = serializers.BooleanField(default=False)
+    test_answers_per_group = serializers.IntegerField(required=False, allow_null=True)
+    coach = serializers.BooleanField(required=False)
+    practice = serializers.BooleanField(required=False)
+    check_every = serializers.IntegerField(required=False)
+    sound = serializers.BooleanField(required=False)
     reservation_minutes = serializers.IntegerField(
-        min_value=1, max_value=campaigns.LONGEST_RESERVATION_MINUTES, default=15
+        min_value=1, max_value=campaigns.LONGEST_RESERVATION_MINUTES, required=False
     )
 
 
 class CampaignOfferSerializer(serializers.Serializer):
     group_ids = serializers.ListField(child=serializers.IntegerField())
+    video_ids = serializers.ListField(child=serializers.IntegerField())
     left_out = serializers.DictField(child=serializers.IntegerField())
 
 
@@ -53,7 +64,8 @@ class CampaignChangeSerializer(serializers.Serializer):
 
 class CampaignSerializer(serializers.ModelSerializer):
     state = serializers.CharField(help_text="`open`, `paused` or `closed`.")
-    groups = serializers.IntegerField()
+    subject = serializers.CharField()
+    groups = serializers.IntegerField(help_text="Or videos, where those are the subject.")
     answers_wanted = serializers.IntegerField()
     answers = serializers.IntegerField()
     invitation_url = serializers.SerializerMethodField(help_text="Null except for owners.")
@@ -61,7 +73,7 @@ class CampaignSerializer(serializers.ModelSerializer):
     class Meta:
         model = Campaign
         fields: tuple[str, ...] = (
-            *("id", "name", "state", "answers_per_group", "sound", "reservation_minutes"),
+            *("id", "name", "state", "is_pilot", "previous", *campaigns.SETTINGS),
             *("created_at", "groups", "answers_wanted", "answers", "invitation_url"),
         )
 
@@ -84,7 +96,8 @@ class CampaignProgressSerializer(CampaignSerializer):
 
 
 class CampaignAnswerSerializer(serializers.ModelSerializer):
-    group = serializers.IntegerField(source="task.group_id")
+    group = serializers.IntegerField(source="shown_group_id", allow_null=True)
+    video = serializers.IntegerField(source="shown_video_id", allow_null=True)
     worker = serializers.CharField(source="worker.pseudonym")
     instructions_version = serializers.IntegerField(source="instructions.version")
 
@@ -92,6 +105,8 @@ class CampaignAnswerSerializer(serializers.ModelSerializer):
         model = Assignment
         fields = (
             *("id", "group", "worker", "outcome", "text", "caption", "extra"),
+            *("campaign", "video", "purpose", "passed", "seconds", "flags"),
+            *("first_draft", "hints_shown"),
             *("instructions_version", "reserved_at", "submitted_at"),
         )
 
@@ -101,7 +116,7 @@ class _AnswerFilter(filters.FilterSet):
 
     class Meta:
         model = Assignment
-        fields = ("outcome", "worker")
+        fields = ("outcome", "purpose", "worker")
 
 
 class _CampaignView(CollectionView):
@@ -109,6 +124,16 @@ class _CampaignView(CollectionView):
 
     def campaign(self) -> Campaign:
         return get_object_or_404(self.collection.campaigns, pk=self.kwargs["pk"])
+
+    def terms(self, sent: Any, serializer: type[serializers.Serializer]) -> dict[str, Any]:
+        """What was not sent comes from the previous round, or has its default."""
+        body = serializer(data=sent)
+        body.is_valid(raise_exception=True)
+        terms = {name: value for name, value in body.validated_data.items() if name in sent}
+        if "previous" not in terms:
+            return terms
+        previous = get_object_or_404(self.collection.campaigns, pk=terms.pop("previous"))
+        return campaigns.inherited_settings(previous) | terms
 
     def described(self, campaign: Campaign, code: int = status.HTTP_200_OK) -> Response:
         vars(campaign).update(campaigns.campaign_progress(campaign))
@@ -130,18 +155,17 @@ class _Campaigns(mixins.ListModelMixin, _CampaignView):
     @extend_schema(request=NewCampaignSerializer, responses={201: CampaignProgressSerializer})
     def post(self, request: Request, **route: int) -> Response:
         """Open a campaign on the groups that need a caption."""
-        terms = self.validated(NewCampaignSerializer)
+        terms = self.terms(request.data, NewCampaignSerializer)
         campaign, _ = campaigns.create_campaign(self.collection, self.user, **terms)
         return self.described(campaign, status.HTTP_201_CREATED)
 
 
-class _Offer(CollectionView):
+class _Offer(_CampaignView):
     @extend_schema(parameters=[CampaignSelectionSerializer], responses=CampaignOfferSerializer)
     def get(self, request: Request, **route: int) -> Response:
         """The groups that a new campaign would offer, and why the others are left out."""
-        query = CampaignSelectionSerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        selection = select_groups(self.collection, **query.validated_data)
+        terms = self.terms(request.query_params, CampaignSelectionSerializer)
+        selection, _ = campaigns.preview_campaign(self.collection, **terms)
         return Response(CampaignOfferSerializer(selection).data)
 
 

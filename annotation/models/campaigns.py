@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import models
 
 from annotation.core import grading
+from annotation.core.instructions import InstructionText
 from annotation.models.workers import Worker
 from curation.models import Collection, Group
 
@@ -75,6 +76,10 @@ class Instructions(models.Model):
 
     def __str__(self) -> str:
         return f"Instructions v{self.version}"
+
+    @property
+    def text(self) -> InstructionText:
+        return InstructionText.from_json(self.content)
 
 
 class KnownAnswer(models.Model):

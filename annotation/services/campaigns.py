@@ -31,7 +31,7 @@ __all__ = [
     "find_campaign",
     "inherited_settings",
     "instructions_shown",
-    "plan_campaign",
+    "preview_campaign",
     "reopen_sent_back",
     "replace_invitation",
     "select_groups",
@@ -105,7 +105,7 @@ def create_campaign(
         previous=previous,
     )
     with locked(collection):
-        selection, quotas = plan_campaign(campaign, limit=limit, same_groups=same_groups)
+        selection, quotas = _plan(campaign, limit, same_groups)
         if not quotas:
             none = "group" if subject == Campaign.Subject.GROUP else "video"
             why = selection.explain() or _NONE_BECAUSE["failed" if only_failed else none]
@@ -131,10 +131,16 @@ def create_campaign(
     return campaign, selection
 
 
-def plan_campaign(
-    draft: Campaign, *, limit: int | None = None, same_groups: bool = False
+def preview_campaign(
+    collection: Collection, *, limit: int | None = None, same_groups: bool = False, **settings: Any
 ) -> tuple[Selection, dict[int, int]]:
-    """What an unsaved campaign would offer, and how many answers it would ask for each."""
+    """What `create_campaign` would offer, and how many answers it would ask for each."""
+    return _plan(Campaign(collection=collection, **settings), limit, same_groups)
+
+
+def _plan(
+    draft: Campaign, limit: int | None, same_groups: bool
+) -> tuple[Selection, dict[int, int]]:
     _check(draft)
     collection = draft.collection
     shared: dict[str, Any] = {

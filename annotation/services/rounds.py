@@ -83,7 +83,7 @@ def agreement_of(answers: Iterable[Assignment]) -> float | None:
 
 
 def round_report(campaign: Campaign) -> RoundReport:
-    """Yield is the share kept of the answers that have been judged, "nothing in common" included."""
+    """Yield is the share kept of the answers judged, "nothing in common" included."""
     answers = _answers(campaign)
     scores = ("ter", "abstractness", "specificity")
     totals = answers.aggregate(

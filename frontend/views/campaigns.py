@@ -92,13 +92,11 @@ def _initial(request: CollectionRequest, pk: int | None) -> dict[str, Any]:
 
 def _offer(request: CollectionRequest, terms: dict[str, Any]) -> dict[str, Any]:
     collection = request.collection
-    choices = {name: terms.pop(name) for name in ("limit", "same_groups") if name in terms}
-    draft = Campaign(collection=collection, **terms)
-    selection, quotas = campaigns.plan_campaign(draft, **choices)
+    selection, quotas = campaigns.preview_campaign(collection, **terms)
     first = collection.groups.filter(pk__in=selection.group_ids[:_GROUPS_SHOWN])
     return {
         "selection": selection,
-        "subject": draft.subject,
+        "subject": terms.get("subject", Campaign.Subject.GROUP),
         "answers": sum(quotas.values()),
         "first_groups": first.order_by("pk").prefetch_related("members__video__clip"),
         "first_videos": collection.videos.filter(pk__in=selection.video_ids[:6]),
