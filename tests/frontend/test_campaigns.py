@@ -44,6 +44,7 @@ def test_a_campaign_from_start_to_close_by_its_pages(page, sign_in, owner, tmp_p
     detail, invitation = page.url, page.locator("#invitation").inner_text()
 
     page.get_by_role("link", name="Preview as a worker").click()
+    page.get_by_role("button", name="I agree").click()
     page.get_by_role("button", name="Start").click()
     expect(page.locator("#caption")).to_be_focused()
     assert_clips_play(page)
