@@ -16,14 +16,13 @@ from annotation.models import Assignment, Campaign
 from annotation.services import campaigns
 from annotation.services.workers import invitation_url
 from curation.api.base import CollectionView
-from curation.models import Split
 
 __all__ = ["CampaignAnswerSerializer", "urlpatterns"]
 
 
 class CampaignSelectionSerializer(serializers.Serializer):
     splits = serializers.ListField(
-        child=serializers.ChoiceField(Split.choices), required=False, help_text="All, if empty."
+        child=serializers.CharField(), required=False, help_text="train, val, test. All, if empty."
     )
     include_captioned = serializers.BooleanField(required=False)
     limit = serializers.IntegerField(min_value=1, required=False, allow_null=True)
