@@ -10,6 +10,7 @@ from annotation.core.providers import Arrival
 from annotation.models import Assignment, Campaign, Terms, Visit, VisitAnswer, Worker
 from annotation.services.platforms import provider_for
 from curation.core.wording import counted
+from jobs.errors import UserError
 
 __all__ = [
     "Gate",
@@ -78,9 +79,18 @@ def note_answer(assignment: Assignment) -> None:
     visit = _current(assignment.campaign_id, assignment.worker_id)
     if visit is None or assignment.purpose == Assignment.Purpose.PRACTICE:
         return
+    if _names(assignment.text, assignment.worker.platform_id):
+        raise UserError(
+            "Leave your id out of the sentence: it may be published. We have it already."
+        )
     _, is_new = VisitAnswer.objects.get_or_create(assignment=assignment, defaults={"visit": visit})
     if is_new and assignment.outcome in Assignment.ANSWERS:
         Visit.objects.filter(pk=visit.pk).update(answers=F("answers") + 1)
+
+
+def _names(text: str, platform_id: str) -> bool:
+    """A panel's short id, such as 12, may stand in a sentence by chance."""
+    return len(platform_id) >= 7 and platform_id.lower() in text.lower()
 
 
 def ending(campaign: Campaign, worker: Worker) -> dict[str, Any] | None:

@@ -107,6 +107,10 @@ def test_terms_that_the_platform_refuses_can_be_mended_after_a_pause(paid):
 def test_an_abandoned_assignment_finished_by_another(paid):
     run = paid("mturk").publish()
     first = run.arrive(1)
+    held = turns.take_turn(run.campaign, first.worker)["assignment"]
+    with refused("Leave your id out"):
+        submit(first.worker, held, "caption", f"A dog runs. Worker {run.id_of(1).lower()}")
+    assert not Caption.objects.exists()
     run.answer(first, most=1)
     run.fake.abandon(first.submission_id)
     second = run.work(2)

@@ -60,8 +60,9 @@ def failing(fake, fault, at):
         else:
             last = len(fake.calls) + at - 1
             for client, name in ((MTurkClient, "_send"), (ProlificClient, "send_once")):
+                method = getattr(client, name)
 
-                def send(*arguments, real=getattr(client, name)):
+                def send(*arguments, real=method):
                     if len(fake.calls) != last:
                         return real(*arguments)
                     if fault == "killed after":

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 from annotation.core.providers._calls import Patience, Throttled
@@ -81,34 +81,11 @@ class MTurkClient:
                 return
             request["NextToken"] = page["NextToken"]
 
-    @cached_property
-    def _boto(self) -> Any:
-        import boto3
-        from botocore.config import Config
-
-        # Below this level botocore logs whole requests, with key ids and workers' ids.
-        logger = logging.getLogger("botocore")
-        logger.setLevel(max(logger.level, logging.WARNING))
-        with _MAKING_A_CLIENT:
-            return boto3.client(
-                "mturk",
-                region_name="us-east-1",
-                endpoint_url=self._settings.endpoint,
-                aws_access_key_id=self._settings.access_key_id or None,
-                aws_secret_access_key=self._settings.secret_access_key or None,
-                # Its own retries would hide that a first attempt may have taken effect.
-                config=Config(
-                    retries={"total_max_attempts": 1},
-                    connect_timeout=self._patience.timeout,
-                    read_timeout=self._patience.timeout,
-                ),
-            )
-
     def _send(self, operation: str, request: dict[str, Any]) -> Any:
         from botocore import exceptions
 
         try:
-            return getattr(self._boto, operation)(**request)
+            return getattr(_boto(self._settings, self._patience.timeout), operation)(**request)
         except exceptions.ClientError as error:
             raise self._explain(error.response, request) from None
         except (exceptions.EndpointConnectionError, exceptions.ConnectTimeoutError):
@@ -139,3 +116,28 @@ class MTurkClient:
         refusal = Refused(f"MTurk refused: {without_secrets(message, secrets)}")
         refusal.words = f"{response.get('TurkErrorCode', '')} {message}"
         return refusal
+
+
+@lru_cache(maxsize=4)
+def _boto(settings: MTurkSettings, timeout: float) -> Any:
+    """Making one takes longer than a request."""
+    import boto3
+    from botocore.config import Config
+
+    # Below this level botocore logs whole requests, with key ids and workers' ids.
+    logger = logging.getLogger("botocore")
+    logger.setLevel(max(logger.level, logging.WARNING))
+    with _MAKING_A_CLIENT:
+        return boto3.client(
+            "mturk",
+            region_name="us-east-1",
+            endpoint_url=settings.endpoint,
+            aws_access_key_id=settings.access_key_id or None,
+            aws_secret_access_key=settings.secret_access_key or None,
+            # Its own retries would hide that a first attempt may have taken effect.
+            config=Config(
+                retries={"total_max_attempts": 1},
+                connect_timeout=timeout,
+                read_timeout=timeout,
+            ),
+        )
