@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.models import Role
-from annotation.api import _payment_shapes as shapes
+from annotation.api import payment_shapes as shapes
 from annotation.core.mturk_results import ColumnMapping
 from annotation.models import Campaign, Payment, Terms, Visit
 from annotation.services import budget, erasing, ledger, paying, publishing, syncing, terms
@@ -200,6 +200,10 @@ class SheetsView(_PayView):
 
 class SheetView(_PayView):
     """A payment sheet, as CSV."""
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """A client that asks for CSV is not turned away for want of a renderer."""
+        return super().perform_content_negotiation(request, force=True)
 
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
     def get(self, request: Request, number: int, **route: int) -> HttpResponse:

@@ -155,7 +155,8 @@ def _groups(collection: Collection, rows: list[BatchAnswer]) -> tuple[list[int],
     # Ordered so that a current group wins over one that was replaced.
     known = list(collection.groups.order_by("current", "-pk").values_list("pk", "key", "set_key"))
     by_key, by_set = {key: pk for pk, key, _ in known}, {key: pk for pk, _, key in known}
-    videos, unknown, plans = _Videos(collection), [], {}
+    videos, unknown = _Videos(collection), []
+    plans: dict[str, PlannedGroup] = {}
     wanted: list[int | str] = []
     for row in rows:
         found = {cell: videos.find(cell) for cell in row.videos}
@@ -179,8 +180,10 @@ def _groups(collection: Collection, rows: list[BatchAnswer]) -> tuple[list[int],
         )
     made = []
     if plans:
-        kind = {"kind": Grouping.Kind.IMPORTED, "name": "MTurk batch results"}
-        made = write_groups(collection.groupings.get_or_create(**kind)[0], list(plans.values()))
+        grouping, _ = collection.groupings.get_or_create(
+            kind=Grouping.Kind.IMPORTED, name="MTurk batch results"
+        )
+        made = write_groups(grouping, list(plans.values()))
         by_set |= {group.set_key: group.pk for group in made}
     return [by_set[one] if isinstance(one, str) else one for one in wanted], [g.pk for g in made]
 

@@ -26,7 +26,9 @@ _SALT = "annotation.worker"
 
 
 def invitation_url(campaign: Campaign, request: HttpRequest) -> str:
-    """Anyone who has it can answer, so it is shown to owners only."""
+    """Anyone who has it can answer, so it is shown to owners only. Empty if it is paid."""
+    if Terms.objects.filter(campaign=campaign).exists():
+        return ""
     path = reverse("invitation-link", args=[campaign.code])
     public = settings.GROUPCAP_PUBLIC_URL
     return public + path if public else request.build_absolute_uri(path)

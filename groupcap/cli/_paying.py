@@ -119,7 +119,7 @@ def set_terms(name: str, campaign: str, **options: Any) -> None:
     from annotation.core.providers import CLOSURE_NOTICE
     from annotation.services import publishing, terms, visits
 
-    changes = {
+    changes: dict[str, Any] = {
         k: list(v) if isinstance(v, tuple) else v for k, v in given(**options).items() if v != ()
     }
     for amount in changes.keys() & {"reward", "budget", "hourly"}:
@@ -250,7 +250,7 @@ def settle(name: str, campaign: str, payment: int, outcome: str) -> None:
 def show_ledger(name: str, campaign: str, as_json: bool) -> None:
     """Show the visits, the payments and the sums, as of the last sync."""
     terms = _paid(name, campaign)
-    from annotation.api._payment_shapes import PaymentSerializer, VisitSerializer
+    from annotation.api.payment_shapes import PaymentSerializer, VisitSerializer
     from annotation.services import ledger
 
     visits = VisitSerializer(ledger.visits_with_pay(terms), many=True).data

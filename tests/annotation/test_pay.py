@@ -15,12 +15,12 @@ from annotation.services import (
     workers,
 )
 from annotation.services.assignments import expire_reservations, submit
-from annotation.services.campaigns import set_campaign_state
+from annotation.services.campaigns import create_campaign, set_campaign_state
 from curation.models import Caption, Group
 from jobs.errors import UserError
 from jobs.models import Job
 from jobs.worker import run_waiting_jobs
-from tests.annotation.crowd import held_by
+from tests.annotation.crowd import answer_next, held_by, make_ready_groups
 from tests.annotation.paid import REWARD, cost_of, no_pauses, paid  # noqa: F401
 from tests.fakes.fixtures import fake_mturk, fake_prolific  # noqa: F401
 
@@ -305,3 +305,18 @@ def test_erasing_keeps_the_sums_and_a_sync_brings_nothing_back(paid):
     assert set(Caption.objects.values_list("writer", flat=True)) == {other.pseudonym}
     assert Task.objects.filter(taken=1).count() == 2
     assert Group.objects.exclude(state="uncaptioned").count() == 2
+
+
+def test_a_volunteer_is_erased_from_one_collection_only(owner):
+    here, there = (make_ready_groups(owner, 1, name=name) for name in ("here", "there"))
+    for collection in (here, there):
+        campaign = create_campaign(collection, owner, subject="video")[0]
+        worker = answer_next(campaign, "volunteer").worker
+    erasing.erase_worker(here, erasing.find_worker(here, worker.pseudonym))
+    counts = [
+        c.videos.filter(caption_count=1, captions__isnull=False).count() for c in (here, there)
+    ]
+    assert (counts, worker.assignments.count()) == ([0, 1], 1)
+    assert not here.videos.exclude(caption_count=0)
+    with refused("no single worker"):
+        erasing.find_worker(here, worker.pseudonym)

@@ -173,6 +173,8 @@ def test_prolific_with_a_rejection_and_a_bonus(desk, fake_prolific, browser, cli
     page.goto(desk.address)
     expect(page.locator("main")).to_contain_text("Payments that need a look")
     desk.press("It was paid")
+    run_waiting_jobs()
+    page.reload()
     expect(page.locator("main")).to_contain_text("The ledger agrees with the platform")
     assert fake_prolific.paid() == {participant(1): 210}
     assert fake_prolific.submissions[bad.submission_id]["status"] == "REJECTED"

@@ -8,7 +8,7 @@ import pytest
 from django.core.files.storage import default_storage
 
 from accounts.models import Role
-from annotation.models import Listing, Terms, Worker
+from annotation.models import Listing, Payment, Terms, Worker
 from annotation.services import erasing, preflight
 from annotation.services.campaigns import create_campaign
 from curation.models import Caption, Video
@@ -81,6 +81,37 @@ def test_the_api_from_terms_to_erasure(paid, client, owner):
     client.force_login(make_user("reviewer", collection, Role.REVIEWER))
     for route in ("terms/", "visits/", "payments/", "ledger/", "sheets/1/"):
         assert client.get(api + route).status_code == 403
+
+
+def test_odd_requests_to_the_pages_change_nothing(paid, client, owner):
+    run = paid("link").publish()
+    visit = run.work(1)
+    entry = f"/enter/{Listing.objects.get().key}/"
+    for query in ("", "?participant=%00", "?participant={{id}}", "?participant=" + "x" * 129):
+        assert client.get(entry + query).status_code == 403
+    client.force_login(owner)
+    pay = f"/collections/{run.campaign.collection_id}/campaigns/{run.campaign.pk}/pay/"
+    bonus = {"action": "bonus", "visit": visit.pk, "amount": "1", "reason": "Care"}
+    for body in (
+        {},
+        {"action": "make-free"},
+        {"action": "approve", "visit": "9" * 15},
+        {"action": "approve", "confirm_cents": "1e3"},
+        {"action": "settle", "payment": "-1"},
+        {"action": "reject", "visit": visit.pk, "reason": "\0"},
+        bonus | {"amount": "NaN"},
+        bonus | {"amount": "999", "confirm_cents": "99900"},
+    ):
+        assert "notice error" in client.post(pay + "act/", body, follow=True).text, body
+    stale = client.post(pay + "act/", bonus | {"confirm_cents": "99"}).text
+    assert "not the amount" in stale and "Confirm $1.00" in stale
+    assert client.get(f"{pay}sheets/{10**30}/").status_code == 302
+    assert not Payment.objects.exists()
+
+    # A published campaign's form ignores what can no longer change.
+    form = {"reward_cents": "9", "places": 4, "budget_cents": "30", "hourly_cents": "12"}
+    assert client.post(pay + "terms/", form).status_code == 302
+    assert (run.terms.reward_cents, run.terms.places, run.terms.hourly_cents) == (150, 4, 1200)
 
 
 def test_the_commands(paid, command):

@@ -70,7 +70,7 @@ def _do(request: CollectionRequest, campaign: Campaign) -> str:
             return "Recorded as paid."
         case "settle":
             paying.settle(campaign, user, number("payment"), paid=sent.get("paid") == "yes")
-            return "Settled."
+            said = "Settled."
         case "renew":
             publishing.renew(campaign)
             said = "The open places are offered for seven more days."

@@ -78,9 +78,11 @@ class _TermsForm(forms.Form):
         own = {name: data[name] for name, kinds in _ONLY_FOR.items() if data["provider"] in kinds}
         for name in own.keys() & service.SCREENER_LISTS:
             own[name] = [part.strip() for part in own[name].split(",") if part.strip()]
+        is_link = data["provider"] == Terms.Provider.LINK
         return service.TermsRequest(
             **{name: value for name, value in data.items() if name not in _ONLY_FOR},
-            **{"link" if data["provider"] == Terms.Provider.LINK else "screeners": own},
+            screeners={} if is_link else own,
+            link=own if is_link else {},
         )
 
 
