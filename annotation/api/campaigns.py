@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django.urls import path
+from django.urls import path, reverse
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status
@@ -14,7 +15,6 @@ from rest_framework.response import Response
 from accounts.models import Role
 from annotation.models import Assignment, Campaign
 from annotation.services import campaigns
-from annotation.services.workers import invitation_url
 from curation.api.base import CollectionView
 
 __all__ = ["CampaignAnswerSerializer", "urlpatterns"]
@@ -67,7 +67,7 @@ class CampaignSerializer(serializers.ModelSerializer):
     groups = serializers.IntegerField(help_text="Or videos, where those are the subject.")
     answers_wanted = serializers.IntegerField()
     answers = serializers.IntegerField()
-    invitation_url = serializers.SerializerMethodField(help_text="Null except for owners.")
+    invitation_url = serializers.SerializerMethodField(help_text="For owners, if it is unpaid.")
 
     class Meta:
         model = Campaign
@@ -77,8 +77,11 @@ class CampaignSerializer(serializers.ModelSerializer):
         )
 
     def get_invitation_url(self, campaign: Campaign) -> str | None:
-        is_owner = self.context["view"].role == Role.OWNER
-        return invitation_url(campaign, self.context["request"]) if is_owner else None
+        # Built here from the joined terms, so that a list makes no query a row.
+        if self.context["view"].role != Role.OWNER or hasattr(campaign, "terms"):
+            return None
+        link = settings.GROUPCAP_PUBLIC_URL + reverse("invitation-link", args=[campaign.code])
+        return self.context["request"].build_absolute_uri(link)
 
 
 class CampaignProgressSerializer(CampaignSerializer):
@@ -145,7 +148,7 @@ class _Campaigns(mixins.ListModelMixin, _CampaignView):
     filterset_fields = ("state",)
 
     def get_queryset(self) -> QuerySet[Campaign]:
-        return campaigns.campaigns_of(self.collection)
+        return campaigns.campaigns_of(self.collection).select_related("terms")
 
     def get(self, request: Request, **route: int) -> Response:
         """The collection's campaigns, the newest first."""

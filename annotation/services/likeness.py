@@ -52,7 +52,7 @@ def group_likeness(collection: Collection) -> dict[int, float]:
     row_of = {pk: row for row, pk in enumerate(video_pks)}
     members = Member.objects.filter(group__in=current_groups(collection), role=Member.Role.TARGET)
     rows = defaultdict(list)
-    for group, video in members.order_by().values_list("group", "video"):
+    for group, video in members.order_by().values_list("group_id", "video_id"):
         rows[group].append(row_of.get(video, -1))
     whole = {group: some for group, some in rows.items() if len(some) > 1 and -1 not in some}
     return dict(zip(whole, likeness_of_groups(vectors, list(whole.values())).tolist(), strict=True))

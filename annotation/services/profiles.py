@@ -113,7 +113,7 @@ def _profiles(
 
 def median_seconds(answers: QuerySet[Assignment]) -> float | None:
     timed = answers.filter(_REAL, outcome__in=Assignment.ANSWERS, seconds__isnull=False)
-    times = list(timed.order_by().values_list("seconds", flat=True))
+    times = [time or 0.0 for time in timed.order_by().values_list("seconds", flat=True)]
     return median(times) if times else None
 
 

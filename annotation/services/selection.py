@@ -4,6 +4,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
@@ -154,7 +155,7 @@ def select_videos(
     videos = listed_videos(collection).order_by("pk")
     videos = videos.filter(split__in=splits) if splits else videos
     running = _running_tasks(collection, previous).values_list("video", flat=True)
-    taken = dict.fromkeys(running, _ELSEWHERE)
+    taken: dict[Any, str] = dict.fromkeys(running, _ELSEWHERE)
     if previous and same_groups:
         videos, include_captioned = videos.filter(pk__in=previous.tasks.values("video")), True
     elif include_captioned:

@@ -110,7 +110,7 @@ def _detail(request: CollectionRequest, pk: int) -> HttpResponse:
     progress = campaigns.campaign_progress(campaign)
     answers = campaigns.submitted_to(campaign).prefetch_related("task", "worker", "caption")
     checks = request.collection.known_answers.filter(use=KnownAnswer.Use.CHECK)
-    context = {
+    context: dict[str, Any] = {
         "campaign": campaign,
         "later": request.collection.campaigns.filter(previous=campaign).first(),
         "lacks_checks": campaign.check_every and not checks.exists(),
