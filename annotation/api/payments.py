@@ -234,29 +234,29 @@ class EraseView(CollectionView):
 
 
 _COLLECTION = "collections/<int:collection_id>/"
-_OF_A_CAMPAIGN: dict[str, type[CollectionView]] = {
-    "terms/": TermsView,
-    "publish/": PublishView,
-    "sync/": SyncView,
-    "renew/": RenewView,
-    "approve/": ApproveView,
-    "top-up/": TopUpView,
-    "visits/": VisitsView,
-    "visits/<int:visit_id>/reject/": RejectView,
-    "visits/<int:visit_id>/bonus/": BonusView,
-    "visits/<int:visit_id>/paid-elsewhere/": PaidElsewhereView,
-    "payments/": PaymentsView,
-    "payments/<int:payment_id>/settle/": SettleView,
-    "ledger/": LedgerView,
-    "sheets/": SheetsView,
-    "sheets/<int:number>/": SheetView,
+_OF_A_CAMPAIGN: dict[str, tuple[str, type[CollectionView]]] = {
+    "pay-terms": ("terms/", TermsView),
+    "pay-publish": ("publish/", PublishView),
+    "pay-sync": ("sync/", SyncView),
+    "pay-renew": ("renew/", RenewView),
+    "pay-approve": ("approve/", ApproveView),
+    "pay-top-up": ("top-up/", TopUpView),
+    "pay-visits": ("visits/", VisitsView),
+    "pay-reject": ("visits/<int:visit_id>/reject/", RejectView),
+    "pay-bonus": ("visits/<int:visit_id>/bonus/", BonusView),
+    "pay-elsewhere": ("visits/<int:visit_id>/paid-elsewhere/", PaidElsewhereView),
+    "payments": ("payments/", PaymentsView),
+    "pay-settle": ("payments/<int:payment_id>/settle/", SettleView),
+    "pay-ledger": ("ledger/", LedgerView),
+    "pay-sheets": ("sheets/", SheetsView),
+    "pay-sheet": ("sheets/<int:number>/", SheetView),
 }
 
 urlpatterns = [
     *(
-        path(f"{_COLLECTION}campaigns/<int:campaign_id>/{route}", view.as_view())
-        for route, view in _OF_A_CAMPAIGN.items()
+        path(f"{_COLLECTION}campaigns/<int:campaign_id>/{route}", view.as_view(), name=name)
+        for name, (route, view) in _OF_A_CAMPAIGN.items()
     ),
-    path(f"{_COLLECTION}mturk-results/", BatchImportView.as_view()),
-    path(f"{_COLLECTION}workers/<slug:pseudonym>/erase/", EraseView.as_view()),
+    path(f"{_COLLECTION}mturk-results/", BatchImportView.as_view(), name="mturk-import"),
+    path(f"{_COLLECTION}workers/<slug:pseudonym>/erase/", EraseView.as_view(), name="worker-erase"),
 ]

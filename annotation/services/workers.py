@@ -8,7 +8,7 @@ from django.core import signing
 from django.http import HttpRequest
 from django.urls import reverse
 
-from annotation.models import Campaign, Terms, Worker
+from annotation.models import Campaign, Worker
 from jobs.errors import UserError
 
 __all__ = [
@@ -27,7 +27,7 @@ _SALT = "annotation.worker"
 
 def invitation_url(campaign: Campaign, request: HttpRequest) -> str:
     """Anyone who has it can answer, so it is shown to owners only. Empty if it is paid."""
-    if Terms.objects.filter(campaign=campaign).exists():
+    if hasattr(campaign, "terms"):
         return ""
     path = reverse("invitation-link", args=[campaign.code])
     public = settings.GROUPCAP_PUBLIC_URL
@@ -36,7 +36,7 @@ def invitation_url(campaign: Campaign, request: HttpRequest) -> str:
 
 def join(campaign: Campaign, earlier_token: str = "") -> str:
     """A visitor's token. One who shows a token of any campaign stays the same worker."""
-    if Terms.objects.filter(campaign=campaign).exists():
+    if hasattr(campaign, "terms"):
         raise UserError("This is a paid task. Open it from the site that offers it.")
     known = read_token(earlier_token)
     return worker_token(campaign, known[1] if known else new_worker_key())

@@ -24,7 +24,8 @@ stranger  -         -            media
 -         stranger  -            sign-out
 stranger  stranger  -            invitation-link
 stranger  -         -            work
--         stranger  -            work-turn work-answer
+-         stranger  -            work-turn work-answer work-consent work-hint
+stranger  -         listing      enter address-check
 
 outsider  outsider  -            collections v1:collections v1:tokens
 outsider  -         -            account v1:account v1:lanes v1:root v1:schema v1:docs
@@ -75,6 +76,25 @@ viewer    -         run          v1:run-download v1:run-predictions v1:run-coco
 viewer    owner     run          v1:run
 -         owner     run          run-resume run-entailment run-delete
 -         owner     run          v1:run-cancel v1:run-resume v1:run-entailment
+
+owner     -         -            missing-clips v1:missing-clips v1:missing-clips-csv
+viewer    -         -            campaign-compare likeness flagged-answers known-answers
+viewer    -         -            v1:likeness v1:workers v1:worker-answers v1:flagged-answers
+viewer    -         -            v1:known-answers
+viewer    owner     -            workers worker v1:worker v1:blocks
+-         owner     -            worker-erase v1:worker-erase v1:known-answer v1:mturk-import
+owner     owner     group        known-answer
+-         reviewer  answer       flagged-answer-seen v1:flagged-answer
+viewer    -         campaign     campaign-results v1:campaign-report
+viewer    owner     campaign     campaign-instructions v1:campaign-instructions
+owner     owner     campaign     campaign-next
+
+owner     -         -            pay pay-ledger pay-visit pay-sheet
+owner     -         -            v1:pay-visits v1:payments v1:pay-ledger v1:pay-sheet
+owner     owner     -            pay-terms mturk-import v1:pay-terms
+-         owner     -            pay-act v1:pay-publish v1:pay-sync v1:pay-renew v1:pay-approve
+-         owner     -            v1:pay-top-up v1:pay-reject v1:pay-bonus v1:pay-elsewhere
+-         owner     -            v1:pay-settle v1:pay-sheets
 """
 
 RULES = {

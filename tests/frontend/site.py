@@ -1,12 +1,13 @@
 """A collection with one of everything, and an address for each route on it."""
 
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from django.urls import reverse
 
 from accounts.models import Role
 from accounts.services import create_api_token, create_sign_in_link
-from annotation.services import assignments, workers
+from annotation.services import assignments, consent, paying, preflight, workers
 from annotation.services.campaigns import create_campaign
 from curation.media_addresses import clip_addresses
 from curation.models import Report
@@ -16,6 +17,7 @@ from curation.services.reports import file_report
 from jobs.models import Job
 from jobs.runner import run_now
 from modeling.services.runs import start_run
+from tests.annotation.paid import Paid
 from tests.frontend.routes import RULES
 from tests.modeling.runs import lab
 from tests.world import caption_groups, make_collection, make_user
@@ -33,11 +35,19 @@ def make_site(folder, owner):
     site.invitation, site.invitation_secret = people.invite(collection, Role.VIEWER, owner)
     site.sign_in_secret = create_sign_in_link(site.member.user)
 
+    paid = Paid(create_campaign(collection, owner, limit=3)[0], "link", None)
+    with patch.object(preflight, "check_address"):
+        site.listing = paid.publish().terms.listings.get()
+    site.paid_campaign, site.visit = paid.campaign, paid.work(1)
+    [site.payment] = paid.confirm(paying.approve)
+    site.sheet = paid.confirm(paying.issue_sheet)
+
     site.campaign, _ = create_campaign(collection, owner, answers_per_group=2)
-    worker = workers.worker_for("walker")
+    site.worker = worker = workers.worker_for("walker")
+    consent.agree(site.campaign, worker)
     site.worker_token = workers.worker_token(site.campaign, worker.key)
     turn = assignments.next_turn(site.campaign, worker)
-    assignments.submit(worker, turn.assignment.pk, "caption", "<b>someone</b> is busy")
+    site.answer = assignments.submit(worker, turn.assignment.pk, "caption", "<b>one</b> is busy")
     site.caption, reported, *_ = caption_groups(collection)
     run_now("filter", {"thresholds": {"min_ter": 0}}, scope=collection.scope)
     site.group = collection.groups.get(pk=site.caption.group_id)
@@ -64,7 +74,14 @@ def address_of(site, name, pattern, person="owner", collection=None):
         "collection_id": lambda: (collection or site.collection).pk,
         "pk": lambda: (own_token if thing == "own_token" else getattr(site, thing)).pk,
         "secret": lambda: getattr(site, f"{thing}_secret"),
-        "code": lambda: site.campaign.code,
+        "code": lambda: site.listing.key if thing == "listing" else site.campaign.code,
+        "challenge": lambda: "anything",
+        "pseudonym": lambda: site.worker.pseudonym,
+        "group_id": lambda: site.group.pk,
+        "campaign_id": lambda: site.paid_campaign.pk,
+        "visit_id": lambda: site.visit.pk,
+        "payment_id": lambda: site.payment.pk,
+        "number": lambda: site.sheet,
         "token": lambda: site.worker_token,
         "name": lambda: "train.jsonl",
         "old": lambda: site.old_release.pk,
@@ -72,6 +89,10 @@ def address_of(site, name, pattern, person="owner", collection=None):
         "second": lambda: site.other_run.pk,
     }
     address = reverse(name, kwargs={key: values[key]() for key in pattern.pattern.converters})
+    if name == "enter":
+        address += "?participant=newcomer"
+    if name == "campaign-compare":
+        address += f"?round={site.campaign.pk}&round={site.paid_campaign.pk}"
     if name == "release-diff":
         address += f"?old={site.old_release.version}&new={site.release.version}"
     return address
