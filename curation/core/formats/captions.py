@@ -1,7 +1,7 @@
 """Each video's own captions, in the layouts that the common corpora and spreadsheets use."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -17,6 +17,7 @@ from curation.core.formats.rows import (
     numbered_lines,
     object_row,
 )
+from curation.core.formats.segments import segment_rows, segmented_videos
 from curation.core.formats.text import (
     Faults,
     is_json,
@@ -37,11 +38,16 @@ _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _Rows = Iterable[tuple[str, Any]]
 
 
-def read_captions(path: Path | str) -> list[VideoRecord]:
-    """One record a video, in the file's order. The layout is recognised from the content."""
+def read_captions(
+    path: Path | str, on_skip: Callable[[str], None] | None = None
+) -> list[VideoRecord]:
+    """One record a video, in the file's order. The layout is recognised from the content.
+
+    `on_skip` gets the place of each segment of a long video that covers none of its time.
+    """
     path = Path(path)
     text = read_text(path)
-    rows = _json_rows(path, text) if is_json(path, text) else _text_rows(path, text)
+    rows = _json_rows(path, text, on_skip) if is_json(path, text) else _text_rows(path, text)
     records: dict[str, VideoRecord] = {}
     faults = Faults(path)
     for place, value in rows:
@@ -65,6 +71,7 @@ def _record(row: Mapping[str, Any]) -> VideoRecord | None:
         return None
     record = VideoRecord(clean_id(cell(row, _ID)), *cells.captions_of(row), cells.split_of(row))
     record.start, record.end = cells.span_of(row)
+    record.source_duration = cells.source_duration_of(row)
     if (source := cell(row, cells.SOURCE_VIDEO)) is not None:
         record.source_video_id = clean_id(source)
     if is_msvd:
@@ -134,13 +141,15 @@ def _unquoted(text: str) -> str:
     return text[1:-1].replace('""', '"') if _QUOTED.fullmatch(text) else text
 
 
-def _json_rows(path: Path, text: str) -> _Rows:
+def _json_rows(path: Path, text: str, on_skip: Callable[[str], None] | None) -> _Rows:
     values = json_values(path, text)
     if len(values) == 1 and isinstance(document := values[0][1], dict):
         if _are_lists(document, "videos", "sentences"):
             return _msrvtt_rows(document)
         if _are_lists(document, "annotations"):
             return _coco_rows(path, document)
+        if (videos := segmented_videos(document)) is not None:
+            return segment_rows(path, videos, on_skip)
         names = {plain_name(key) for key in document}
         is_row = has(names, ("videoid", "caption")) or (
             has(names, _ID) and has(names, cells.CAPTION)
@@ -190,11 +199,6 @@ def _keyed_rows(path: Path, document: Mapping[str, Any]) -> Iterator[tuple[str, 
     """`{id: caption}`, `{id: [captions]}` or `{id: {sentence id: caption}}`."""
     for key, value in document.items():
         place = f"key {key!r:.60}"
-        if isinstance(value, dict) and (key == "database" or "timestamps" in value):
-            raise InputError(
-                f"{path.name} describes segments of long videos, as ActivityNet Captions and "
-                "YouCook2 do. Give it to `groupcap mine`."
-            )
         if key in SPLITS:
             raise InputError(f"{path.name} is keyed by split. Save each split as its own file.")
         if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):

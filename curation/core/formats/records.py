@@ -52,6 +52,7 @@ class VideoRecord:
     start: float | None = None
     end: float | None = None
     url: str | None = None
+    source_duration: float | None = None  # of the whole source video, in seconds
 
     def __post_init__(self) -> None:
         if not self.caption_sources:
@@ -63,7 +64,7 @@ def add_record(records: dict[str, VideoRecord], new: VideoRecord) -> None:
     known = records.setdefault(new.video_id, new)
     if known is new:
         return
-    for name in ("split", "source_video_id", "start", "end", "url"):
+    for name in ("split", "source_video_id", "start", "end", "url", "source_duration"):
         before, now = getattr(known, name), getattr(new, name)
         if before is None:
             setattr(known, name, now)
@@ -127,10 +128,15 @@ def span_of(row: Mapping[str, Any]) -> tuple[float | None, float | None]:
         return None, None
     if start is None or end is None:
         raise InputError("A clip needs both a start and an end.")
-    first, last = _seconds(start), _seconds(end)
+    first, last = seconds_of(start), seconds_of(end)
     if last <= first:
         raise InputError(f"The end ({end}) must come after the start ({start}).")
     return first, last
+
+
+def source_duration_of(row: Mapping[str, Any]) -> float | None:
+    value = _optional(cell(row, ("sourceduration",)))
+    return None if value is None else seconds_of(value) or None
 
 
 def check_url(value: object) -> str:
@@ -184,7 +190,7 @@ def _optional(value: Any) -> Any:
     return None if isinstance(value, str) and value.strip().lower() in _NO_VALUE else value
 
 
-def _seconds(value: object) -> float:
+def seconds_of(value: object) -> float:
     text = str(value).strip()
     if thousands := _THOUSANDS.fullmatch(text):
         text = thousands[1] + thousands[3]

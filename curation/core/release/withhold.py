@@ -10,7 +10,7 @@ from curation.core.formats.groups import Group, GroupLine, Member
 __all__: list[str] = []
 
 # Only known keys are kept: one carried over from an imported file could hold a caption.
-_MEMBER_KEYS = ("similarity", "source_video_id", "start", "end")
+_MEMBER_KEYS = ("similarity", "source_video_id", "start", "end", "source_duration")
 
 
 def withheld_line(group: Group) -> dict[str, Any]:

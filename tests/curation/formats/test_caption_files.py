@@ -234,16 +234,3 @@ def test_a_missing_or_oversize_file_is_refused(saved, tmp_path, monkeypatch):
 def test_real_corpora(data, name, videos, sentences):
     found = captions(data / name)
     assert (len(found), sum(map(len, found.values()))) == (videos, sentences)
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "activitynet/train.json",
-        "activitynet/val_1.json",
-        "youcook2/youcookii_annotations_trainval.json",
-    ],
-)
-def test_dense_annotations_are_sent_to_the_miner(data, name):
-    with pytest.raises(InputError, match="groupcap mine"):
-        read_captions(data / name)
