@@ -12,7 +12,7 @@ from typing import NamedTuple
 from curation.core.scoring import grammar, wordnet
 from curation.core.scoring.wordnet import ADJECTIVE, ADVERB, NOUN, VERB
 
-__all__ = ["Token", "nouns_and_verbs"]
+__all__ = ["Token", "nouns_and_verbs", "split_words", "tag_words"]
 
 _IN_A_WORD = r"(?:[^\W_]|[\u0300-\u036f])(?:[^\W_]|[\u0300-\u036f\u00ad\u200b\u2060\ufeff])*"
 _TOKEN = re.compile(rf"(?<=\w)['\u2019](?i:s|t|re|ve|ll|d|m)\b|{_IN_A_WORD}|[,.!?;:&]")
@@ -54,6 +54,16 @@ def nouns_and_verbs(caption: str) -> list[Token]:
         for word, tag, match in zip(words, _likeliest_tags(words), matches, strict=True)
         if tag in _POS_OF_TAG
     ]
+
+
+def split_words(caption: str) -> list[str]:
+    """Lower-case words and punctuation marks, as the tagger reads them."""
+    return [match[0].lower().translate(_PLAIN) for match in _TOKEN.finditer(caption)]
+
+
+def tag_words(words: list[str]) -> list[str]:
+    """One of the grammar's tags for each of `split_words`."""
+    return _likeliest_tags(words)
 
 
 def _likeliest_tags(words: list[str]) -> list[str]:

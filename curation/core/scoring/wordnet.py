@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-__all__ = ["lemmas", "path_distance", "synonyms", "synsets", "use_count"]
+__all__ = ["is_kind_of", "lemmas", "path_distance", "synonyms", "synsets", "use_count"]
 
 NOUN, VERB, ADJECTIVE, ADVERB = PARTS_OF_SPEECH = ("n", "v", "a", "r")
 
@@ -62,6 +62,11 @@ def synonyms(word: str) -> set[str]:
 def use_count(lemma: str, pos: str) -> int:
     """How often WordNet's sense-tagged texts use the lemma as this part of speech."""
     return _table()["counts"][pos].get(lemma, 0)
+
+
+def is_kind_of(synset: int, general: int) -> bool:
+    """Whether `general` is the synset, or one of its hypernyms at any height."""
+    return general in _ancestors(synset)
 
 
 def path_distance(first: int, second: int, *, shared_root: bool = False) -> int | None:

@@ -1,0 +1,16 @@
+"""Contrastive groups, mined from the sentences that describe single clips."""
+
+from curation.core.mining.miner import MinedGroup, Mining, mine_groups
+from curation.core.mining.phrases import Phrase, PhraseFinder
+from curation.core.mining.publish import mine_release
+from curation.core.mining.settings import MiningSettings
+
+__all__ = [
+    "MinedGroup",
+    "Mining",
+    "MiningSettings",
+    "Phrase",
+    "PhraseFinder",
+    "mine_groups",
+    "mine_release",
+]

@@ -1,0 +1,227 @@
+"""From clips and their phrases to groups: targets that share a phrase, and near misses."""
+
+import heapq
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from curation.core.errors import InputError
+from curation.core.formats.ids import SPLITS, split_clip_id
+from curation.core.formats.records import VideoRecord
+from curation.core.grouping.splits import assign_splits
+from curation.core.mining import lexicon
+from curation.core.mining.phrases import Phrase, PhraseFinder, words_of
+from curation.core.mining.settings import MiningSettings
+from curation.core.wording import counted
+from jobs.progress import Progress, silent
+
+__all__ = ["MinedGroup", "Mining", "mine_groups"]
+
+
+@dataclass(frozen=True)
+class MinedGroup:
+    phrase: Phrase
+    split: str
+    targets: tuple[str, ...]
+    references: tuple[str, ...]
+
+    @property
+    def caption(self) -> str:
+        return str(self.phrase)
+
+
+@dataclass(frozen=True)
+class Mining:
+    groups: list[MinedGroup]
+    splits: dict[str, str]  # of every captioned clip; empty with a shared pool
+    dropped: dict[str, int]  # what was left out, by reason
+
+    def summary(self) -> dict[str, Any]:
+        phrases = Counter(group.caption for group in self.groups)
+        verbs = Counter(group.phrase.verb for group in self.groups)
+        sizes = Counter(group.split for group in self.groups)
+        (phrase, of_phrase), (verb, of_verb) = phrases.most_common(1)[0], verbs.most_common(1)[0]
+        return {
+            "groups": len(self.groups),
+            "splits": {split: sizes[split] for split in SPLITS},
+            "clips": len({clip for g in self.groups for clip in (*g.targets, *g.references)}),
+            "phrases": len(phrases),
+            "words": len({word for text in phrases for word in text.split()}),
+            "commonest_phrase": phrase,
+            "commonest_phrase_share": of_phrase / len(self.groups),
+            "commonest_verb": verb,
+            "commonest_verb_share": of_verb / len(self.groups),
+            "dropped": self.dropped,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class _Clip:
+    video_id: str
+    source: str
+    phrases: tuple[Phrase, ...]
+    words: frozenset[str]  # every base form that a word of its sentences may have
+
+
+def mine_groups(
+    videos: Iterable[VideoRecord],
+    settings: MiningSettings | None = None,
+    progress: Progress = silent,
+) -> Mining:
+    """The same videos and settings give the same groups, in whatever order the videos come."""
+    settings = settings or MiningSettings()
+    records = sorted((video for video in videos if video.captions), key=lambda v: v.video_id)
+    if not records:
+        raise InputError("There are no captions to mine.")
+    splits = {} if settings.shared_pool else _clip_splits(records, settings)
+    clips, rare = _without_rare_words(_read(records, progress), settings.min_word_count)
+    pools: defaultdict[str, list[_Clip]] = defaultdict(list)
+    for clip in clips:
+        pools[splits.get(clip.video_id, "train")].append(clip)
+
+    found: defaultdict[Phrase, list[MinedGroup]] = defaultdict(list)
+    dropped = Counter({"Phrases with a rare word": rare})
+    for split, pool in sorted(pools.items()):
+        for group in _groups_of(pool, split, settings, dropped, progress):
+            found[group.phrase].append(group)
+    if not found:
+        raise InputError(
+            f"No group was found among {counted(len(records), 'captioned clip')}. One needs an "
+            f"English verb phrase that clips of {settings.targets} source videos share, and "
+            f"{settings.references} more with only its verb or its noun. Add captions, or ask for "
+            "fewer targets or references, a lower min_word_count or a shared pool."
+        )
+    draws = random.Random(settings.seed)
+    cap = _cap([len(own) for own in found.values()], settings.max_share)
+    groups = [g for _, own in sorted(found.items()) for g in draws.sample(own, min(cap, len(own)))]
+    dropped["Groups over one phrase's share"] = sum(map(len, found.values())) - len(groups)
+    draws.shuffle(groups)
+    if settings.shared_pool:
+        places = assign_splits(list(map(str, range(len(groups)))), settings.shares, settings.seed)
+        groups = [replace(group, split=split) for group, split in zip(groups, places, strict=True)]
+    groups.sort(key=lambda group: SPLITS.index(group.split))
+    return Mining(groups, splits, dict(+dropped))
+
+
+def _source(video: VideoRecord) -> str:
+    spelt_out = split_clip_id(video.video_id)
+    return video.source_video_id or (spelt_out[0] if spelt_out else video.video_id)
+
+
+def _clip_splits(records: Sequence[VideoRecord], settings: MiningSettings) -> dict[str, str]:
+    sources = [_source(video) for video in records]
+    if not settings.keep_splits:
+        drawn = assign_splits(sources, settings.shares, settings.seed)
+        return {video.video_id: split for video, split in zip(records, drawn, strict=True)}
+    of_source: dict[str, str] = {}
+    for video, source in zip(records, sources, strict=True):
+        if video.split and of_source.setdefault(source, video.split) != video.split:
+            raise InputError(
+                f"The source video {source!r} has clips in {of_source[source]} and in "
+                f"{video.split}, so these splits would leak. Let mining draw its own."
+            )
+    if not of_source:
+        raise InputError("No clip states its split, so there are no splits to keep.")
+    return {v.video_id: of_source.get(s, "train") for v, s in zip(records, sources, strict=True)}
+
+
+def _read(records: Sequence[VideoRecord], progress: Progress) -> list[_Clip]:
+    progress("Counting words")
+    finder = PhraseFinder(caption for video in records for caption in video.captions)
+    clips = []
+    for done, video in enumerate(records):
+        if done % 256 == 0:
+            progress("Finding phrases", done, len(records))
+        phrases = {phrase for caption in video.captions for phrase in finder.phrases(caption)}
+        words = {word for caption in video.captions for word in words_of(caption)}
+        forms = frozenset().union(*map(lexicon.base_forms, words))
+        clips.append(_Clip(video.video_id, _source(video), tuple(sorted(phrases)), forms))
+    return clips
+
+
+def _without_rare_words(clips: Sequence[_Clip], least: int) -> tuple[list[_Clip], int]:
+    counts = Counter(word for clip in clips for word in clip.words)
+    phrases = {phrase for clip in clips for phrase in clip.phrases}
+    rare = {p for p in phrases if min(counts[word] for word in str(p).split()) < least}
+    kept = [replace(c, phrases=tuple(p for p in c.phrases if p not in rare)) for c in clips]
+    return kept, len(rare)
+
+
+def _groups_of(
+    pool: Sequence[_Clip],
+    split: str,
+    settings: MiningSettings,
+    dropped: Counter[str],
+    progress: Progress,
+) -> Iterator[MinedGroup]:
+    by_phrase: defaultdict[Phrase, list[_Clip]] = defaultdict(list)
+    by_verb: defaultdict[str, dict[_Clip, None]] = defaultdict(dict)
+    by_noun: defaultdict[str, dict[_Clip, None]] = defaultdict(dict)
+    for clip in pool:
+        for phrase in clip.phrases:
+            by_phrase[phrase].append(clip)
+            by_verb[phrase.verb][clip] = by_noun[phrase.head][clip] = None
+
+    for done, (phrase, holders) in enumerate(sorted(by_phrase.items())):
+        if done % 256 == 0:
+            progress("Forming groups", done, len(by_phrase))
+        if len(holders) < settings.targets:
+            continue
+        draws = random.Random(f"{settings.seed} {split} {phrase}")
+        # Judged by words and not by phrases, so that a phrase that was missed still bars a clip.
+        same_verb = [clip for clip in by_verb[phrase.verb] if phrase.head not in clip.words]
+        same_noun = [clip for clip in by_noun[phrase.head] if phrase.verb not in clip.words]
+        for targets in _target_sets(holders, settings.targets, draws):
+            references = _references((same_verb, same_noun), targets, settings.references, draws)
+            if references is None:
+                dropped["Groups with too few references"] += 1
+                continue
+            ids = (tuple(clip.video_id for clip in side) for side in (targets, references))
+            yield MinedGroup(phrase, split, *ids)
+
+
+def _target_sets(clips: Sequence[_Clip], size: int, draws: random.Random) -> Iterator[list[_Clip]]:
+    """Sets of different sources. Drawing on the sources with most clips left makes the most."""
+    by_source: defaultdict[str, list[_Clip]] = defaultdict(list)
+    for clip in draws.sample(clips, len(clips)):
+        by_source[clip.source].append(clip)
+    queue = [(-len(own), draws.random(), source) for source, own in by_source.items()]
+    heapq.heapify(queue)
+    while len(queue) >= size:
+        sources = [heapq.heappop(queue)[2] for _ in range(size)]
+        yield [by_source[source].pop() for source in sources]
+        for source in sources:
+            if by_source[source]:
+                heapq.heappush(queue, (-len(by_source[source]), draws.random(), source))
+
+
+def _references(
+    kinds: Sequence[list[_Clip]], targets: Sequence[_Clip], count: int, draws: random.Random
+) -> list[_Clip] | None:
+    """Take clips out of the two kinds in turn, each from a source that the group lacks."""
+    sources = {clip.source for clip in targets}
+    taken: list[tuple[list[_Clip], _Clip]] = []
+    passed: list[tuple[list[_Clip], _Clip]] = []
+    turn = draws.randrange(2)
+    while len(taken) < count and any(kinds):
+        side = (turn + len(taken)) % 2
+        kind = kinds[side] or kinds[1 - side]
+        place = draws.randrange(len(kind))
+        kind[place], kind[-1] = kind[-1], kind[place]
+        clip = kind.pop()
+        (passed if clip.source in sources else taken).append((kind, clip))
+        sources.add(clip.source)
+    enough = len(taken) == count
+    for kind, clip in passed if enough else passed + taken:
+        kind.append(clip)
+    return [clip for _, clip in taken] if enough else None
+
+
+def _cap(counts: Sequence[int], share: float) -> int:
+    """The most groups of one phrase that is within its share of those that are then left."""
+    cap = max(counts)
+    while (allowed := max(int(share * sum(min(count, cap) for count in counts)), 1)) < cap:
+        cap = allowed
+    return cap

@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from groupcap import __version__
+from groupcap.cli.terminal import note, print_json, print_table, terminal_progress
+
+
+@click.command("mine")
+@click.argument(
+    "annotations",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+)
+@click.option("--out", type=click.Path(path_type=Path), required=True, help="The release's folder.")
+@click.option("--targets", default=3, help="Clips that share the phrase, in a group.")
+@click.option("--references", default=5, help="Clips that share only its verb or its noun.")
+@click.option("--min-word-count", default=5, help="Leave out words that fewer clips have.")
+@click.option("--max-share", default=0.01, help="The most that one phrase gets of all groups.")
+@click.option(
+    "--shares",
+    type=float,
+    nargs=3,
+    default=(0.6, 0.1, 0.3),
+    metavar="TRAIN VAL TEST",
+    help="The splits' shares of the clips, or with --shared-pool of the groups.",
+)
+@click.option("--shared-pool", is_flag=True, help="Let the splits share videos, which leaks.")
+@click.option("--keep-splits", is_flag=True, help="Use the splits that the files state.")
+@click.option("--seed", default=0, help="Seeds every draw.")
+@click.option("--name", default="Mined groups", help="The title of the data card.")
+@click.option("--license", "licence", default="", help="The licence on the data card.")
+@click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+def command(
+    annotations: tuple[Path, ...],
+    out: Path,
+    name: str,
+    licence: str,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Mine contrastive groups from captions, as a release.
+
+    ANNOTATIONS are those of YouCook2 or ActivityNet Captions, or any file of each video's own
+    captions in English.
+    """
+    from curation.core.mining import MiningSettings, mine_release
+    from curation.core.release import ReleaseFacts
+    from curation.core.wording import counted
+
+    facts = ReleaseFacts(name, license=licence, tool_version=__version__)
+    with terminal_progress() as progress:
+        summary = mine_release(annotations, out, MiningSettings(**settings), facts, progress)
+
+    if settings["shared_pool"]:
+        note("The splits share videos, so scores on val and test will lean high.")
+    elif empty := [
+        split
+        for (split, size), share in zip(summary["splits"].items(), settings["shares"], strict=True)
+        if share and not size
+    ]:
+        note(f"No group was found in {' or '.join(empty)}.")
+    if as_json:
+        print_json(summary)
+        return
+    click.echo(f"Wrote {counted(summary['groups'], 'group')} to {out}.")
+    commonest = [
+        [f"Commonest {kind}", f"{summary[key]} ({summary[f'{key}_share']:.1%} of groups)"]
+        for kind, key in (("phrase", "commonest_phrase"), ("verb", "commonest_verb"))
+    ]
+    counts = {f"Groups in {split}": size for split, size in summary["splits"].items()}
+    counts |= {"Clips": summary["clips"], "Distinct phrases": summary["phrases"]}
+    counts |= {f"Left out: {reason.lower()}": n for reason, n in summary["dropped"].items()}
+    print_table(["What", "Count"], [*([what, f"{n:,}"] for what, n in counts.items()), *commonest])
