@@ -8,7 +8,18 @@ from typing import Any
 
 from curation.core.errors import InputError
 
-__all__ = ["MODELS", "PRESETS", "ModelInfo", "TrainingConfig", "make_config", "parse_settings"]
+__all__ = [
+    "CONTEXTS",
+    "MAX_TRAVERSAL",
+    "MODELS",
+    "POOLINGS",
+    "PRESETS",
+    "ModelInfo",
+    "TrainingConfig",
+    "make_config",
+    "parse_settings",
+    "traversal_problem",
+]
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,28 @@ MODELS = {
         needs=("captions",),
         reads="captions",
     ),
+    "contrastive": ModelInfo(
+        "Contrastive",
+        "Pools the targets' frames and the references', and says what only the targets share.",
+        needs=("features",),
+        reads="features",
+    ),
 }
+# The contrastive model's choices, each with its title.
+POOLINGS = {
+    "average": "Average",
+    "traversal": "Traversal",
+    "era": "ERA",
+    "centred-era": "Centred ERA",
+    "belief-propagation": "Belief propagation",
+}
+CONTEXTS = {
+    "none": "none",
+    "subtract": "subtract",
+    "refinery": "refinery",
+    "refinery-igc": "refinery with IGC",
+}
+MAX_TRAVERSAL = 10**7  # ways to pick one frame of each video of a group
 
 
 def _number(default: float, low: float, high: float, text: str) -> Any:
@@ -92,6 +124,12 @@ class TrainingConfig:
         "A cascade's word vectors: a fastText .vec file, a hub model or its folder",
     )
     pretrained: str = _option("google-t5/t5-small", "The T5 to fine-tune: a hub model or a folder")
+    references: int = _number(-1, -1, 10_000, "Contrastive: the first N references; -1 all")
+    pooling: str = _option("belief-propagation", "Contrastive: how frames are weighted", *POOLINGS)
+    pooling_scale: float = _number(4.0, 0, 30, "Contrastive: a frame's squared norm in pooling")
+    random_features: int = _number(256, 1, 65_536, "Contrastive: ERA's number of random vectors")
+    context: str = _option("refinery-igc", "Contrastive: how references are used", *CONTEXTS)
+    igc_weight: float = _number(0.001, 0, 100, "Contrastive: the weight of the IGC loss")
     width: int = _number(128, 2, 4096, "The Transformer's width")
     heads: int = _number(4, 1, 64, "Attention heads")
     feed_forward: int = _number(256, 1, 16384, "Width of the feed-forward layers")
@@ -120,7 +158,7 @@ class TrainingConfig:
             raise InputError(f"width ({self.width}) must be a multiple of heads ({self.heads}).")
         if self.model == "single-video" and self.videos != 1:
             raise InputError(f"single-video reads one video, so videos cannot be {self.videos}.")
-        if self.videos == 0 and self.model not in ("set", "t5"):
+        if self.videos == 0 and self.model not in ("set", "t5", "contrastive"):
             raise InputError(
                 f"{self.model} reads a fixed number of videos, so videos cannot be 0 (all). "
                 "Give the largest group's size, or use the set model."
@@ -162,6 +200,19 @@ PRESETS: dict[str, dict[str, Any]] = {
 _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     "set": {"videos": 0},
     "single-video": {"videos": 1},
+    "contrastive": {"videos": 0, "max_frames": 10},
+}
+_CONTRASTIVE_PAPER = {
+    "pooling": "era",
+    "max_words": 15,
+    "learning_rate": 5e-5,
+    "batch_size": 32,
+    "beam": 5,
+    # Ours. Frames that are not centred all look alike to the pooling.
+    "normalize": True,
+    "dropout": 0.1,
+    "epochs": 100,
+    "patience": 10,
 }
 _T5_PRESETS: dict[str, dict[str, Any]] = {
     "small": {"batch_size": 16, "learning_rate": 5e-4, "epochs": 8, "patience": 2},
@@ -177,6 +228,8 @@ def make_config(model: str, preset: str = "small", **overrides: Any) -> Training
     values = PRESETS[preset] | _MODEL_DEFAULTS.get(model, {})
     if model == "t5":
         values |= _T5_PRESETS[preset]
+    if (model, preset) == ("contrastive", "paper"):
+        values |= _CONTRASTIVE_PAPER
     return TrainingConfig.from_dict(values | overrides | {"model": model})
 
 
@@ -197,6 +250,17 @@ def parse_settings(pairs: Iterable[str]) -> dict[str, Any]:
             raise InputError(f"{setting.name} must be {_KINDS[kind]}, not {text!r}.") from None
         values[setting.name] = value
     return values
+
+
+def traversal_problem(videos: int, frames: int) -> str:
+    """Why Traversal cannot pool this many videos together, or nothing if it can."""
+    if frames ** min(videos, MAX_TRAVERSAL.bit_length()) <= MAX_TRAVERSAL:
+        return ""
+    return (
+        f"Traversal of {videos:,} videos with {frames:,} frames would score {frames}^{videos} "
+        f"combinations, and holds at most {MAX_TRAVERSAL:,}. Use pooling=belief-propagation, or "
+        "lower max_frames, videos or references."
+    )
 
 
 def _setting(name: str) -> dataclasses.Field[Any]:

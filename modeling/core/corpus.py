@@ -10,9 +10,11 @@ import numpy as np
 
 from curation.core.errors import InputError
 from curation.core.formats.captions import read_captions
+from curation.core.formats.clip_features import ClipFeatures, clips_of_groups
 from curation.core.formats.features import open_features
 from curation.core.formats.groups import Group
 from curation.core.release import open_release
+from curation.core.release.manifest import FEATURES, MANIFEST
 from jobs.progress import Progress, silent
 from modeling.core.config import TrainingConfig
 
@@ -23,6 +25,9 @@ __all__ = [
     "choose_videos",
     "load_frames",
     "open_corpus",
+    "references_read",
+    "sampled_frames",
+    "stated_kind",
 ]
 
 FEATURE_KINDS = ("video", "text", "imported")
@@ -76,8 +81,12 @@ def open_corpus(
     features: Path | None = None,
     captions: Path | None = None,
     features_kind: str | None = None,
+    features_fps: float | None = None,
 ) -> Iterator[Corpus]:
-    """A release, with its features or its videos' captions replaced by those given."""
+    """A release, with its features or its videos' captions replaced by those given.
+
+    A clip with no features of its own gets them cut from its source video's.
+    """
     if features_kind not in (None, *FEATURE_KINDS):
         raise InputError(f"Features are of kind {', '.join(FEATURE_KINDS)}, not {features_kind!r}.")
     folder = None if release is None else open_release(release)
@@ -85,17 +94,31 @@ def open_corpus(
     records = read_captions(captions) if captions else own
     with ExitStack() as stack:
         source = open_features(features) if features else folder.features() if folder else None
-        stated = folder.features_kind if folder and not features else "imported"
+        stated = stated_kind(features) if features else folder.features_kind if folder else None
         if stated == "text" and features_kind not in (None, "text"):
             raise InputError("This release says that its features were made from captions.")
+        groups = {split: folder.groups(split) for split in folder.splits} if folder else {}
+        frames: Mapping[str, np.ndarray] = {}
+        if source is not None:
+            stack.enter_context(source)
+            listed = clips_of_groups(group for split in groups.values() for group in split)
+            frames = ClipFeatures(source, [*records, *own, *listed], features_fps)
         yield Corpus(
-            {split: folder.groups(split) for split in folder.splits} if folder else {},
+            groups,
             {video.video_id: video.split for video in (*records, *own) if video.split},
             {video.video_id: video.captions for video in records if video.captions},
-            {} if source is None else stack.enter_context(source),
+            frames,
             None if source is None else features_kind or stated,
             sum(video.caption_sources.count("model") for video in records),
         )
+
+
+def stated_kind(features: Path) -> str:
+    """What features were made from, as far as a release that holds them says."""
+    folder = Path(features).parent if Path(features).name == FEATURES else Path(features)
+    if (folder / MANIFEST).is_file() and (folder / FEATURES).is_file():
+        return open_release(folder).features_kind or "imported"
+    return "imported"
 
 
 def candidates(
@@ -104,6 +127,15 @@ def candidates(
     """The videos of a group that a model may read, each once."""
     videos = [v for v in dict.fromkeys(video_ids) if v in available or not config.skip_missing]
     return videos[: config.videos] if config.videos > 1 else videos
+
+
+def references_read(group: Group, config: TrainingConfig, available: Container[str]) -> list[str]:
+    """The references of a group that a model reads, each once. Only one model reads any."""
+    if config.model != "contrastive":
+        return []
+    listed = dict.fromkeys(group.reference_ids)
+    videos = [video for video in listed if video in available or not config.skip_missing]
+    return videos if config.references < 0 else videos[: config.references]
 
 
 def choose_videos(
@@ -137,6 +169,12 @@ def load_frames(
                 f"{wanted[0]!r} have {width}. Encode all videos with one encoder."
             )
         if len(frames) > max_frames:
-            frames = frames[(2 * np.arange(max_frames) + 1) * len(frames) // (2 * max_frames)]
+            frames = frames[sampled_frames(len(frames), max_frames)]
         loaded[video] = frames
     return loaded
+
+
+def sampled_frames(count: int, max_frames: int) -> np.ndarray:
+    """Which of a video's frames are read: all, or the middles of equal stretches."""
+    kept = min(count, max_frames)
+    return (2 * np.arange(kept) + 1) * count // (2 * kept)

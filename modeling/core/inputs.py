@@ -5,11 +5,13 @@ from contextlib import ExitStack
 
 import numpy as np
 
+from curation.core.formats.clip_features import ClipFeatures
 from curation.core.formats.groups import Group
 from curation.core.release import ReleaseFolder
 from curation.core.wording import counted, some_of
-from modeling.core.config import MODELS, TrainingConfig
-from modeling.core.corpus import Corpus, candidates
+from modeling.core.config import MODELS, TrainingConfig, traversal_problem
+from modeling.core.corpus import Corpus, candidates, references_read
+from modeling.core.leaks import mined_leak
 
 __all__ = ["describe_inputs", "missing_from_corpus", "missing_from_groups", "missing_inputs"]
 
@@ -33,6 +35,7 @@ def missing_inputs(
     `features` and `video_captions` replace the release's own.
     """
     with ExitStack() as stack:
+        kind = release.features_kind if features is None else None
         if features is None and (own := release.features()) is not None:
             features = stack.enter_context(own)
         videos = release.videos()
@@ -42,13 +45,17 @@ def missing_inputs(
             {split: release.groups(split) for split in release.splits},
             {video.video_id: video.split for video in videos},
             video_captions,
-            features or {},
+            ClipFeatures(features or {}, videos),
+            kind,
         )
         return missing_from_corpus(config, corpus)
 
 
 def missing_from_corpus(config: TrainingConfig, corpus: Corpus) -> list[str]:
     model = MODELS[config.model]
+    everything = [group for groups in corpus.groups.values() for group in groups]
+    if leak := mined_leak(config, everything, corpus.features_kind):
+        return [leak]
     problems = []
     if config.model != "single-video" and not corpus.captioned("train"):
         held = ", ".join(split for split in corpus.groups if corpus.captioned(split))
@@ -80,7 +87,23 @@ def missing_from_corpus(config: TrainingConfig, corpus: Corpus) -> list[str]:
         if any(video in available for video in corpus.members("test")):
             tests = corpus.groups["test"]
             problems += missing_from_groups(config, tests, corpus, model.reads, "test")
-    return problems
+    return problems or _too_large(config, everything, corpus)
+
+
+def _too_large(config: TrainingConfig, groups: Sequence[Group], corpus: Corpus) -> list[str]:
+    if (config.model, config.pooling) != ("contrastive", "traversal"):
+        return []
+    targets = [candidates(group.video_ids, config, corpus.features) for group in groups]
+    references = [references_read(group, config, corpus.features) for group in groups]
+    for sides in (references,) if config.videos == 1 else (targets, references):
+        most = max(map(len, sides))
+        if traversal_problem(most, config.max_frames):  # unless the videos are shorter than that
+            videos = {video for side in sides for video in side if video in corpus.features}
+            for video in sorted(videos):
+                length = min(len(np.atleast_2d(corpus.features[video])), config.max_frames)
+                if problem := traversal_problem(most, length):
+                    return [problem]
+    return []
 
 
 def missing_from_groups(
@@ -89,6 +112,7 @@ def missing_from_groups(
     """One sentence, or none, on the videos of these groups that lack "features" or "captions"."""
     available = corpus.having(kind)
     read = {v: None for group in groups for v in candidates(group.video_ids, config, available)}
+    read |= {v: None for group in groups for v in references_read(group, config, available)}
     lacking = [video for video in read if video not in available]
     if groups and len(lacking) == len(read):
         return [
@@ -111,6 +135,10 @@ def describe_inputs(config: TrainingConfig, features_kind: str | None) -> str:
     if MODELS[config.model].reads == "captions":
         return f"one given caption a video; {videos}"
     features = _FEATURES.get(features_kind or "", "imported features")
+    if config.model == "contrastive":
+        references = {-1: "all references", 0: "no references", 1: "the first reference"}
+        against = references.get(config.references, f"first {config.references} references")
+        return f"{features}; {videos.replace('video', 'target')}, {against}"
     if config.model == "cascade":
         return f"captions generated from {features}; {videos}"
     return f"{features}; {videos}"

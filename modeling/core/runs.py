@@ -9,17 +9,20 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from curation.core.errors import InputError
+from curation.core.formats.clip_features import ClipFeatures, clips_of_groups
 from curation.core.formats.groups import Group
 from jobs.progress import Progress, silent
 from modeling.core.config import MODELS, TrainingConfig
-from modeling.core.corpus import Corpus, candidates, choose_videos, load_frames
+from modeling.core.corpus import Corpus, candidates, choose_videos, load_frames, references_read
+from modeling.core.frame_weights import FrameWeights, describe_weights
 from modeling.core.inputs import missing_from_groups
+from modeling.core.leaks import mined_leak
 from modeling.core.run_folder import read_curves, read_record
 
 if TYPE_CHECKING:
     from modeling.core.stages import Stage
 
-__all__ = ["Prediction", "TrainedRun", "load_run", "read_curves"]
+__all__ = ["FrameWeights", "Prediction", "TrainedRun", "load_run", "read_curves"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class TrainedRun:
         self.inputs: str = record["inputs"]
         self.summary: dict[str, Any] | None = record["summary"]
         self._feature_width = record["feature_width"]
+        self._features_kind = record.get("features_kind")
         self._stages = stages
 
     def caption(
@@ -46,34 +50,29 @@ class TrainedRun:
         *,
         video_captions: Mapping[str, Sequence[str]] | None = None,
         features: Mapping[str, np.ndarray] | None = None,
+        features_kind: str | None = None,
+        features_fps: float | None = None,
         beam: int | None = None,
         progress: Progress = silent,
     ) -> list[Prediction]:
-        """One prediction for each group, in order. The groups' own captions are never read."""
-        config = self.config if beam is None else dataclasses.replace(self.config, beam=beam)
-        corpus = Corpus(video_captions=video_captions or {}, features=features or {})
-        kind = MODELS[config.model].reads
-        if problems := missing_from_groups(config, groups, corpus, kind, "these groups"):
-            raise InputError(problems[0])
-        available = corpus.having(kind)
-        read = [choose_videos(candidates(g.video_ids, config, available), config) for g in groups]
-        videos = sorted({video for group in read for video in group})
+        """One prediction for each group, in order. The groups' own captions are never read.
 
-        sources: Mapping[str, Any]
-        if kind == "captions":
-            sources = {video: corpus.video_captions[video][0] for video in videos}
-        else:
-            sources = load_frames(corpus.features, videos, config.max_frames, progress)
-            if videos and (width := sources[videos[0]].shape[1]) != self._feature_width:
-                raise InputError(
-                    f"This run was trained on features of width {self._feature_width}, and these "
-                    f"have width {width}. Use the encoder that made the run's features."
-                )
+        A clip with no features of its own is cut from those of its source video.
+        """
+        config = self.config if beam is None else dataclasses.replace(self.config, beam=beam)
+        corpus = self._corpus(groups, video_captions, features, features_kind, features_fps)
+        read, against, sources = self._read(groups, corpus, progress)
+        videos = sorted(sources)
         if "video" in self._stages:
             alone = [[sources[video]] for video in videos]
             written = self._stages["video"].write(alone, config.beam, progress)
             sources = dict(zip(videos, written, strict=True))
         inputs: list[list[Any]] = [[sources[video] for video in group] for group in read]
+        if config.model == "contrastive":
+            inputs = [
+                [targets, [sources[video] for video in references]] if targets else []
+                for targets, references in zip(inputs, against, strict=True)
+            ]
         if "group" not in self._stages:
             return [Prediction(group[0] if group else "") for group in inputs]
         captions = self._stages["group"].write(inputs, config.beam, progress)
@@ -81,6 +80,58 @@ class TrainedRun:
             Prediction(caption, group if "video" in self._stages else [])
             for caption, group in zip(captions, inputs, strict=True)
         ]
+
+    def frame_weights(
+        self,
+        groups: Sequence[Group],
+        features: Mapping[str, np.ndarray],
+        *,
+        features_fps: float | None = None,
+        progress: Progress = silent,
+    ) -> list[list[FrameWeights]]:
+        """For each group, how a contrastive run weighs the frames of each video that it reads."""
+        if self.config.model != "contrastive":
+            raise InputError(f"Only a contrastive run weighs frames, not {self.config.model}.")
+        corpus = self._corpus(groups, None, features, None, features_fps)
+        targets, references, frames = self._read(groups, corpus, progress)
+        network = self._stages["group"].network
+        return describe_weights(network, groups, targets, references, frames, corpus, progress)
+
+    def _corpus(
+        self,
+        groups: Sequence[Group],
+        video_captions: Mapping[str, Sequence[str]] | None,
+        features: Mapping[str, np.ndarray] | None,
+        features_kind: str | None,
+        features_fps: float | None,
+    ) -> Corpus:
+        # A run that learnt from text features can only be given more of them.
+        kind = "text" if self._features_kind == "text" else features_kind
+        if leak := mined_leak(self.config, groups, kind):
+            raise InputError(leak)
+        clips = ClipFeatures(features, clips_of_groups(groups), features_fps) if features else {}
+        return Corpus(video_captions=video_captions or {}, features=clips)
+
+    def _read(
+        self, groups: Sequence[Group], corpus: Corpus, progress: Progress
+    ) -> tuple[list[Sequence[str]], list[list[str]], Mapping[str, Any]]:
+        """The videos and the references read of each group, and their frames or captions."""
+        config, kind = self.config, MODELS[self.config.model].reads
+        if problems := missing_from_groups(config, groups, corpus, kind, "these groups"):
+            raise InputError(problems[0])
+        available = corpus.having(kind)
+        read = [choose_videos(candidates(g.video_ids, config, available), config) for g in groups]
+        against = [references_read(group, config, available) for group in groups]
+        videos = sorted({video for group in (*read, *against) for video in group})
+        if kind == "captions":
+            return read, against, {video: corpus.video_captions[video][0] for video in videos}
+        frames = load_frames(corpus.features, videos, config.max_frames, progress)
+        if videos and (width := frames[videos[0]].shape[1]) != self._feature_width:
+            raise InputError(
+                f"This run was trained on features of width {self._feature_width}, and these "
+                f"have width {width}. Use the encoder that made the run's features."
+            )
+        return read, against, frames
 
 
 def load_run(folder: Path | str) -> TrainedRun:

@@ -15,6 +15,7 @@ from curation.core.hub import best_device
 from jobs.progress import Progress
 from modeling.core.config import TrainingConfig
 from modeling.core.networks.captioner import Captioner, VectorCaptioner
+from modeling.core.networks.contrastive import Contrastive
 from modeling.core.networks.end_to_end import EndToEnd
 from modeling.core.networks.set_model import SetModel
 from modeling.core.run_folder import BEST, NETWORK, WORDS, read_json
@@ -36,7 +37,10 @@ class Stage:
     words: WordVectors | None = None
 
     def read(self, videos: Sequence[Any]) -> list[Any]:
-        """The network's input for one group, from each video's frames or caption."""
+        """The network's input for one group, from each video's frames or caption.
+
+        A contrastive group is two lists of videos, its targets and its references.
+        """
         if self.words is None:
             return list(videos)
         return [self.words.embed(caption, self.config.max_words) for caption in videos]
@@ -58,6 +62,8 @@ class Stage:
 
 def build_network(name: str, config: TrainingConfig, blueprint: dict[str, Any]) -> VectorCaptioner:
     vocabulary, width = Vocabulary(blueprint["vocabulary"]), blueprint["input_width"]
+    if config.model == "contrastive":
+        return Contrastive(config, vocabulary, width)
     if config.model == "set":
         return SetModel(config, vocabulary, width)
     return EndToEnd(config, vocabulary, width, videos=1 if name == "video" else config.videos)

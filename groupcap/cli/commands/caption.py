@@ -31,6 +31,11 @@ _COPY = "copy"
 @click.option(
     "--features", type=click.Path(exists=True, path_type=Path), help="A run: the frame features."
 )
+@click.option(
+    "--features-fps",
+    type=float,
+    help="Features a second, to cut clips from long videos' features whose length is not stated.",
+)
 @click.option("--beam", type=click.IntRange(min=1), help="A run: the beam width, if not its own.")
 @click.option(
     "--json",
@@ -47,6 +52,7 @@ def command(
     max_captions: int | None,
     encoder: str | None,
     features: Path | None,
+    features_fps: float | None,
     beam: int | None,
     as_json: bool,
 ) -> None:
@@ -60,6 +66,8 @@ def command(
     from curation.core.formats.groups import merge_references, read_groups
     from curation.core.scoring.text import clean_caption
     from modeling.core.consensus import VARIANTS, ConsensusCaptioner, copy_baseline
+    from modeling.core.corpus import stated_kind
+    from modeling.core.leaks import MINED_FROM_CAPTIONS, are_mined
     from modeling.core.metrics import image_ids
 
     is_run = model not in (*_CONSENSUS, _COPY)
@@ -73,25 +81,30 @@ def command(
     changes: dict[str, Any] = _given(
         max_videos=max_videos, max_captions=max_captions, encoder=encoder
     )
-    unused = {} if is_run else _given(features=features, beam=beam)
+    unused = {} if is_run else _given(features=features, features_fps=features_fps, beam=beam)
     unused |= {} if model in _CONSENSUS else _given(train=train, **changes)
     for option in unused:
         note(f"--{option.replace('_', '-')} does not apply to this model, and is not used.")
 
     lines = read_groups(groups_file, need_captions=False)
-    groups = [replace(group, captions=[], lines=[]) for group in merge_references(lines)]
+    listed = merge_references(lines)
+    groups = [replace(group, captions=[], lines=[]) for group in listed]
     own = {v.video_id: v.captions for v in read_captions(captions)} if captions else {}
     intermediate: list[list[str]] = [[] for _ in groups]
     if not is_run:
+        if are_mined(listed):
+            raise InputError(f"{MINED_FROM_CAPTIONS}, so {model} would read the answer.")
         _check_coverage(groups, own)
     with terminal_progress() as progress, ExitStack() as stack:
         if is_run:
             from modeling.core.runs import load_run
 
             predictions = load_run(model).caption(
-                groups,
+                listed,
                 video_captions=own,
                 features=stack.enter_context(open_features(features)) if features else None,
+                features_kind=stated_kind(features) if features else None,
+                features_fps=features_fps,
                 beam=beam,
                 progress=progress,
             )

@@ -18,13 +18,19 @@ _PATH = click.Path(exists=True, path_type=Path)
     type=click.Choice(["video", "text"]),
     help="What --features were made from, for the label beside the scores.",
 )
+@click.option(
+    "--features-fps",
+    type=float,
+    help="Features a second, to cut clips from long videos' features whose length is not stated.",
+)
 @click.option("--captions", type=_PATH, help="The videos' own captions, in place of the release's.")
 @click.option(
     "--comparison",
     "comparisons",
     metavar="NAME",
     multiple=True,
-    help="Only combination, architecture or videos. May be repeated.",
+    help="Only combination, architecture or videos; for contrastive groups, grid, ablation, "
+    "variance or time. May be repeated.",
 )
 @click.option(
     "--model", "models", metavar="NAME", multiple=True, help="Only this model. May be repeated."

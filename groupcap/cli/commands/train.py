@@ -19,6 +19,11 @@ _PATH = click.Path(exists=True, path_type=Path)
     type=click.Choice(["video", "text"]),
     help="What --features were made from, for the label beside the scores.",
 )
+@click.option(
+    "--features-fps",
+    type=float,
+    help="Features a second, to cut clips from long videos' features whose length is not stated.",
+)
 @click.option("--captions", type=_PATH, help="The videos' own captions, in place of the release's.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="small")
 @click.option("--seed", type=int, help="Seeds every draw.  [default: 0]")
@@ -39,6 +44,7 @@ def command(
     out: Path,
     features: Path | None,
     features_kind: str | None,
+    features_fps: float | None,
     captions: Path | None,
     preset: str,
     settings: tuple[str, ...],
@@ -65,6 +71,7 @@ def command(
                 features=features,
                 captions=captions,
                 features_kind=features_kind,
+                features_fps=features_fps,
                 progress=progress,
                 on_epoch=_show_epoch,
             )

@@ -12,7 +12,7 @@ from modeling.core.runs import Prediction, load_run
 from modeling.core.training import train_on
 from modeling.core.training.run import check_settings
 
-__all__ = ["answer", "check_earlier_runs", "run_notes"]
+__all__ = ["answer", "check_earlier_runs", "run_folder", "run_notes"]
 
 _ANSWERS = "answers.json"
 
@@ -23,7 +23,7 @@ def answer(
     """One prediction for each scored group, in the release's order."""
     found: dict[int, Prediction] = {}
     for each in rounds:
-        folder = _folder(out, system, seed, each)
+        folder = run_folder(out, system, seed, each)
 
         def report(stage: str, done: int = 0, total: int = 0, run: str = folder.name) -> None:
             progress(f"{run}: {stage}", done, total)
@@ -42,16 +42,16 @@ def check_earlier_runs(system: System, seeds: int, rounds: Sequence[Round], out:
         for each in rounds:
             if system.config is not None:
                 config = dataclasses.replace(system.config, seed=seed)
-                check_settings(_folder(out, system, seed, each), config)
+                check_settings(run_folder(out, system, seed, each), config)
 
 
 def run_notes(system: System, rounds: Sequence[Round], out: Path) -> list[str]:
     """What training had to say of the data. It is the same for every seed."""
-    folders = [_folder(out, system, 0, each) for each in rounds if system.config]
+    folders = [run_folder(out, system, 0, each) for each in rounds if system.config]
     return [note for folder in folders for note in read_record(folder)["summary"]["notes"]]
 
 
-def _folder(out: Path, system: System, seed: int, each: Round) -> Path:
+def run_folder(out: Path, system: System, seed: int, each: Round) -> Path:
     return out / "runs" / f"{system.key}-seed-{seed}{each.name}"
 
 

@@ -10,15 +10,18 @@ from modeling.core.config import MODELS, TrainingConfig, make_config
 from modeling.core.corpus import Corpus
 from modeling.core.folds import make_folds
 from modeling.core.inputs import describe_inputs, missing_from_corpus, missing_from_groups
+from modeling.core.leaks import MINED_FROM_CAPTIONS, are_mined
 
 __all__ = [
     "ANCHOR",
     "COMPARISONS",
+    "CONTRASTIVE_COMPARISONS",
     "Round",
     "System",
     "choose_split",
     "plan_rounds",
     "plan_systems",
+    "why_not",
 ]
 
 # A system is named by its model and the number of videos that it reads.
@@ -28,6 +31,7 @@ COMPARISONS = {
     "architecture": (ANCHOR, "cascade-2", "cascade-gold-2", "t5-2", "consensus-2"),
     "videos": ("soft-align-1", ANCHOR, "soft-align-6", "set-2", "set-all"),
 }
+CONTRASTIVE_COMPARISONS = ("grid", "ablation", "variance", "time")
 
 
 @dataclass(frozen=True)
@@ -94,16 +98,20 @@ def plan_systems(
     settings: Mapping[str, Any],
     model_settings: Mapping[str, Mapping[str, Any]],
 ) -> list[System]:
-    """Each system once, however many comparisons hold it."""
+    """Each system of COMPARISONS once, however many hold it. The contrastive ones come apart."""
     keys = {key: key.rpartition("-")[0] for row in COMPARISONS.values() for key in row}
-    _check_names("comparison", comparisons, list(COMPARISONS))
-    _check_names("model", models or (), list(dict.fromkeys(keys.values())))
-    _check_names("trained model", list(model_settings), [m for m in MODELS if m in keys.values()])
-    if any({"seed", "videos", "model"} & set(own) for own in (settings, *model_settings.values())):
-        raise InputError("The experiment sets model, seed and videos itself. Leave them out.")
+    _check_names("comparison", comparisons, [*COMPARISONS, *CONTRASTIVE_COMPARISONS])
+    known = list(dict.fromkeys([*keys.values(), "contrastive"]))
+    _check_names("model", models or (), known)
+    _check_names("trained model", list(model_settings), [m for m in MODELS if m in known])
+    given = {name for own in (settings, *model_settings.values()) for name in own}
+    if given & {"seed", "videos", "references", "model"}:
+        raise InputError(
+            "The experiment sets model, seed and videos itself, and references. Leave them out."
+        )
 
     systems = []
-    for key in dict.fromkeys(key for name in comparisons for key in COMPARISONS[name]):
+    for key in dict.fromkeys(key for name in comparisons for key in COMPARISONS.get(name, ())):
         model, _, count = key.rpartition("-")
         if models and model not in models:
             continue
@@ -113,13 +121,12 @@ def plan_systems(
         overrides = {**settings, **model_settings.get(model, {})}
         config = make_config(model, preset, videos=0 if count == "all" else int(count), **overrides)
         inputs = describe_inputs(config, rounds[0].corpus.features_kind)
-        systems.append(System(key, MODELS[model].title, inputs, config, _missing(config, rounds)))
-    if not systems:
-        raise InputError("None of these models is in these comparisons.")
+        systems.append(System(key, MODELS[model].title, inputs, config, why_not(config, rounds)))
     return systems
 
 
-def _missing(config: TrainingConfig, rounds: Sequence[Round]) -> str:
+def why_not(config: TrainingConfig, rounds: Sequence[Round]) -> str:
+    """Why a system cannot run, or nothing if it can."""
     for each in rounds:
         scored, reads = each.corpus.groups[each.split], MODELS[config.model].reads
         problems = missing_from_corpus(config, each.corpus)
@@ -138,6 +145,8 @@ def _consensus(key: str, rounds: Sequence[Round], skip_missing: bool) -> System:
     missing = "consensus" + problems[0].removeprefix(like.model) if problems else ""
     if not corpus.captioned("train"):
         missing = "consensus needs captioned groups in train, and there are none."
+    if are_mined(scored):
+        missing = f"{MINED_FROM_CAPTIONS}, so consensus would read the answer."
     return System(key, "Consensus", describe_inputs(like, None), None, missing)
 
 

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from curation.core.formats.groups import Group
-from modeling.core.experiments.plan import ANCHOR, COMPARISONS
+from modeling.core.experiments.plan import ANCHOR, COMPARISONS, CONTRASTIVE_COMPARISONS
 from modeling.core.experiments.rows import Row
 from modeling.core.experiments.tables import Table, markdown_text
 from modeling.core.metrics import METRIC_TITLES, format_score
 from modeling.core.run_folder import replacing
 
-__all__ = ["build_tables", "row_record", "write_report", "write_text"]
+__all__ = ["build_tables", "comparison", "row_record", "write_report", "write_text"]
 
 _TITLES = {
     "combination": "How the videos are combined",
@@ -31,10 +31,11 @@ def build_tables(
 ) -> dict[str, Table]:
     """`setting` says what was scored, and goes under every table."""
     tables = {}
-    for name in comparisons:
+    for name in (name for name in comparisons if name in COMPARISONS):
         chosen = [rows[key] for key in ("copy", *COMPARISONS[name], "human") if key in rows]
-        tables[name] = _comparison(_TITLES[name], chosen, rows.get(ANCHOR), setting)
-    if by_abstractness := _by_abstractness(list(rows.values()), groups, setting):
+        against = "soft alignment of two videos"
+        tables[name] = comparison(_TITLES[name], chosen, rows.get(ANCHOR), setting, against)
+    if tables and (by_abstractness := _by_abstractness(list(rows.values()), groups, setting)):
         tables["abstractness"] = by_abstractness
     if "cascade-2" in rows and rows["cascade-2"].evaluations:
         tables["cascade"] = _cascade(rows["cascade-2"], groups)
@@ -44,7 +45,7 @@ def build_tables(
 def write_report(out: Path, tables: Mapping[str, Table], notes: Sequence[str]) -> None:
     folder = out / "tables"
     folder.mkdir(exist_ok=True)
-    for name in (*COMPARISONS, "abstractness", "cascade"):
+    for name in (*COMPARISONS, *CONTRASTIVE_COMPARISONS, "abstractness", "cascade"):
         for suffix, render in (
             ("md", Table.to_markdown),
             ("csv", Table.to_csv),
@@ -76,7 +77,10 @@ def row_record(row: Row, anchor: Row | None) -> dict[str, Any]:
     return record
 
 
-def _comparison(title: str, rows: Sequence[Row], anchor: Row | None, setting: str) -> Table:
+def comparison(
+    title: str, rows: Sequence[Row], anchor: Row | None, setting: str, against: str
+) -> Table:
+    """A table of scores. `against` names the anchor, which each row is tested against."""
     records = [row_record(row, anchor) for row in rows]
     metrics = [name for name in _SHOWN if any(name in record for record in records)]
     if "meteor" in metrics:
@@ -92,7 +96,7 @@ def _comparison(title: str, rows: Sequence[Row], anchor: Row | None, setting: st
     header = ["Model", "Inputs", *(METRIC_TITLES[name] for name in metrics), "CIDEr, 95%", "p"]
     note = (
         f"{setting} The interval redraws sets of groups that share no video, and p is a paired "
-        "test of CIDEr against soft alignment of two videos."
+        f"test of CIDEr against {against}."
     )
     return Table(title, header, lines, records, note + _reasons(rows))
 

@@ -13,10 +13,12 @@ from curation.core.formats.groups import Group
 from curation.core.wording import counted
 from jobs.progress import Progress, silent
 from modeling.core.corpus import Corpus, open_corpus
+from modeling.core.experiments import contrastive
 from modeling.core.experiments.answers import answer, check_earlier_runs, run_notes
 from modeling.core.experiments.plan import (
     ANCHOR,
     COMPARISONS,
+    CONTRASTIVE_COMPARISONS,
     Round,
     System,
     choose_split,
@@ -25,6 +27,7 @@ from modeling.core.experiments.plan import (
 )
 from modeling.core.experiments.report import build_tables, row_record, write_report, write_text
 from modeling.core.experiments.rows import Row, Scorer, human_row
+from modeling.core.leaks import MINED_FROM_CAPTIONS, are_mined
 from modeling.core.metrics import evaluate
 from modeling.core.metrics.grounded import copy_baseline
 from modeling.core.run_folder import claim, read_json, write_json
@@ -43,6 +46,7 @@ def run_experiments(
     features: Path | None = None,
     captions: Path | None = None,
     features_kind: str | None = None,
+    features_fps: float | None = None,
     comparisons: Sequence[str] | None = None,
     models: Sequence[str] | None = None,
     preset: str = "small",
@@ -59,22 +63,35 @@ def run_experiments(
 
     Called again it resumes, and may add seeds, models or comparisons. `settings` change every
     model and `model_settings` one. `on_skip` hears of each row that lacks its inputs, before any
-    training starts.
+    training starts. Where groups have references, the default comparisons are the contrastive.
     """
-    out, comparisons = Path(out), list(dict.fromkeys(comparisons or COMPARISONS))
+    out, settings, model_settings = Path(out), settings or {}, model_settings or {}
     if not 1 <= seeds <= _MAX_SEEDS:
         raise InputError(f"Ask for 1 to {_MAX_SEEDS} seeds, not {seeds}.")
     with open_corpus(
-        release, features=features, captions=captions, features_kind=features_kind
+        release,
+        features=features,
+        captions=captions,
+        features_kind=features_kind,
+        features_fps=features_fps,
     ) as corpus:
         split = choose_split(corpus, split, folds)
         rounds = plan_rounds(corpus, split, folds)
-        systems = plan_systems(
-            rounds, comparisons, models, preset, settings or {}, model_settings or {}
+        groups = corpus.groups[split]
+        usual = CONTRASTIVE_COMPARISONS if any(g.reference_ids for g in groups) else COMPARISONS
+        comparisons = list(dict.fromkeys(comparisons or usual))
+        systems = plan_systems(rounds, comparisons, models, preset, settings, model_settings)
+        contrasts = contrastive.ContrastivePlan(
+            rounds,
+            comparisons if not models or "contrastive" in models else (),
+            preset,
+            {**settings, **model_settings.get("contrastive", {})},
         )
+        systems += contrasts.systems
+        if not systems:
+            raise InputError("None of these models is in these comparisons.")
         _announce(systems, on_skip)
         identity = {"split": split, "folds": folds} | _digests(corpus, progress)
-        groups = corpus.groups[split]
         scorer = partial(
             evaluate, video_captions=corpus.video_captions or None, meteor15=meteor15, samples=0
         )
@@ -98,12 +115,14 @@ def run_experiments(
                 if (empty := row.evaluations[0].coverage["empty_predictions"])
             ]
             by_key = {row.system.key: row for row in rows}
-            write_report(out, build_tables(by_key, comparisons, groups, setting), notes)
+            tables = build_tables(by_key, comparisons, groups, setting)
+            write_report(out, tables | contrasts.tables(by_key, setting, out, progress), notes)
+            anchor = by_key.get(ANCHOR) or by_key.get(contrastive.ANCHOR)
             results = {
                 "format_version": _FORMAT_VERSION,
                 "setting": setting,
                 "signature": scored[0].evaluations[0].signature,
-                "rows": [row_record(row, by_key.get(ANCHOR)) for row in rows],
+                "rows": [row_record(row, anchor) for row in rows],
                 "notes": notes,
             }
             write_json(out / "results.json", results)
@@ -121,6 +140,9 @@ def _announce(systems: Sequence[System], on_skip: Callable[[str], None] | None) 
 
 def _copy_row(groups: Sequence[Group], corpus: Corpus, scorer: Scorer) -> Row:
     system = System("copy", "Copy a caption", "the first given caption of the first video")
+    if are_mined(groups):
+        reason = f"{MINED_FROM_CAPTIONS}, so a copy would hold the answer."
+        return Row(dataclasses.replace(system, missing=reason))
     copies = copy_baseline(groups, corpus.video_captions)
     if not any(copies):
         reason = "copying needs videos with captions of their own, and there are none."

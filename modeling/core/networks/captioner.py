@@ -69,10 +69,17 @@ class VectorCaptioner(Captioner):
             frames = functional.normalize(frames - self.input_mean, dim=3) * mask[..., None]
         return frames, mask
 
+    def memory(self, inputs: Sequence[Any]) -> tuple[Tensor, Tensor]:
+        """What the decoder reads, (B, S, W), and its mask."""
+        return self.encode(*self.pad(inputs))
+
     def loss(self, inputs: Sequence[Any], captions: Sequence[str]) -> Loss:
+        return self.caption_loss(*self.memory(inputs), captions)
+
+    def caption_loss(self, memory: Tensor, mask: Tensor, captions: Sequence[str]) -> Loss:
         ids = [self.vocabulary.encode(caption)[: self.config.max_words] for caption in captions]
         words = pad_ids([[START, *row, END] for row in ids], PAD, self.device)  # (B, L + 1)
-        states = self.decoder(words[:, :-1], *self.encode(*self.pad(inputs)))  # (B, L, W)
+        states = self.decoder(words[:, :-1], memory, mask)  # (B, L, W)
         targets = words[:, 1:]
         real = targets != PAD
         logits = self.decoder.output(states[real])  # the costliest layer skips the padding
@@ -82,7 +89,7 @@ class VectorCaptioner(Captioner):
     def generate(self, inputs: Sequence[Any], beam: int) -> list[str]:
         found = beam_search(
             self.decoder,
-            *self.encode(*self.pad(inputs)),
+            *self.memory(inputs),
             beam=beam,
             max_words=self.config.max_words,
             length_penalty=self.config.length_penalty,

@@ -39,7 +39,7 @@ class Lesson:
     def digest(self) -> str:
         """Changes with anything in the data that would change the weights."""
         items = [
-            [[item.videos, item.captions] for item in part]
+            [[item.videos, item.captions, *item.references] for item in part]
             for part in (self.plan.training, self.plan.validation)
         ]
         digest = hashlib.sha256(json.dumps([items, self.blueprint.get("revision")]).encode())
@@ -99,6 +99,8 @@ class Lesson:
 
     def _read(self, item: Item, draws: random.Random | None) -> list[Any]:
         videos = choose_videos(item.videos, self.stage.config, draws)
+        if self.stage.config.model == "contrastive":
+            return [[self.sources[v][0] for v in side] for side in (videos, item.references)]
         choices = [self.sources[video] for video in videos]
         return self.stage.read([draws.choice(own) if draws else own[0] for own in choices])
 

@@ -23,6 +23,7 @@ def train(
     features: Path | None = None,
     captions: Path | None = None,
     features_kind: str | None = None,
+    features_fps: float | None = None,
     progress: Progress = silent,
     on_epoch: Callable[[dict[str, Any]], None] | None = None,
 ) -> dict[str, Any]:
@@ -30,11 +31,16 @@ def train(
 
     Called again with the same settings and data it resumes; with others it refuses. `features`
     and `captions` replace the release's own, and with both `single-video` needs no release.
+    Clips are cut from the features of their source videos, which come at `features_fps` if given.
     `on_epoch` gets each epoch's record once its checkpoint is on disk. `progress` is called at
     every step, and may raise to cancel.
     """
     with open_corpus(
-        release, features=features, captions=captions, features_kind=features_kind
+        release,
+        features=features,
+        captions=captions,
+        features_kind=features_kind,
+        features_fps=features_fps,
     ) as corpus:
         return train_on(corpus, config, out, progress=progress, on_epoch=on_epoch)
 
@@ -61,6 +67,7 @@ def train_on(
         "config": _portable(config),
         "inputs": describe_inputs(config, corpus.features_kind),
         "feature_width": lessons[0].blueprint["input_width"] if reads == "features" else None,
+        "features_kind": corpus.features_kind if reads == "features" else None,
         "stages": [lesson.stage.name for lesson in lessons],
         "data": [lesson.digest() for lesson in lessons],
         "summary": None,

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from curation.core.formats.groups import Group
 from curation.core.wording import counted, some_of
 from modeling.core.config import MODELS, TrainingConfig
-from modeling.core.corpus import Corpus, candidates
+from modeling.core.corpus import Corpus, candidates, references_read
 from modeling.core.folds import connected_sets, make_folds
 
 __all__ = ["Item", "Syllabus", "plan_stages"]
@@ -19,6 +20,7 @@ class Item:
     members: Sequence[str]
     videos: Sequence[str]  # the members that the model may read
     captions: Sequence[str]
+    references: Sequence[str] = ()  # those that it reads
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Syllabus:
 
     @property
     def videos(self) -> list[str]:
-        return sorted({v for item in (*self.training, *self.validation) for v in item.videos})
+        items = (*self.training, *self.validation)
+        return sorted({video for item in items for video in (*item.videos, *item.references)})
 
 
 def plan_stages(config: TrainingConfig, corpus: Corpus) -> list[Syllabus]:
@@ -64,11 +67,16 @@ def _group_stage(config: TrainingConfig, corpus: Corpus) -> Syllabus:
     for split in ("train", "val"):
         groups = corpus.captioned(split)
         items[split] = [
-            Item(group.video_ids, videos, group.captions)
+            Item(
+                _members(group, config),
+                videos,
+                group.captions,
+                references_read(group, config, available),
+            )
             for group in groups
             if (videos := candidates(group.video_ids, config, available))
         ]
-        lacking = sorted({v for group in groups for v in group.video_ids if v not in available})
+        lacking = sorted({v for g in groups for v in _members(g, config) if v not in available})
         if config.skip_missing and lacking:
             notes.append(
                 f"Left out of {split}: {counted(len(lacking), 'video')} with no {reads} "
@@ -81,6 +89,10 @@ def _group_stage(config: TrainingConfig, corpus: Corpus) -> Syllabus:
             "so scores on those splits may be too high."
         )
     return _with_validation(Syllabus("group", reads, items["train"], items["val"], notes))
+
+
+def _members(group: Group, config: TrainingConfig) -> list[str]:
+    return [*group.video_ids, *(group.reference_ids if config.model == "contrastive" else ())]
 
 
 def _with_validation(plan: Syllabus) -> Syllabus:

@@ -1,0 +1,149 @@
+"""The comparisons for contrastive groups: the grid, the ablation, variance and time."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from jobs.progress import Progress
+from modeling.core.config import CONTEXTS, POOLINGS, TrainingConfig, make_config, traversal_problem
+from modeling.core.experiments.answers import run_folder
+from modeling.core.experiments.plan import Round, System, why_not
+from modeling.core.experiments.report import comparison
+from modeling.core.experiments.rows import Row
+from modeling.core.experiments.tables import Table
+from modeling.core.experiments.timing import step_seconds
+from modeling.core.inputs import describe_inputs
+from modeling.core.runs import load_run
+from modeling.core.vocabulary import Vocabulary
+
+__all__ = ["ANCHOR", "ContrastivePlan"]
+
+ANCHOR = "contrastive-average-none"
+_SIZES = (2, 3, 5, 6, 10, 20, 50, 100)
+_TIMED_GROUPS, _REPEATS = 4, 5
+
+
+class ContrastivePlan:
+    """The ablation and the variance take their other settings, such as context, from the user's."""
+
+    def __init__(
+        self,
+        rounds: Sequence[Round],
+        comparisons: Sequence[str],
+        preset: str,
+        settings: Mapping[str, Any],
+    ) -> None:
+        self._rounds = rounds
+        self._base = base = make_config("contrastive", preset, **settings)
+        groups = [group for split in rounds[0].corpus.groups.values() for group in split]
+        targets = max(len(set(group.video_ids)) for group in groups)
+        references = max(len(set(group.reference_ids)) for group in groups)
+        variants: dict[str, list[dict[str, Any]]] = {
+            "grid": [{"pooling": p, "context": c} for p in POOLINGS for c in CONTEXTS],
+            "ablation": [
+                *({"videos": count} for count in (1, 2) if count < targets),
+                *({"references": count} for count in (0, 1, 3) if count < references),
+                {},
+            ],
+            "variance": [{"pooling": pooling} for pooling in POOLINGS],
+            "time": [{}],
+        }
+        self._systems = {
+            name: [self._system(dataclasses.replace(base, **each)) for each in variants[name]]
+            for name in comparisons
+            if name in variants
+        }
+
+    @property
+    def systems(self) -> list[System]:
+        """Each once, however many comparisons hold it."""
+        return list({s.key: s for systems in self._systems.values() for s in systems}.values())
+
+    def tables(
+        self, rows: Mapping[str, Row], setting: str, out: Path, progress: Progress
+    ) -> dict[str, Table]:
+        tables = {}
+        for name, systems in self._systems.items():
+            chosen = [rows[system.key] for system in systems]
+            human = [rows["human"]] if "human" in rows else []
+            if name == "grid":
+                title, against = "Pooling and context", "Average with no context"
+                tables[name] = comparison(title, chosen + human, rows[ANCHOR], setting, against)
+            elif name == "ablation":
+                title, against = "Targets and references", "all targets and references"
+                tables[name] = comparison(title, chosen + human, chosen[-1], setting, against)
+            elif name == "variance":
+                tables[name] = self._variance(chosen, setting, out, progress)
+            elif chosen[0].evaluations:
+                tables[name] = self._time(progress)
+        return tables
+
+    def _system(self, config: TrainingConfig) -> System:
+        key = f"contrastive-{config.pooling}-{config.context}"
+        key += f"-targets-{config.videos}" if config.videos else ""
+        key += f"-references-{config.references}" if config.references >= 0 else ""
+        title = f"{POOLINGS[config.pooling]}; context: {CONTEXTS[config.context]}"
+        inputs = describe_inputs(config, self._rounds[0].corpus.features_kind)
+        return System(key, title, inputs, config, why_not(config, self._rounds))
+
+    def _variance(self, rows: Sequence[Row], setting: str, out: Path, progress: Progress) -> Table:
+        lines, records = [], []
+        for row in rows:
+            targets = [
+                [video for video in videos if video.role == "target"]
+                for seed in range(len(row.evaluations))
+                for each in self._rounds
+                for videos in load_run(run_folder(out, row.system, seed, each)).frame_weights(
+                    each.corpus.groups[each.split], each.corpus.features, progress=progress
+                )
+            ]
+            figures = {
+                name: fmean(fmean(getattr(video, name) for video in own) for own in targets if own)
+                for name in ("from_sum", "from_mean")
+                if any(targets)
+            }
+            cells = [f"{figure:.1f}" for figure in figures.values()] or ["not run"]
+            lines.append([row.system.title, row.system.inputs, *cells])
+            records.append({"system": row.system.key, "not_run": row.system.missing} | figures)
+        note = (
+            f"{setting.rpartition('. ')[0]}. The mean squared distance of a target's pooled "
+            "feature from the sum over its group, which grows with the group, and from the mean. "
+            f"A frame has squared norm {self._base.width}. Each run learns its own features."
+        )
+        header = ["Model", "Inputs", "About the sum", "About the mean"]
+        return Table("Variance within a group", header, lines, records, note)
+
+    def _time(self, progress: Progress) -> Table:
+        corpus = self._rounds[0].corpus
+        captions = [group.captions[0] for group in corpus.captioned("train")]
+        video = min(video for video in corpus.members("train") if video in corpus.features)
+        width = np.atleast_2d(corpus.features[video]).shape[1]
+        lines, records = [], []
+        for done, size in enumerate(_SIZES):
+            progress("Timing steps", done, len(_SIZES))
+            too_large = traversal_problem(size, self._base.max_frames)
+            methods = [name for name in POOLINGS if name != "traversal" or not too_large]
+            seconds = step_seconds(
+                [dataclasses.replace(self._base, pooling=name) for name in methods],
+                targets=size,
+                references=0,
+                input_width=width,
+                vocabulary=Vocabulary.from_captions(captions, self._base.min_word_count),
+                captions=captions[:_TIMED_GROUPS],
+                repeats=_REPEATS,
+            )
+            taken = {name: 1000 * each for name, each in zip(methods, seconds, strict=True)}
+            cells = [f"{taken[name]:,.1f}" if name in taken else "too large" for name in POOLINGS]
+            lines.append([str(size), *cells])
+            records.append({"videos": size} | {f"{name}_ms": taken.get(name) for name in POOLINGS})
+        note = (
+            f"Milliseconds for a training step on {len(captions[:_TIMED_GROUPS])} groups of this "
+            f"many targets, with {self._base.max_frames} random frames of width {width} each. "
+            f"Medians of {_REPEATS} turns, in CPU time over all threads, or clock time with CUDA."
+        )
+        header = ["Videos", *POOLINGS.values()]
+        return Table("Time against the number of videos", header, lines, records, note, 1)

@@ -1,0 +1,1 @@
+from tests.modeling.training.conftest import one_thread  # noqa: F401
