@@ -1,9 +1,10 @@
 """Each pooling's distance from Traversal on real frames, and what it adds to a training step.
 
-python -m benchmarks.pooling DATA_DIR [error] [step]
+python -m benchmarks.pooling DATA_DIR [msrvtt] [clips] [step] [large]
 """
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
@@ -21,7 +22,7 @@ from modeling.core.experiments.timing import step_seconds
 from modeling.core.pooling import Pooling, era, traversal
 from modeling.core.vocabulary import Vocabulary
 
-FRAMES, VIDEOS, GROUPS, DRAWS = 10, 5, 100, 5
+FRAMES, VIDEOS, GROUPS, DRAWS, BATCH = 10, 5, 100, 5, 32
 ENCODER = "microsoft/resnet-50"
 
 
@@ -84,15 +85,10 @@ def _convergence(frames: Tensor) -> None:
         print(f"ERA at squared norm 1, {len(frames)} groups, K = {count:,}: {error:.4f}")
 
 
-def _steps() -> None:
+def _steps(cases: Sequence[tuple[str, int, int, int, int]]) -> None:
     vocabulary = Vocabulary([f"w{number}" for number in range(633)])  # the paper's, for YouCook2
-    print("Preset | Input width | Videos | Groups | Pooling | ms a step | Against Average")
-    for preset, width, targets, references, groups, repeats in (
-        ("paper", 2048, 3, 5, 32, 9),
-        ("small", 2048, 3, 5, 32, 21),
-        ("small", 512, 3, 5, 32, 31),
-        ("small", 512, 100, 0, 32, 3),
-    ):
+    print("Preset | Input width | Videos | Pooling | ms a step | Against Average")
+    for preset, width, targets, references, repeats in cases:
         methods = [method for method in POOLINGS if method != "traversal" or targets == 3]
         seconds = step_seconds(
             [make_config("contrastive", preset, pooling=method) for method in methods],
@@ -100,12 +96,12 @@ def _steps() -> None:
             references=references,
             input_width=width,
             vocabulary=vocabulary,
-            captions=["w1 w2"] * groups,
+            captions=["w1 w2"] * BATCH,
             repeats=repeats,
         )
         for method, taken in zip(methods, seconds, strict=True):
             print(
-                f"{preset} | {width} | {targets} + {references} | {groups} | {POOLINGS[method]} | "
+                f"{preset} | {width} | {targets} + {references} | {POOLINGS[method]} | "
                 f"{taken * 1000:.1f} | {taken / seconds[0]:.2f}",
                 flush=True,
             )
@@ -113,15 +109,18 @@ def _steps() -> None:
 
 @click.command()
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("parts", nargs=-1, type=click.Choice(["error", "step"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["msrvtt", "clips", "step", "large"]))
 def main(data: Path, parts: tuple[str, ...]) -> None:
-    if "error" in parts or not parts:
+    if "msrvtt" in parts or not parts:
         frames = _groups(_msrvtt(data))
         _errors("MSR-VTT, compressed VGG16", frames)
         _convergence(frames[:4])
+    if "clips" in parts or not parts:
         _errors(f"Clips, {ENCODER}", _groups(_clips(data)))
     if "step" in parts or not parts:
-        _steps()
+        _steps([("paper", 2048, 3, 5, 9), ("small", 2048, 3, 5, 15), ("small", 512, 3, 5, 21)])
+    if "large" in parts or not parts:
+        _steps([("small", 512, 100, 0, 3)])
 
 
 if __name__ == "__main__":
