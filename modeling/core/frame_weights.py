@@ -45,13 +45,16 @@ def describe_weights(
 ) -> list[list[FrameWeights]]:
     import torch
 
-    spans = {c.video_id: (c.start, c.end) for c in clips_of_groups(groups) if c.end is not None}
+    spans = {c.video_id: (c.start or 0.0, c.end) for c in clips_of_groups(groups) if c.end}
     lengths = {video: len(np.atleast_2d(corpus.features[video])) for video in sorted(frames)}
 
     def describe(video: str, role: str, weights: Any, *distances: float) -> FrameWeights:
         rows = sampled_frames(lengths[video], network.config.max_frames)
         positions = (rows + 0.5) / lengths[video]
-        seconds = np.interp(positions, (0, 1), spans[video]).tolist() if video in spans else None
+        seconds = None
+        if video in spans:
+            start, end = spans[video]
+            seconds = (start + positions * (end - start)).tolist()
         kept = weights[: len(rows)].tolist()
         return FrameWeights(
             video, role, kept, rows.tolist(), positions.tolist(), seconds, *distances
