@@ -55,8 +55,11 @@ def tab_to(page, name, key="Tab"):
 
 def test_six_clips_fit_play_and_are_captioned_by_keyboard(page, owner, tmp_path):
     collection = make_collection(tmp_path, owner, size=6)
-    campaign, _ = create_campaign(collection, owner, limit=3)
+    campaign, _ = create_campaign(collection, owner, limit=2)
     page.goto(invitation(campaign))
+    expect(page.get_by_role("button", name="I agree")).to_be_focused()
+    assert_accessible(page)
+    page.keyboard.press("Enter")
     instructions = page.get_by_role("dialog")
     expect(instructions.locator(".rules li")).to_have_count(3)
     expect(instructions).to_contain_text("A person is cutting a vegetable in a kitchen.")
