@@ -55,7 +55,7 @@ def tab_to(page, name, key="Tab"):
 
 def test_six_clips_fit_play_and_are_captioned_by_keyboard(page, owner, tmp_path):
     collection = make_collection(tmp_path, owner, size=6)
-    campaign, _ = create_campaign(collection, owner, limit=2)
+    campaign, _ = create_campaign(collection, owner, limit=3)
     page.goto(invitation(campaign))
     expect(page.get_by_role("button", name="I agree")).to_be_focused()
     assert_accessible(page)
