@@ -102,6 +102,9 @@ class UploadSerializer(_FilesSerializer):
 class ImportSerializer(_FilesSerializer):
     split = serializers.ChoiceField(Split.choices, required=False)
     cut_seconds = serializers.FloatField(required=False, min_value=0.1, max_value=86_400)
+    features_fps = serializers.FloatField(
+        required=False, help_text="Of long videos' features, if they do not span the video."
+    )
     feature_set = serializers.CharField(required=False, max_length=200)
 
     def get_fields(self) -> dict[str, serializers.Field]:

@@ -14,11 +14,13 @@ from rest_framework.response import Response
 
 from curation.api.base import CollectionView, JobSerializer, accepted
 from curation.core.grouping import GroupingSettings
+from curation.core.mining import MiningSettings
 from curation.models import Caption, Group, Grouping, Member
 from curation.services import manual_groups
 from curation.services.building import queue_build
 from curation.services.groups import current_groups
 from curation.services.listing import GroupFilter, whole_groups
+from curation.services.mining import queue_mining
 from curation.services.paging import SortedRows
 
 __all__ = ["urlpatterns"]
@@ -77,7 +79,7 @@ class GroupChangeSerializer(NewGroupSerializer, GroupVersionSerializer):
 
 
 class GroupingSerializer(serializers.ModelSerializer):
-    kind = serializers.CharField(help_text="built, imported or manual.")
+    kind = serializers.CharField(help_text="built, mined, imported or manual.")
     feature_set = serializers.CharField(source="feature_set.name", allow_null=True)
 
     class Meta:
@@ -87,6 +89,12 @@ class GroupingSerializer(serializers.ModelSerializer):
 
 class BuildSerializer(serializers.Serializer):
     size = serializers.IntegerField(required=False, min_value=2, max_value=100)
+    references = serializers.IntegerField(
+        required=False, help_text="Near but different clips to set against each group."
+    )
+    reference_margin = serializers.FloatField(
+        required=False, help_text="How far their cosine lies under the loosest target's."
+    )
     min_similarity = serializers.FloatField(required=False, allow_null=True)
     max_groups = serializers.IntegerField(required=False, allow_null=True, max_value=_HUGE)
     max_uses = serializers.IntegerField(required=False, allow_null=True, max_value=_HUGE)
@@ -102,6 +110,19 @@ class BuildSerializer(serializers.Serializer):
     preview = serializers.BooleanField(
         required=False, help_text="Build nothing: the job's result says what a build would give."
     )
+
+
+class MiningSerializer(serializers.Serializer):
+    targets = serializers.IntegerField(required=False)
+    references = serializers.IntegerField(required=False)
+    min_word_count = serializers.IntegerField(required=False)
+    max_share = serializers.FloatField(required=False, help_text="Of all groups, for one phrase.")
+    shares = serializers.ListField(
+        child=serializers.FloatField(), required=False, help_text="Of train, val and test."
+    )
+    shared_pool = serializers.BooleanField(required=False, help_text="Splits then share videos.")
+    keep_splits = serializers.BooleanField(required=False, help_text="Use the videos' own splits.")
+    seed = serializers.IntegerField(required=False)
 
 
 class _GroupView(CollectionView):
@@ -176,9 +197,18 @@ class _Groupings(ListModelMixin, CollectionView):
         return accepted(queue_build(self.collection, self.user, settings, **given))
 
 
+class _Mine(CollectionView):
+    @extend_schema(request=MiningSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, collection_id: int) -> Response:
+        """Mine contrastive groups from the videos' own captions."""
+        settings = MiningSettings(**self.validated(MiningSerializer))
+        return accepted(queue_mining(self.collection, self.user, settings))
+
+
 _ONE = "collections/<int:collection_id>/"
 urlpatterns = [
     path(f"{_ONE}groups/", _Groups.as_view(), name="groups"),
     path(f"{_ONE}groups/<int:pk>/", _Group.as_view(), name="group"),
     path(f"{_ONE}groupings/", _Groupings.as_view(), name="groupings"),
+    path(f"{_ONE}groupings/mine/", _Mine.as_view(), name="mine"),
 ]

@@ -17,7 +17,7 @@ from curation.api.base import CollectionView, JobSerializer, accepted
 from curation.api.groups import GroupSerializer
 from curation.models import Caption, Decision, Report
 from curation.services import reports, review
-from curation.services.evidence import evidence_for
+from curation.services.evidence import ReferenceEvidence, VideoEvidence, evidence_for
 from curation.services.listing import GroupFilter
 from curation.services.review_queue import bulk_captions, review_queue, start_bulk, start_bulk_undo
 
@@ -128,15 +128,15 @@ class EvidenceView(_ReviewView):
         evidence = evidence_for(self.collection, caption)
         own = ("id", "text", "source", "revision", "state", "reason")
         coverage = ("videos_judged", "abstractness_premises", "specificity_premises")
-        videos = [
-            {
+
+        def described(video: VideoEvidence | ReferenceEvidence) -> dict[str, Any]:
+            return {
                 **{name: value for name, value in vars(video).items() if name != "member"},
                 "video_id": video.member.video.video_id,
                 "position": video.member.position,
                 "premises": list(map(asdict, video.premises)),
             }
-            for video in evidence.videos
-        ]
+
         return Response(
             {name: getattr(caption, name) for name in (*own, "ter", "abstractness", "specificity")}
             | {name: getattr(evidence, name) for name in (*coverage, "vague", "signatures")}
@@ -145,7 +145,8 @@ class EvidenceView(_ReviewView):
                 "version": caption.group.version,
                 "published_abstractness": evidence.published_abstractness,
                 "words": list(map(asdict, evidence.words)),
-                "videos": videos,
+                "videos": list(map(described, evidence.videos)),
+                "references": list(map(described, evidence.references)),
             }
         )
 

@@ -21,6 +21,7 @@ class ThresholdsSerializer(serializers.Serializer):
     min_specificity = serializers.FloatField(required=False, allow_null=True)
     min_abstractness = serializers.FloatField(required=False, allow_null=True)
     max_abstractness = serializers.FloatField(required=False, allow_null=True)
+    max_fitting_references = serializers.IntegerField(required=False, max_value=10**6)
 
 
 class ScorersSerializer(serializers.Serializer):

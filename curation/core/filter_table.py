@@ -12,7 +12,7 @@ from curation.core.filtering import ROUNDING, FilterSettings
 __all__ = ["CAUSES", "Agreement", "FilterTable", "Verdicts", "agreement"]
 
 # In the order that the filter tests them.
-CAUSES = ("too few videos", "too vague", "too concrete", "too abstract")
+CAUSES = ("too few videos", "true of references", "too vague", "too concrete", "too abstract")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Verdicts:
     videos_lost: np.ndarray
     # One entry a video of a caption.
     video_kept: np.ndarray
+    # One entry a reference of a caption.
+    reference_fits: np.ndarray
 
     @property
     def passed(self) -> np.ndarray:
@@ -37,7 +39,11 @@ class FilterTable:
         videos: Sequence[Sequence[Sequence[Any]]],
         specificity: Sequence[float | None],
         overrides: Sequence[Mapping[int, bool]],
+        references: Sequence[Sequence[int | None]] = (),
     ) -> None:
+        self.reference_ter = np.array(list(chain.from_iterable(references)), dtype=float)
+        counts = np.array([len(own) for own in references], dtype=int)
+        self._caption_of_reference = np.repeat(np.arange(len(counts)), counts)
         self._sizes = np.array([len(own) for own in videos], dtype=int)
         self._caption_of = np.repeat(np.arange(len(videos)), self._sizes)
         columns = np.array(list(chain.from_iterable(chain.from_iterable(videos))), dtype=float)
@@ -61,14 +67,17 @@ class FilterTable:
         with np.errstate(invalid="ignore"):
             abstractness = self._sum(self._weighted * counted) / self._sum(self._weight * counted)
         most = np.inf if settings.max_abstractness is None else settings.max_abstractness
+        fits = self.reference_ter >= settings.fitting_ter
+        fitting = np.bincount(self._caption_of_reference, fits, len(self._sizes))
         failures = [
             staying < settings.min_videos,
+            fitting > settings.max_fitting_references,
             self.specificity < (settings.min_specificity or 0) - ROUNDING,
             abstractness < (settings.min_abstractness or 0) - ROUNDING,
             abstractness > most + ROUNDING,
         ]
         cause = np.select(failures, list(range(1, len(CAUSES) + 1)))
-        return Verdicts(cause, abstractness, self._sizes - staying, kept)
+        return Verdicts(cause, abstractness, self._sizes - staying, kept, fits)
 
     def _sum(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._caption_of, values, len(self._sizes))

@@ -30,12 +30,16 @@ class FilterSettings:
     min_specificity: float | None = None
     min_abstractness: float | None = None
     max_abstractness: float | None = None
+    # A reference fits a caption if as many of its own captions entail it as a video needs.
+    max_fitting_references: int = 0
 
     def __post_init__(self) -> None:
         if self.min_ter < 0:
             raise InputError("The least TER score is a count of captions, so 0 or more.")
         if self.min_videos < 1:
             raise InputError("A group must keep at least one video.")
+        if self.max_fitting_references < 0:
+            raise InputError("The most references that may fit is a count, so 0 or more.")
         for value in (self.min_specificity, self.min_abstractness, self.max_abstractness):
             if value is not None and not 0 <= value <= 1:
                 raise InputError(f"Specificity and abstractness lie between 0 and 1, not {value}.")
@@ -43,6 +47,11 @@ class FilterSettings:
             1 if self.max_abstractness is None else self.max_abstractness
         ):
             raise InputError("The least abstractness is above the most, so nothing would pass.")
+
+    @property
+    def fitting_ter(self) -> int:
+        """The TER score from which a reference counts against a caption."""
+        return max(self.min_ter, 1)
 
 
 class VideoScores(NamedTuple):
@@ -84,8 +93,12 @@ def apply_filter(
     specificity: float | None,
     settings: FilterSettings,
     overrides: Mapping[int, bool] | None = None,
+    references: Sequence[int | None] = (),
 ) -> Outcome:
-    """An unknown score drops nothing. `overrides` holds the videos that a person kept or not."""
+    """An unknown score drops nothing. `overrides` holds the videos that a person kept or not.
+
+    `references` are the TER scores of a contrastive group's references.
+    """
     overrides = overrides or {}
     dropped = [
         position
@@ -96,7 +109,7 @@ def apply_filter(
     counted = kept or videos
     abstractness = mean_abstractness(counted)
     counts = [video.ter for video in counted if video.ter is not None]
-    reason = _reason(len(kept), len(videos), abstractness, specificity, settings)
+    reason = _reason(len(kept), len(videos), abstractness, specificity, references, settings)
     return Outcome(
         dropped=dropped,
         reason=reason,
@@ -111,11 +124,15 @@ def _reason(
     size: int,
     abstractness: float | None,
     specificity: float | None,
+    references: Sequence[int | None],
     settings: FilterSettings,
 ) -> str:
     """The part before the colon is the cause, by which drops are counted."""
     if kept < settings.min_videos:
         return f"too few videos: {kept} of {size} fit, and {settings.min_videos} must"
+    fitting = sum(ter is not None and ter >= settings.fitting_ter for ter in references)
+    if fitting > (allowed := settings.max_fitting_references):
+        return f"true of references: {fitting} of {len(references)} fit, and {allowed} may"
     least = settings.min_specificity
     if specificity is not None and least is not None and specificity < least - ROUNDING:
         return f"too vague: specificity {specificity:.2f} is under {least:g}"

@@ -5,15 +5,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('curation', '0003_list_indexes'),
+        ("curation", "0003_list_indexes"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='report',
-            name='group',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.CASCADE, related_name='reports', to='curation.group'),
+            model_name="report",
+            name="group",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="reports",
+                to="curation.group",
+            ),
         ),
     ]

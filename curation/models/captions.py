@@ -42,6 +42,8 @@ class Caption(models.Model):
     reason = models.CharField(max_length=200, blank=True)
     # One entry a target, in order, with the fields of VideoScores. Empty while unscored.
     video_scores = models.JSONField(default=list)
+    # The TER score of each reference, in order, or null for one with no captions.
+    reference_ter = models.JSONField(default=list)
     # The positions of the targets left out for this caption.
     dropped = models.JSONField(default=list)
     abstractness = models.FloatField(null=True)

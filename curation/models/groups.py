@@ -6,11 +6,12 @@ from curation.models.videos import Split, Video
 
 
 class Grouping(models.Model):
-    """One build or import of groups."""
+    """One build, mining or import of groups."""
 
     class Kind(models.TextChoices):
         BUILT = "built"
         IMPORTED = "imported"
+        MINED = "mined"
         MANUAL = "manual", "Made by hand"
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="groupings")
@@ -46,7 +47,7 @@ class Group(models.Model):
     set_key = models.CharField(max_length=32)
     split = models.CharField(max_length=5, choices=Split)
     size = models.PositiveIntegerField()
-    # The mean similarity of the other members to the first.
+    # The mean similarity of the other targets to the first.
     similarity = models.FloatField(null=True)
     # False once a later build has replaced it, which happens only while nobody has worked on it.
     current = models.BooleanField(default=True)
@@ -76,6 +77,15 @@ class Group(models.Model):
 
     def __str__(self) -> str:
         return f"Group {self.pk}"
+
+    @property
+    def targets(self) -> list["Member"]:
+        """From prefetched members, where there are some."""
+        return list(self.members.all())[: self.size]
+
+    @property
+    def references(self) -> list["Member"]:
+        return list(self.members.all())[self.size :]
 
 
 class Member(models.Model):

@@ -72,6 +72,7 @@ class Video(models.Model):
     source_video_id = models.CharField(max_length=255, blank=True)
     start = models.FloatField(null=True)
     end = models.FloatField(null=True)
+    source_duration = models.FloatField(null=True)
     url = models.TextField(blank=True)
     # The file that carries this video's own id. A clip cut from another's file has none.
     media = models.ForeignKey(MediaFile, models.PROTECT, null=True, related_name="videos")

@@ -106,7 +106,8 @@ def preview_groups(
             "title": title,
             "split": ranked[rank].split,
             "similarity": ranked[rank].similarity,
-            "videos": [member.video_id for member in ranked[rank].members],
+            "videos": [member.video_id for member in ranked[rank].targets],
+            "references": [member.video_id for member in ranked[rank].references],
         }
         for rank, title in titles.items()
     ]

@@ -16,6 +16,7 @@ __all__ = [
     "forget_scores",
     "held_video_ids",
     "latest_scores",
+    "members_of",
     "overrides_of",
     "refilter",
     "refresh_availability",
@@ -32,12 +33,16 @@ _DERIVED = ("verdict", "reason", "video_scores", "dropped", "abstractness", "ter
 ScoreKey = tuple[int, int | None, str]
 
 
-def targets_of(group_ids: Iterable[int]) -> dict[int, list[Member]]:
-    members = Member.objects.filter(group__in=set(group_ids), role=Member.Role.TARGET)
-    targets = defaultdict(list)
+def members_of(group_ids: Iterable[int], **only: str) -> dict[int, list[Member]]:
+    members = Member.objects.filter(group__in=set(group_ids), **only)
+    by_group = defaultdict(list)
     for member in members.select_related("video"):
-        targets[member.group_id].append(member)
-    return targets
+        by_group[member.group_id].append(member)
+    return by_group
+
+
+def targets_of(group_ids: Iterable[int]) -> dict[int, list[Member]]:
+    return members_of(group_ids, role=Member.Role.TARGET)
 
 
 def latest_scores(captions: Sequence[Caption]) -> dict[ScoreKey, Score]:
@@ -56,11 +61,15 @@ def latest_scores(captions: Sequence[Caption]) -> dict[ScoreKey, Score]:
 def adopt_scores(captions: Sequence[Caption], settings: FilterSettings) -> None:
     """Filter the captions by their stored scores. One that lacks a score is left unscored."""
     scores = latest_scores(captions)
-    targets = targets_of(caption.group_id for caption in captions)
+    members = members_of(caption.group_id for caption in captions)
     for caption in captions:
-        videos = [_video_scores(caption, member, scores) for member in targets[caption.group_id]]
+        by_role: dict[str, list[VideoScores | None]] = defaultdict(list)
+        for member in members[caption.group_id]:
+            by_role[member.role].append(_video_scores(caption, member, scores))
+        videos, references = by_role[Member.Role.TARGET], by_role[Member.Role.REFERENCE]
         specificity = scores.get((caption.pk, None, Score.Kind.SPECIFICITY))
-        complete = None not in videos
+        complete = None not in (*videos, *references)
+        caption.reference_ter = [video.ter for video in references if video]
         caption.video_scores = [list(video) for video in videos if video and complete]
         caption.specificity = specificity.value if specificity and complete else None
     refilter(captions, settings)
@@ -72,12 +81,14 @@ def _video_scores(
     if not member.video.caption_count:
         return VideoScores()
     ter = scores.get((caption.pk, member.pk, Score.Kind.TER))
-    abstractness = scores.get((caption.pk, member.pk, Score.Kind.ABSTRACTNESS))
-    if not ter or not abstractness:
-        return None
-    if {ter.premises_hash, abstractness.premises_hash} != {member.video.captions_hash}:
+    if not ter or ter.premises_hash != member.video.captions_hash:
         return None
     count = None if ter.value is None else int(ter.value)
+    if member.role == Member.Role.REFERENCE:
+        return VideoScores(count, ter.premises)
+    abstractness = scores.get((caption.pk, member.pk, Score.Kind.ABSTRACTNESS))
+    if not abstractness or abstractness.premises_hash != member.video.captions_hash:
+        return None
     return VideoScores(count, ter.premises, abstractness.value, abstractness.premises)
 
 
@@ -110,7 +121,9 @@ def refilter(captions: Sequence[Caption], settings: FilterSettings) -> None:
         size = len(caption.video_scores)
         overrides = overrides_of(caption.overrides, caption.review, size, caption.dropped)
         if caption.video_scores:
-            outcome = apply_filter(caption.scores, caption.specificity, settings, overrides)
+            outcome = apply_filter(
+                caption.scores, caption.specificity, settings, overrides, caption.reference_ter
+            )
             caption.verdict = Caption.Verdict.DROPPED if outcome.reason else Caption.Verdict.PASSED
             caption.reason, caption.dropped = outcome.reason, outcome.dropped
             caption.abstractness, caption.ter = outcome.abstractness, outcome.ter
@@ -119,7 +132,8 @@ def refilter(captions: Sequence[Caption], settings: FilterSettings) -> None:
             caption.verdict, caption.reason, caption.doubt = Caption.Verdict.UNSCORED, "", 0
             caption.dropped = sorted(place for place, kept in overrides.items() if not kept)
             caption.abstractness = caption.ter = None
-    save_fields(captions, (*_DERIVED, "doubt"))
+            caption.reference_ter = []
+    save_fields(captions, (*_DERIVED, "reference_ter", "doubt"))
     refresh_groups({caption.group_id for caption in captions})
 
 

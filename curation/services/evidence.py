@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 
 from curation.core.filtering import VideoScores, is_vague
 from curation.core.formats.ids import clean_id
@@ -11,7 +12,14 @@ from curation.models import Caption, Collection, Member, Score, Source, VideoCap
 from curation.services.derived import latest_scores
 from jobs.models import Job
 
-__all__ = ["Evidence", "Premise", "VideoEvidence", "evidence_for", "rescoring_job"]
+__all__ = [
+    "Evidence",
+    "Premise",
+    "ReferenceEvidence",
+    "VideoEvidence",
+    "evidence_for",
+    "rescoring_job",
+]
 
 
 @dataclass(frozen=True)
@@ -38,11 +46,22 @@ class VideoEvidence:
 
 
 @dataclass(frozen=True)
+class ReferenceEvidence:
+    """Here a premise that entails counts against the caption."""
+
+    member: Member
+    ter: int | None
+    ter_premises: int
+    fits: bool
+    premises: list[Premise]
+
+
+@dataclass(frozen=True)
 class Evidence:
     caption: Caption
     words: list[MarkedWord]
     videos: list[VideoEvidence]
-    references: list[Member]
+    references: list[ReferenceEvidence]
     vague: bool
     published_abstractness: float | None
     # How many of the group's videos TER covers, and how many sentences each other score does.
@@ -60,7 +79,7 @@ def evidence_for(
     shown = list(members[:most_videos])
     targets = [member for member in shown if member.role == Member.Role.TARGET]
     own: dict[int, list[VideoCaption]] = defaultdict(list)
-    for sentence in VideoCaption.objects.filter(video__in=[member.video_id for member in targets]):
+    for sentence in VideoCaption.objects.filter(video__in=[member.video_id for member in shown]):
         own[sentence.video_id].append(sentence)
     # Stored scores are out of date for as long as the caption counts as unscored.
     stored = latest_scores([caption]) if caption.video_scores else {}
@@ -96,12 +115,27 @@ def evidence_for(
                 premises=_premises(own[member.video_id], ter, explanation.videos[place]),
             )
         )
+    references = []
+    for member, count in zip(
+        shown[len(targets) :], chain(caption.reference_ter, repeat(None)), strict=False
+    ):
+        ter = stored.get((caption.pk, member.pk, Score.Kind.TER))
+        sentences = own[member.video_id]
+        references.append(
+            ReferenceEvidence(
+                member=member,
+                ter=count,
+                ter_premises=ter.premises if ter else 0,
+                fits=(count or 0) >= collection.filter_settings.fitting_ter,
+                premises=_premises(sentences, ter, [[] for _ in sentences]),
+            )
+        )
     specificity = stored.get((caption.pk, None, Score.Kind.SPECIFICITY))
     return Evidence(
         caption=caption,
         words=of_kept.caption,
         videos=videos,
-        references=shown[len(targets) :],
+        references=references,
         vague=is_vague(caption.specificity),
         published_abstractness=published.get("abstractness"),
         videos_judged=sum(video.ter is not None for video in scores),

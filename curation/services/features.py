@@ -23,6 +23,7 @@ from jobs.progress import Progress, silent
 __all__ = [
     "FeatureItem",
     "add_features",
+    "array_key",
     "check_features_fit",
     "find_feature_set",
     "frames_of",
@@ -85,7 +86,7 @@ def save_entries(feature_set: FeatureSet, entries: Sequence[tuple[int, str, int,
     )
 
 
-def _array_key(frames: np.ndarray) -> str:
+def array_key(frames: np.ndarray) -> str:
     return hashlib.blake2b(
         repr(frames.shape).encode() + frames.tobytes(), digest_size=16
     ).hexdigest()
@@ -110,7 +111,7 @@ def check_features_fit(
     differing = [
         video_id
         for video_id, key in existing.entries.values_list("video__video_id", "content_key")
-        if video_id in arrays and _array_key(arrays[video_id]) != key
+        if video_id in arrays and array_key(arrays[video_id]) != key
     ]
     if differing:
         raise UserError(
@@ -148,7 +149,7 @@ def add_features(
                 videos = ensure_videos(collection, list(pending), tally)
             write_shard(
                 feature_set,
-                [FeatureItem(videos[key].pk, _array_key(a), a) for key, a in pending.items()],
+                [FeatureItem(videos[key].pk, array_key(a), a) for key, a in pending.items()],
             )
             tally.features += len(pending)
             pending, size = {}, 0

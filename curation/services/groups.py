@@ -51,8 +51,16 @@ class PlannedGroup:
         return content_hash(sorted({(member.role, member.video_id) for member in self.members}))
 
     @property
+    def targets(self) -> list[PlannedMember]:
+        return [member for member in self.members if member.role == Member.Role.TARGET]
+
+    @property
+    def references(self) -> list[PlannedMember]:
+        return [member for member in self.members if member.role == Member.Role.REFERENCE]
+
+    @property
     def similarity(self) -> float | None:
-        known = [m.similarity for m in self.members[1:] if m.similarity is not None]
+        known = [m.similarity for m in self.targets[1:] if m.similarity is not None]
         return sum(known) / len(known) if known else None
 
     def columns(self) -> dict[str, Any]:
@@ -62,7 +70,7 @@ class PlannedGroup:
             "key": self.key or content_hash(self.split, ids)[:12],
             "set_key": self.set_key,
             "split": self.split,
-            "size": sum(member.role == Member.Role.TARGET for member in self.members),
+            "size": len(self.targets),
             "similarity": self.similarity,
         }
 
@@ -79,13 +87,15 @@ class GroupPlan:
     notes: list[str] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
-        uses = Counter(member.video_pk for group in self.groups for member in group.members)
+        uses = Counter(member.video_pk for group in self.groups for member in group.targets)
+        references = (len(group.references) for group in self.groups)
         return {
             "feature_set": self.feature_set.name,
             "from_text": self.feature_set.kind == FeatureSet.Kind.TEXT,
             "groups": len(self.groups),
             "by_split": dict(Counter(group.split for group in self.groups)),
-            "by_size": dict(Counter(str(len(group.members)) for group in self.groups)),
+            "by_size": dict(Counter(str(len(group.targets)) for group in self.groups)),
+            "by_references": dict(Counter(str(count) for count in references if count)),
             "videos": self.videos,
             "videos_used": len(uses),
             "most_uses": max(uses.values(), default=0),
@@ -114,7 +124,7 @@ def plan_groups(
     # In order of id, so that ties fall the same way whatever order the files came in.
     for video in sorted(
         listed_videos(collection).values_list(
-            "video_id", "pk", "split", "copy_of", "clip__blank", named=True
+            "video_id", "pk", "split", "copy_of", "clip__blank", "source_video_id", named=True
         )
     ):
         if video.clip__blank:
@@ -140,14 +150,19 @@ def plan_groups(
         [splits.get(video.pk, video.split) if splits else video.split for video in usable],
         settings,
         copy_keys=[video.copy_of or video.pk for video in usable],
+        source_keys=[video.source_video_id or video.video_id for video in usable],
         progress=progress,
     )
     groups = [
         PlannedGroup(
             group.split,
             [
-                PlannedMember(usable[row].pk, usable[row].video_id, similarity)
-                for row, similarity in zip(group.members, group.similarities, strict=True)
+                PlannedMember(usable[row].pk, usable[row].video_id, similarity, role.value)
+                for role, rows, cosines in (
+                    (Member.Role.TARGET, group.members, group.similarities),
+                    (Member.Role.REFERENCE, group.references, group.reference_similarities),
+                )
+                for row, similarity in zip(rows, cosines, strict=True)
             ],
         )
         for group in built
@@ -168,14 +183,16 @@ def save_plan(plan: GroupPlan, progress: Progress = silent) -> Grouping:
     """The new groups replace those of earlier builds that nobody has worked on."""
     if not plan.groups and not plan.already_worked_on:
         raise UserError(
-            "These settings give no group, so nothing was changed. Lower the least similarity, "
-            "or check that some split has two different videos."
+            "These settings give no group, so nothing was changed. Lower the least similarity "
+            "or the reference margin, or check that some split has two different videos."
         )
     collection = plan.feature_set.collection
+    references = plan.settings.references
+    against = f" with {counted(references, 'reference')}" if references else ""
     with writing():
         grouping = collection.groupings.create(
             kind=Grouping.Kind.BUILT,
-            name=f"Groups of {plan.settings.size} from {plan.feature_set}",
+            name=f"Groups of {plan.settings.size}{against} from {plan.feature_set}",
             feature_set=plan.feature_set,
             settings=asdict(plan.settings),
             complete=False,

@@ -9,12 +9,14 @@ from django.conf import settings
 from curation.core import media
 from curation.core import release as releases
 from curation.core.formats.captions import VideoRecord, read_captions
+from curation.core.formats.clip_features import check_fps
 from curation.core.formats.features import FeatureSource, open_features
 from curation.core.formats.groups import GroupLine, merge_references, read_groups, split_of_file
 from curation.core.formats.ids import parse_split
 from curation.core.formats.tables import read_clip_table, read_url_table
 from curation.core.wording import counted, some_of
 from curation.models import Collection, FeatureSet, Split
+from curation.services.clip_features import cut_features
 from curation.services.collections import describe_collection
 from curation.services.features import add_features, check_features_fit
 from curation.services.group_import import add_groups
@@ -45,6 +47,8 @@ class ImportRequest:
     split: str = ""
     cut_seconds: float | None = None
     feature_set: str = ""
+    # The rate of long videos' features. By default they are spread over the video's length.
+    features_fps: float | None = None
     # Only the operator's own command may fetch from the server's network.
     allow_private_urls: bool = False
 
@@ -128,6 +132,7 @@ def run_import(
     trusted = inputs.records if request.allow_private_urls else []
     private_urls = {record.url for records in trusted for record in records if record.url}
     prepare_clips(collection, tally, private_urls=private_urls, progress=progress)
+    cut_features(collection, tally, fps=request.features_fps, progress=progress)
     _adopt_card_facts(collection, inputs.card_facts)
     _note_gaps(collection, tally)
     return tally
@@ -146,6 +151,7 @@ def _read(
         if not request.videos:
             raise UserError("Cutting at a fixed length needs the folder of videos to cut.")
         media.fixed_cuts(1, request.cut_seconds)
+    check_fps(request.features_fps)
     progress("Reading the inputs")
     inputs = _Inputs()
     if request.videos:
@@ -155,13 +161,17 @@ def _read(
         inputs.files, tally.skipped_files = scan.files, scan.skipped
         tally.problems += scan.problems
         tally.notes += scan.notes
-    for path, read in (
-        (request.clips, read_clip_table),
-        (request.urls, read_url_table),
-        (request.captions, read_captions),
-    ):
-        if path:
-            inputs.records.append(read(Path(path)))
+    for table, read in ((request.clips, read_clip_table), (request.urls, read_url_table)):
+        if table:
+            inputs.records.append(read(Path(table)))
+    if request.captions:
+        skipped: list[str] = []
+        inputs.records.append(read_captions(Path(request.captions), skipped.append))
+        if skipped:
+            tally.notes.append(
+                f"Skipped {counted(len(skipped), 'segment')} with no time in its video: "
+                f"{some_of(skipped)}."
+            )
     if request.groups:
         path = Path(request.groups)
         lines = read_groups(path, need_captions=False)

@@ -42,7 +42,9 @@ def set_members(group: Group, video_ids: Sequence[str], user: User, *, version: 
     collection = group.collection
     references = group.members.filter(role=Member.Role.REFERENCE)
     if references.exists():
-        raise UserError("This group contrasts targets with references. Change it in its file.")
+        raise UserError(
+            "This group contrasts targets with references, so it cannot be changed by hand."
+        )
     planned = _plan(collection, video_ids, group.grouping.feature_set)
     with writing():
         lock_collection(collection)

@@ -4,8 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Mapping
 from pathlib import Path
 
-from django.db.models import Q
-
 from curation.core import media
 from curation.core.errors import InputError
 from curation.core.formats.captions import VideoRecord
@@ -15,7 +13,13 @@ from curation.core.formats.tables import clip_id
 from curation.models import Clip, Collection, MediaFile, Video
 from curation.services._rows import chunks, content_hash, save_fields
 from curation.services.derived import refresh_availability
-from curation.services.videos import ImportTally, add_records, ensure_videos, listed_videos
+from curation.services.videos import (
+    ImportTally,
+    add_records,
+    ensure_videos,
+    listed_videos,
+    mark_sources,
+)
 from curation.storage import hash_file, local_copy, scratch_folder, store_by_content
 from jobs.fence import writing
 from jobs.progress import Progress, held_at, silent
@@ -212,18 +216,12 @@ def _times_come_from_id(video: Video) -> bool:
 
 
 def _mark_sources(collection: Collection, names: Mapping[str, str]) -> None:
-    """A file that clips are cut from is no video itself, unless it has captions or a group."""
     fileless = collection.videos.filter(media=None)
     wanted = set(
         fileless.filter(url="").exclude(start=None).values_list("source_video_id", flat=True)
     )
     wanted.update(fileless.values_list("video_id", flat=True))
-    named = {names[video_id] for video_id in wanted & names.keys()}
-    in_use = Q(caption_count__gt=0) | Q(members__group__frozen=True)
-    with writing():
-        collection.videos.filter(in_use, is_source=True).update(is_source=False)
-        for some in chunks(named):
-            collection.videos.filter(video_id__in=some).exclude(in_use).update(is_source=True)
+    mark_sources(collection, {names[video_id] for video_id in wanted & names.keys()})
 
 
 def _clip(source: MediaFile, start: float | None, end: float | None, progress: Progress) -> Clip:

@@ -24,6 +24,7 @@ _MEMBER_COLUMNS = (
     "video__source_video_id",
     "video__start",
     "video__end",
+    "video__source_duration",
 )
 _GROUPS_A_READ = 500
 _UNSCORED = "not scored yet"
@@ -170,9 +171,16 @@ def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> d
         abstractness = mean_abstractness([s for p, s in enumerate(scores) if p not in dropped])
     kept = [(m, scores[place]) for place, m in enumerate(targets) if place not in dropped]
 
+    references = members[len(targets) :]
+    against = dict(
+        zip((m.video__video_id for m in references), caption.reference_ter, strict=False)
+    )
+
     line = caption.published
     if line is not None and line.get("videos"):
         line["videos"] = _published_videos(line["videos"], kept)
+        if against and isinstance(line.get("references"), list):
+            line["references"] = [_published_reference(one, against) for one in line["references"]]
         if abstractness is not None:
             line["groupcap_abstractness"] = _rounded(abstractness)
         if caption.specificity is not None:
@@ -187,8 +195,11 @@ def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> d
             ],
             "specificity": _rounded(caption.specificity),
         }
-        if references := [member for member in members if member.role == Member.Role.REFERENCE]:
-            line["references"] = [_video(member) for member in references]
+        if references:
+            line["references"] = [
+                _video(member, ter_score=against.get(member.video__video_id))
+                for member in references
+            ]
         if caption.revision > 1:
             line["edited"] = True
             line = line | _unknown_keys(caption.imported_line, line)
@@ -212,6 +223,8 @@ def _video(member: Any, **scores: int | None) -> dict[str, Any]:
         entry["source_video_id"] = member.video__source_video_id
     if member.video__start is not None:
         entry["start"], entry["end"] = member.video__start, member.video__end
+    if member.video__source_duration:
+        entry["source_duration"] = member.video__source_duration
     return entry
 
 
@@ -227,6 +240,11 @@ def _published_videos(entries: list[Any], kept: list[tuple[Any, VideoScores]]) -
             unplaced.remove(match)
             videos.append(entry | _our_ter(match[1]))
     return videos + [_video(member, ter_score=None) | _our_ter(ours) for member, ours in unplaced]
+
+
+def _published_reference(entry: Any, ter: dict[str, int | None]) -> dict[str, Any]:
+    entry = entry if isinstance(entry, dict) else {"video_id": entry}
+    return entry | _our_ter(VideoScores(ter.get(clean_id(entry["video_id"]))))
 
 
 def _our_ter(scores: VideoScores) -> dict[str, int]:

@@ -17,8 +17,17 @@ from django.utils import timezone
 from accounts.models import User
 from curation.core import release as folders
 from curation.core.formats.captions import VideoRecord
+from curation.core.mining import ANSWER_NOTE, SHARED_POOL_NOTE
 from curation.core.wording import counted
-from curation.models import Caption, Collection, FeatureEntry, FeatureSet, Release, VideoCaption
+from curation.models import (
+    Caption,
+    Collection,
+    FeatureEntry,
+    FeatureSet,
+    Release,
+    Source,
+    VideoCaption,
+)
 from curation.services._rows import chunks
 from curation.services.derived import held_video_ids
 from curation.services.features import find_feature_set, frames_of
@@ -123,7 +132,8 @@ def make_release(
     _require_captions(collection, options, sizes, lines.dropped)
     held = held_video_ids(collection)
     videos = _video_records(collection, held)
-    entries = feature_set.entries.exclude(video__in=held) if feature_set else None
+    unlisted = Q(video__in=held) | Q(video__is_source=True)
+    entries = feature_set.entries.exclude(unlisted) if feature_set else None
     facts = _facts(collection, options, crowd, lines, feature_set)
 
     digest = _content_hash(lines, videos, entries, facts, options)
@@ -167,11 +177,18 @@ def _score_what_is_ours(collection: Collection, progress: Progress) -> None:
 def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
     """An address stays private, since it may carry a key."""
     rows = listed_videos(collection).values_list(
-        "video_id", "pk", "split", "source_video_id", "start", "end"
+        "video_id", "pk", "split", "source_video_id", "start", "end", "source_duration"
     )
     records = {
-        pk: VideoRecord(video_id, split=split, source_video_id=source or None, start=start, end=end)
-        for video_id, pk, split, source, start, end in sorted(rows)
+        pk: VideoRecord(
+            video_id,
+            split=split,
+            source_video_id=source or None,
+            start=start,
+            end=end,
+            source_duration=length,
+        )
+        for video_id, pk, split, source, start, end, length in sorted(rows)
         if pk not in held
     }
     for some in chunks(records):
@@ -213,6 +230,13 @@ def _facts(
     if options.accepted_only:
         notes.append("A reviewer accepted every caption.")
     thresholds = {k: v for k, v in asdict(collection.filter_settings).items() if v is not None}
+    released = [line for split_lines in lines.splits.values() for line in split_lines]
+    if not any(line.get("references") for line in released):
+        del thresholds["max_fitting_references"]
+    if any(line["source"] == Source.MINED for line in released):
+        notes.append(ANSWER_NOTE)
+        if collection.groupings.filter(settings__shared_pool=True).exclude(groups=None).exists():
+            notes.append(SHARED_POOL_NOTE)
     described = ("name", "kind", "signature")
     return folders.ReleaseFacts(
         name=collection.name,

@@ -24,7 +24,7 @@ from curation.models import (
     VideoCaption,
 )
 from curation.services._rows import chunks, lock_groups
-from curation.services.derived import adopt_scores, forget_scores, latest_scores, targets_of
+from curation.services.derived import adopt_scores, forget_scores, latest_scores, members_of
 from curation.services.videos import captions_of
 from jobs.fence import writing
 from jobs.progress import Progress, held_at, silent
@@ -152,8 +152,8 @@ def score_captions(
 
 def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progress) -> list[Score]:
     stored = latest_scores(captions)
-    targets = targets_of(caption.group_id for caption in captions)
-    video_pks = {member.video_id for members in targets.values() for member in members}
+    by_group = members_of(caption.group_id for caption in captions)
+    video_pks = {member.video_id for members in by_group.values() for member in members}
     premises = captions_of(video_pks)
     by_model = VideoCaption.objects.filter(video__in=video_pks, source=Source.MODEL)
     model_written = set(by_model.values_list("video", flat=True))
@@ -181,13 +181,16 @@ def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progre
 
     own_videos = {}
     for caption in captions:
-        members = targets[caption.group_id]
-        own_videos[caption.pk] = [member.video.video_id for member in members]
+        members = by_group[caption.group_id]
+        targets = [member for member in members if member.role == Member.Role.TARGET]
+        own_videos[caption.pk] = [member.video.video_id for member in targets]
         signature = specificity_signature(scorers.nli, scorers.background)
         want(caption, None, Score.Kind.SPECIFICITY, signature)
         for member in members:
             if member.video.caption_count:
                 want(caption, member, Score.Kind.TER, ter_signature(scorers.nli))
+        for member in targets:
+            if member.video.caption_count:
                 want(caption, member, Score.Kind.ABSTRACTNESS, scorers.abstractness.signature)
 
     def with_premises(score: Score) -> tuple[str, list[str]]:

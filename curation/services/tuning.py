@@ -47,11 +47,14 @@ class _Scored:
 def _read(collection: Collection, stamp: tuple[Any, ...]) -> _Scored:
     """`stamp` differs whenever the answer would."""
     captions = Caption.objects.filter(_SCORED, group__collection=collection)
-    as_text = [Cast(name, TextField()) for name in ("video_scores", "overrides", "dropped")]
+    as_text = [
+        Cast(name, TextField())
+        for name in ("video_scores", "overrides", "dropped", "reference_ter")
+    ]
     rows = list(captions.values_list("pk", "review", "specificity", *as_text))
-    ids, reviews, specificity, *texts = zip(*rows, strict=True) if rows else [()] * 6
+    ids, reviews, specificity, *texts = zip(*rows, strict=True) if rows else [()] * 7
     # One document a column is several times quicker to parse than one a row.
-    videos, by_hand, dropped = (json.loads(f"[{','.join(column)}]") for column in texts)
+    videos, by_hand, dropped, references = (json.loads(f"[{','.join(column)}]") for column in texts)
     overrides = list(map(overrides_of, by_hand, reviews, map(len, videos), dropped))
     decisions = Decision.objects.filter(collection=collection, undone=False, action__in=DECISIONS)
     batches = dict(decisions.order_by("pk").values_list("caption", "batch"))
@@ -62,7 +65,7 @@ def _read(collection: Collection, stamp: tuple[Any, ...]) -> _Scored:
         for pk, kind, text in scores.values_list("revision__caption", "kind", "signature")
     }
     return _Scored(
-        table=FilterTable(videos, specificity, overrides),
+        table=FilterTable(videos, specificity, overrides, references),
         ids=np.array(ids, dtype=int),
         pending=np.array([review == "pending" for review in reviews], dtype=bool),
         accepted=np.array([review == "accepted" for review in reviews], dtype=bool),
@@ -111,6 +114,9 @@ class Trial:
             "videos_judged": _count(~np.isnan(table.ter)),
             "videos_dropped": _count(~verdicts.video_kept),
             "videos_dropped_before": _count(~self._before.video_kept),
+            "references": len(table.reference_ter),
+            "references_judged": _count(~np.isnan(table.reference_ter)),
+            "references_fitting": _count(verdicts.reference_fits),
             "with_abstractness": _count(~np.isnan(verdicts.abstractness)),
             "with_specificity": _count(~np.isnan(table.specificity)),
             "videos_without_captions": scored.without_captions,
@@ -123,13 +129,18 @@ class Trial:
     def _histograms(self) -> dict[str, dict[str, list[Any]]]:
         table, verdicts = self._scored.table, self._verdicts
         unit = np.arange(_BINS + 1) / _BINS
-        highest = int(min(np.nanmax(table.ter, initial=1), _HIGHEST_TER_BAR))
+        most = max(np.nanmax(ter, initial=1) for ter in (table.ter, table.reference_ter))
+        highest = int(min(most, _HIGHEST_TER_BAR))
         counts = np.arange(highest + 2) - 0.5
-        return {
+        histograms = {
             "ter": _histogram(np.minimum(table.ter, highest), verdicts.video_kept, counts),
             "abstractness": _histogram(verdicts.abstractness, verdicts.passed, unit),
             "specificity": _histogram(table.specificity, verdicts.passed, unit),
         }
+        if len(table.reference_ter):
+            capped = np.minimum(table.reference_ter, highest)
+            histograms["reference_ter"] = _histogram(capped, ~verdicts.reference_fits, counts)
+        return histograms
 
     def affected(self) -> list[int]:
         """The captions that are dropped or lose a video: first the newly dropped, then the rest."""
@@ -155,7 +166,9 @@ class Trial:
             overrides = overrides_of(
                 caption.overrides, caption.review, len(scores), caption.dropped
             )
-            outcome = apply_filter(scores, caption.specificity, self.settings, overrides)
+            outcome = apply_filter(
+                scores, caption.specificity, self.settings, overrides, caption.reference_ter
+            )
             rows.append(
                 {
                     "id": caption.pk,

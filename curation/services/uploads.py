@@ -14,6 +14,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from accounts.models import User
 from curation.core import media
+from curation.core.formats.clip_features import check_fps
 from curation.core.formats.ids import VIDEO_EXTENSIONS
 from curation.core.wording import some_of
 from curation.models import Collection
@@ -109,6 +110,7 @@ def queue_import(
     split: str = "",
     cut_seconds: float | None = None,
     feature_set: str = "",
+    features_fps: float | None = None,
 ) -> Job:
     """Import these files, those of an earlier `upload`, and server `paths`, all by input.
 
@@ -119,6 +121,7 @@ def queue_import(
     }
     if cut_seconds is not None:
         media.fixed_cuts(1, cut_seconds)
+    check_fps(features_fps)
     if files and any(files.values()):
         upload = stage_files(collection, files, upload=upload)
     uploaded = _uploaded_inputs(_open_upload(collection, upload)) if upload else {}
@@ -138,6 +141,7 @@ def queue_import(
         request |= {kind: str(sealed / place) for kind, place in uploaded.items()}
         request["uploads"] = str(sealed)
     options = {"split": split, "cut_seconds": cut_seconds, "feature_set": feature_set}
+    options["features_fps"] = features_fps
     title = f"Import {', '.join(kind for kind in INPUTS if kind in request)}"
     return enqueue("import", request | options, owner=user, scope=collection.scope, title=title)
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from curation.core.formats.captions import VideoRecord
 from curation.core.formats.ids import split_clip_id
@@ -22,10 +22,11 @@ __all__ = [
     "captions_of",
     "ensure_videos",
     "listed_videos",
+    "mark_sources",
     "remove_video_captions",
 ]
 
-_FACTS = ("split", "split_origin", "source_video_id", "start", "end", "url")
+_FACTS = ("split", "split_origin", "source_video_id", "start", "end", "source_duration", "url")
 _VIDEOS_A_WRITE = 200
 
 
@@ -47,6 +48,15 @@ class ImportTally:
 def listed_videos(collection: Collection) -> QuerySet[Video]:
     """All but the long files that are only there to be cut."""
     return collection.videos.filter(is_source=False)
+
+
+def mark_sources(collection: Collection, video_ids: Iterable[str]) -> None:
+    """What clips are cut from is no video itself, unless it has captions or a group."""
+    in_use = Q(caption_count__gt=0) | Q(members__group__frozen=True)
+    with writing():
+        collection.videos.filter(in_use, is_source=True).update(is_source=False)
+        for some in chunks(video_ids):
+            collection.videos.filter(video_id__in=some).exclude(in_use).update(is_source=True)
 
 
 def captions_of(video_pks: Iterable[int]) -> dict[int, list[str]]:
@@ -111,6 +121,7 @@ def _take_facts(video: Video, record: VideoRecord, split: str | None, tally: Imp
     if given := record.split or split:
         video.split, video.split_origin = given, Video.SplitOrigin.GIVEN
     video.url = record.url or video.url
+    video.source_duration = record.source_duration or video.source_duration
     if record.source_video_id is None and record.start is None and record.end is None:
         return
     place = (record.source_video_id or "", record.start, record.end)

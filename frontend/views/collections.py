@@ -25,7 +25,10 @@ __all__ = ["urlpatterns"]
 
 _INPUTS = {
     "videos": ("Videos", "A video's id is its file name without the ending."),
-    "captions": ("Captions of each video", "JSON Lines, CSV, or VATEX, MSR-VTT or MSVD."),
+    "captions": (
+        "Captions of each video",
+        "JSON Lines, CSV, VATEX, MSR-VTT, MSVD, YouCook2 or ActivityNet.",
+    ),
     "features": ("Features", "A .npy file for each video, or one .npz or HDF5 file."),
     "groups": ("Groups", "JSON Lines in AbstrActs' format."),
     "clips": ("Table of clips", "Start and end times within longer files."),
@@ -48,6 +51,9 @@ class _ImportOptions(forms.Form):
         label="Cut into clips of (seconds)", required=False, min_value=0.1, max_value=86_400
     )
     feature_set = forms.CharField(label="Name of the features", required=False, max_length=200)
+    features_fps = forms.FloatField(
+        label="Features a second", required=False, help_text="Only for those of long videos."
+    )
 
 
 class _ServerPaths(forms.Form):

@@ -22,6 +22,7 @@ from curation.services.paging import RankedRows, SortedRows
 from curation.services.videos import listed_videos
 from frontend.access import CollectionRequest, collection_page
 from frontend.charts import histogram
+from frontend.views.mining import mine
 from jobs.errors import UserError
 from jobs.models import Job
 
@@ -58,6 +59,19 @@ class _BuildForm(forms.Form):
         min_value=1,
         max_value=_HUGE,
     )
+    references = forms.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=100,
+        help_text="Near but different clips, for the contrastive task.",
+    )
+    reference_margin = forms.FloatField(
+        required=False,
+        min_value=0,
+        max_value=2,
+        initial=GroupingSettings.reference_margin,
+        help_text="Under the cosine of the group's loosest video.",
+    )
     seed = forms.IntegerField(min_value=0, max_value=_HUGE, initial=0)
     feature_set = forms.ChoiceField(required=False)
     assign_splits = forms.BooleanField(
@@ -78,9 +92,19 @@ class _BuildForm(forms.Form):
 
     def wishes(self) -> dict[str, Any]:
         given = self.cleaned_data
-        names = ("size", "min_similarity", "max_groups", "max_uses", "seed")
+        names = (
+            "size",
+            "min_similarity",
+            "max_groups",
+            "max_uses",
+            "seed",
+            "references",
+            "reference_margin",
+        )
         return {
-            "settings": GroupingSettings(**{name: given[name] for name in names}),
+            "settings": GroupingSettings(
+                **{name: given[name] for name in names if given[name] is not None}
+            ),
             "feature_set": given["feature_set"],
             "splits": [given[name] or 0 for name in _SHARES] if given["assign_splits"] else None,
         }
@@ -134,7 +158,7 @@ def _group(request: CollectionRequest, pk: int) -> HttpResponse:
     videos = [member.video for member in group.members.all()]
     editable = request.is_owner and group.current and not group.frozen
     suggestions = []
-    if editable and (features := search.features_of(videos[0])):
+    if editable and not group.references and (features := search.features_of(videos[0])):
         usable = listed_videos(request.collection).filter(split=group.split, copy_of=None)
         others = usable.exclude(pk__in=[video.pk for video in videos]).exclude(clip__blank=True)
         hits = search.nearest(features, videos[0], others, _SUGGESTIONS)
@@ -182,12 +206,25 @@ def _create(request: CollectionRequest) -> HttpResponse:
 
 
 def _preview(collection: Collection, result: dict[str, Any]) -> dict[str, Any]:
-    ids = {video_id for sample in result["samples"] for video_id in sample["videos"]}
+    ids = {
+        video_id
+        for sample in result["samples"]
+        for video_id in (*sample["videos"], *sample.get("references", ()))
+    }
     found = collection.videos.filter(video_id__in=ids).select_related("clip")
     videos = {video.video_id: video for video in found}
     spread = result["similarity"]
     return {
-        "samples": [(one, [videos[name] for name in one["videos"]]) for one in result["samples"]],
+        "samples": [
+            (
+                one,
+                *(
+                    [videos[name] for name in one.get(role, ())]
+                    for role in ("videos", "references")
+                ),
+            )
+            for one in result["samples"]
+        ],
         "chart": spread
         and histogram(
             spread["edges"],
@@ -237,6 +274,7 @@ _GROUPS = "collections/<int:collection_id>/groups/"
 urlpatterns = [
     path(_GROUPS, _groups, name="groups"),
     path(f"{_GROUPS}build/", _build, name="group-build"),
+    path(f"{_GROUPS}mine/", mine, name="group-mine"),
     path(f"{_GROUPS}new/", _create, name="group-create"),
     path(f"{_GROUPS}<int:pk>/", _group, name="group"),
     path(f"{_GROUPS}<int:pk>/change/", _change, name="group-change"),

@@ -1,6 +1,6 @@
 """The filter's page: scoring, and thresholds that are tried before they are applied."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from django import forms
@@ -30,8 +30,13 @@ class _Thresholds(forms.Form):
     min_specificity = _share("Least specificity")
     min_abstractness = _share("Least abstractness")
     max_abstractness = _share("Most abstractness")
+    max_fitting_references = forms.IntegerField(
+        label="Most references that fit", min_value=0, max_value=10**6, required=False
+    )
 
     def clean(self) -> None:
+        if self.cleaned_data.get("max_fitting_references") is None:
+            self.cleaned_data.pop("max_fitting_references", None)
         if not self.errors:
             try:
                 FilterSettings(**self.cleaned_data)
@@ -68,7 +73,7 @@ def _charts(histograms: dict[str, Any], settings: FilterSettings) -> dict[str, s
         "abstractness": bounds(least=settings.min_abstractness, most=settings.max_abstractness),
         "specificity": bounds(least=settings.min_specificity),
     }
-    return {
+    charts = {
         name: histogram(
             bars["edges"],
             {"kept": bars["kept"], "dropped": bars["dropped"]},
@@ -78,7 +83,18 @@ def _charts(histograms: dict[str, Any], settings: FilterSettings) -> dict[str, s
             marks=marks[name],
         )
         for name, bars in histograms.items()
+        if name in marks
     }
+    if bars := histograms.get("reference_ter"):
+        charts["reference_ter"] = histogram(
+            bars["edges"],
+            {"does not fit": bars["kept"], "fits": bars["dropped"]},
+            title="Histogram of the references' TER",
+            x_label="Captions of the reference that entail",
+            y_label="References",
+            marks={f"fits from {settings.fitting_ter}": settings.fitting_ter - 0.5},
+        )
+    return charts
 
 
 @collection_page()
@@ -87,9 +103,11 @@ def _filter(request: CollectionRequest) -> HttpResponseBase:
     in_force = request.collection.filter_settings
     tried = request.GET if "min_ter" in request.GET else None
     form = _Thresholds(tried, initial=asdict(in_force))
-    settings = FilterSettings(**form.cleaned_data) if form.is_valid() else in_force
+    settings = replace(in_force, **form.cleaned_data) if form.is_valid() else in_force
     trial = Trial(request.collection, settings)
     summary = trial.summary()
+    if not summary["references"]:
+        del form.fields["max_fitting_references"]
     page = Paginator(trial.affected(), 20).get_page(request.GET.get("page"))
     jobs = Job.objects.filter(scope=request.collection.scope, kind="filter")
     context = {

@@ -90,6 +90,7 @@ def _caption(caption: Caption) -> dict[str, Any]:
         "abstractness": caption.abstractness,
         "specificity": caption.specificity,
         "ter_scores": [scores.ter for scores in caption.scores],
+        "reference_ter_scores": caption.reference_ter,
         "dropped_positions": caption.dropped,
     }
 

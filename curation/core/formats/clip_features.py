@@ -13,9 +13,14 @@ from curation.core.formats.ids import clean_id
 from curation.core.formats.records import VideoRecord
 from curation.core.formats.rows import cell, object_row
 
-__all__ = ["ClipFeatures", "clips_of_groups", "cut_by_time"]
+__all__ = ["ClipFeatures", "check_fps", "clips_of_groups", "cut_by_time"]
 
 _MAX_FPS = 1000
+
+
+def check_fps(fps: float | None) -> None:
+    if fps is not None and not 0 < fps <= _MAX_FPS:
+        raise InputError(f"Features come at over 0 and up to {_MAX_FPS} a second, not {fps}.")
 
 
 def cut_by_time(frames: np.ndarray, start: float, end: float, duration: float) -> np.ndarray:
@@ -48,8 +53,7 @@ class ClipFeatures(Mapping[str, np.ndarray]):
         clips: Iterable[VideoRecord],
         fps: float | None = None,
     ) -> None:
-        if fps is not None and not 0 < fps <= _MAX_FPS:
-            raise InputError(f"Features come at over 0 and up to {_MAX_FPS} a second, not {fps}.")
+        check_fps(fps)
         self._features, self._fps = features, fps
         self._cuts = {
             clip.video_id: (clip.source_video_id, clip.start, clip.end, clip.source_duration)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class BuiltGroup:
     split: str
     members: tuple[int, ...]  # rows of the vectors; the seed is first
     similarities: tuple[float, ...]  # each member's cosine with the seed
+    references: tuple[int, ...] = ()  # the nearest first
+    reference_similarities: tuple[float, ...] = ()
 
 
 def build_groups(
@@ -30,15 +32,19 @@ def build_groups(
     settings: GroupingSettings,
     *,
     copy_keys: Sequence[Hashable] | None = None,
+    source_keys: Sequence[Hashable] | None = None,
     progress: Progress = silent,
 ) -> list[BuiltGroup]:
     """Groups of two or more, no two with the same members, in the order of their seeds' rows.
 
     Rows with one copy key are one clip, and only the first of them in each split is used.
-    A key of None is like no other.
+    A key of None is like no other. A reference never has a member's source key, and a group that
+    finds none of the references asked for is left out.
     """
     if len(splits) != len(vectors) or (copy_keys is not None and len(copy_keys) != len(vectors)):
         raise InputError("Give one split, and one copy key or none at all, for each vector.")
+    if source_keys is not None and len(source_keys) != len(vectors):
+        raise InputError("Give one source key for each vector, or none at all.")
     if not len(vectors):
         return []
     units = unit_rows(vectors)
@@ -57,8 +63,47 @@ def build_groups(
             else:
                 groups.append(group)
                 taken[split] += 1
+        if settings.references:
+            origins = np.array(originals if source_keys is None else _originals(source_keys))
+            groups = list(_with_references(searcher, groups, pools, origins, settings, progress))
     progress(_STAGE, len(units), len(units))
     return sorted(groups, key=lambda group: group.members[0])
+
+
+def _with_references(
+    searcher: Searcher,
+    groups: list[BuiltGroup],
+    pools: dict[str, np.ndarray],
+    origins: np.ndarray,
+    settings: GroupingSettings,
+    progress: Progress,
+) -> Iterator[BuiltGroup]:
+    """The seed's nearest beyond the margin. A list that holds too few is searched deeper."""
+    done = 0
+    for split, pool in pools.items():
+        waiting = [group for group in groups if group.split == split]
+        depth = 4 * (settings.size + settings.references)
+        while waiting:
+            depth, short = min(depth, len(pool)), []
+            for start in range(0, len(waiting), queries_at_once(depth)):
+                progress("Finding references", done, len(groups))
+                batch = waiting[start : start + queries_at_once(depth)]
+                found = searcher.search(np.array([g.members[0] for g in batch]), pool, depth)
+                for group, cosines, rows in zip(batch, *found, strict=True):
+                    usable = cosines <= min(group.similarities) - settings.reference_margin
+                    usable &= ~np.isin(origins[rows], origins[list(group.members)])
+                    chosen = usable.nonzero()[0][: settings.references]
+                    if len(chosen) < settings.references and depth < len(pool):
+                        short.append(group)
+                        continue
+                    done += 1
+                    if len(chosen):
+                        yield replace(
+                            group,
+                            references=tuple(rows[chosen].tolist()),
+                            reference_similarities=tuple(cosines[chosen].tolist()),
+                        )
+            waiting, depth = short, depth * 4
 
 
 def _originals(copy_keys: Sequence[Hashable]) -> list[int]:

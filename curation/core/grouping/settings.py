@@ -15,6 +15,8 @@ class GroupingSettings:
     max_groups: int | None = None
     max_uses: int | None = None  # most groups that one video is in, as seed or neighbour
     seed: int = 0
+    references: int = 0  # near but different clips, set against each group
+    reference_margin: float = 0.05  # how far their cosine lies under the loosest member's
 
     def __post_init__(self) -> None:
         _check_whole("The group size", self.size, 2, _MAX_SIZE)
@@ -23,6 +25,10 @@ class GroupingSettings:
             _check_whole("The most groups", self.max_groups, 1)
         if self.max_uses is not None:
             _check_whole("The most uses of one video", self.max_uses, 1)
+        _check_whole("The number of references", self.references, 0, _MAX_SIZE)
+        margin = self.reference_margin
+        if not (isinstance(margin, Real) and 0 <= float(margin) <= 2):
+            raise InputError(f"The reference margin lies between 0 and 2, not {margin!r}.")
         least = self.min_similarity
         if least is not None and not (isinstance(least, Real) and -1 <= float(least) <= 1):
             raise InputError(f"The least similarity is a cosine, from -1 to 1, not {least!r}.")

@@ -5,7 +5,7 @@ from curation.core.media.copies import find_copies
 from curation.core.media.cuts import fixed_cuts
 from curation.core.media.download import MAX_DOWNLOAD_BYTES, download_video
 from curation.core.media.folder import FolderScan, scan_folder
-from curation.core.media.frames import sample_frames
+from curation.core.media.frames import film_strip, sample_frames
 from curation.core.media.info import VideoInfo, probe
 from curation.core.media.look import ClipLook, inspect_clip
 from curation.core.media.playable import write_playable
@@ -18,6 +18,7 @@ __all__ = [
     "FolderScan",
     "VideoInfo",
     "download_video",
+    "film_strip",
     "find_copies",
     "fixed_cuts",
     "inspect_clip",

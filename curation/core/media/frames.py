@@ -1,16 +1,18 @@
 """Frames spread evenly over a clip's time."""
 
-from collections.abc import Iterator
+import io
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from av.video.frame import VideoFrame
+from PIL import Image, ImageOps
 
 from curation.core.errors import InputError
 from curation.core.media.decoder import Decoder, decoding
 from curation.core.media.timeline import clip_span
 
-__all__ = ["sample_frames"]
+__all__ = ["film_strip", "sample_frames"]
 
 
 def sample_frames(
@@ -44,6 +46,22 @@ def iterate_frames(
             geometry = decoder.geometry(frame)
             factor = 1 if size is None else size / min(geometry.width, geometry.height)
             yield geometry.rgb(frame, *geometry.scaled(factor))
+
+
+def film_strip(path: Path | str, positions: Sequence[float], cell: tuple[int, int]) -> bytes:
+    """A JPEG of the frames at rising positions from 0 to 1, side by side in cells of one size."""
+    strip = Image.new("RGB", (cell[0] * len(positions), cell[1]))
+    with decoding(path) as decoder:
+        first, last = clip_span(decoder.path, decoder.duration(), None, None)
+        frames = decoder.frames_at(first + (last - first) * position for position in positions)
+        for place, frame in enumerate(frames):
+            geometry = decoder.geometry(frame)
+            factor = min(cell[0] / geometry.width, cell[1] / geometry.height)
+            picture = Image.fromarray(geometry.rgb(frame, *geometry.scaled(factor)))
+            strip.paste(ImageOps.pad(picture, cell), (place * cell[0], 0))
+    written = io.BytesIO()
+    strip.save(written, "JPEG", quality=82)
+    return written.getvalue()
 
 
 def even_frames(

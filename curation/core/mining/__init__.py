@@ -2,10 +2,12 @@
 
 from curation.core.mining.miner import MinedGroup, Mining, mine_groups
 from curation.core.mining.phrases import Phrase, PhraseFinder
-from curation.core.mining.publish import mine_release
+from curation.core.mining.publish import ANSWER_NOTE, SHARED_POOL_NOTE, mine_release
 from curation.core.mining.settings import MiningSettings
 
 __all__ = [
+    "ANSWER_NOTE",
+    "SHARED_POOL_NOTE",
     "MinedGroup",
     "Mining",
     "MiningSettings",

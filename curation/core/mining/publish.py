@@ -15,18 +15,18 @@ from curation.core.mining.settings import MiningSettings
 from curation.core.release import ReleaseFacts, write_release
 from jobs.progress import Progress, silent
 
-__all__ = ["mine_release"]
+__all__ = ["ANSWER_NOTE", "SHARED_POOL_NOTE", "mine_release"]
 
 _MEMBER_KEYS = ("video_id", "source_video_id", "start", "end", "source_duration")
 _DESCRIPTION = (
     "Contrastive groups. Each caption is a verb phrase that the sentences of the group's videos "
     "hold, and those of its references do not. The phrases were found by rule and not reviewed."
 )
-_ANSWER = (
+ANSWER_NOTE = (
     "The videos' own captions contain the answers. Do not score a model that reads them, or "
     "features made from them."
 )
-_SHARED_POOL = "The splits draw on one pool of videos, so scores on val and test lean high."
+SHARED_POOL_NOTE = "The splits draw on one pool of videos, so scores on val and test lean high."
 
 
 def mine_release(
@@ -69,7 +69,7 @@ def mine_release(
         sources=facts.sources or f"Mined from {', '.join(sorted(Path(f).name for f in files))}.",
         filter=asdict(settings),
         dropped=dict(dropped),
-        notes=[*facts.notes, _ANSWER, *([_SHARED_POOL] if settings.shared_pool else [])],
+        notes=[*facts.notes, ANSWER_NOTE, *([SHARED_POOL_NOTE] if settings.shared_pool else [])],
     )
     videos = [replace(records[clip], split=mining.splits.get(clip)) for clip in used]
     write_release(out, splits=lines, videos=videos, features=None, facts=facts, progress=progress)

@@ -61,13 +61,16 @@ def _add_ter(
     nli: NliModel,
     progress: Progress,
 ) -> None:
+    for row, line in zip(rows, lines, strict=True):
+        if line.references:
+            row["references"] = [dict(video.raw) for video in line.references]
     items = [
         # With no caption to test, the count is unknown rather than 0.
         (line.caption, captions.get(video.video_id, ())) if line.caption else ("", ())
         for line in lines
-        for video in line.videos
+        for video in (*line.videos, *line.references)
     ]
-    videos = [video for row in rows for video in row["videos"]]
+    videos = [video for row in rows for video in (*row["videos"], *(row.get("references") or ()))]
     for video, score in zip(videos, ter_scores(nli, items, progress), strict=True):
         video["ter_score"] = score.count
         video["ter_premises"] = score.premises

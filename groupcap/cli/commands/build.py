@@ -19,6 +19,10 @@ def _shares(context: click.Context, option: click.Parameter, text: str | None) -
 @click.command("build")
 @click.argument("name")
 @click.option("--size", default=6, help="Videos in a group.")
+@click.option("--references", default=0, help="Near but different clips to set against a group.")
+@click.option(
+    "--reference-margin", default=0.05, help="How far their cosine lies under the loosest member's."
+)
 @click.option("--min-similarity", type=float, help="Least cosine between a member and the first.")
 @click.option("--max-groups", type=int, help="Most groups in all.")
 @click.option("--max-uses", type=int, help="Most groups that one video is in.")

@@ -15,6 +15,9 @@ _MOST_SHOWN = 20
 @click.option("--min-specificity", type=float, help="Drop vaguer captions.")
 @click.option("--min-abstractness", type=float, help="Drop more literal captions.")
 @click.option("--max-abstractness", type=float, help="Drop more abstract captions.")
+@click.option(
+    "--max-fitting-references", type=int, help="References that a caption may fit; at first 0."
+)
 @click.option("--reset", is_flag=True, help="Start from the default thresholds, not the last ones.")
 @click.option("--nli-model", help="The NLI checkpoint's hub name or folder.")
 @click.option("--entailment-label", type=click.IntRange(0), help="Its output for entailment.")

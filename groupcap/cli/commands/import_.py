@@ -37,6 +37,7 @@ def _input(name: str, help: str, metavar: str = "FILE") -> Callable[..., Any]:
 @click.option("--split", default="", help="train, val or test, for whatever names no split.")
 @click.option("--cut", "cut_seconds", type=float, help="Cut --videos into clips of these seconds.")
 @click.option("--feature-set", default="", help="A name for --features, to keep several sets.")
+@click.option("--features-fps", type=float, help="The rate of long videos' features.")
 @click.option("--allow-private-urls", is_flag=True, help="Let --urls reach your own network.")
 @json_option
 def command(name: str, as_json: bool, **options: Any) -> None:

@@ -4,17 +4,20 @@ from typing import Any
 import click
 
 from groupcap import __version__
+from groupcap.cli._workspace import open_collection, run_job
 from groupcap.cli.terminal import note, print_json, print_table, terminal_progress
 
 
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _is_annotations(text: str) -> bool:
+    return bool(Path(text).suffix) and len(text) <= 255 and Path(text).is_file()
+
+
 @click.command("mine")
-@click.argument(
-    "annotations",
-    nargs=-1,
-    required=True,
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-)
-@click.option("--out", type=click.Path(path_type=Path), required=True, help="The release's folder.")
+@click.argument("sources", nargs=-1, required=True, metavar="NAME|FILES...")
+@click.option("--out", type=click.Path(path_type=Path), help="For FILES: the release's folder.")
 @click.option("--targets", default=3, help="Clips that share the phrase, in a group.")
 @click.option("--references", default=5, help="Clips that share only its verb or its noun.")
 @click.option("--min-word-count", default=5, help="Leave out words that fewer clips have.")
@@ -28,35 +31,44 @@ from groupcap.cli.terminal import note, print_json, print_table, terminal_progre
     help="The splits' shares of the clips, or with --shared-pool of the groups.",
 )
 @click.option("--shared-pool", is_flag=True, help="Let the splits share videos, which leaks.")
-@click.option("--keep-splits", is_flag=True, help="Use the splits that the files state.")
+@click.option("--keep-splits", is_flag=True, help="Use the splits that the clips have.")
 @click.option("--seed", default=0, help="Seeds every draw.")
-@click.option("--name", default="Mined groups", help="The title of the data card.")
-@click.option("--license", "licence", default="", help="The licence on the data card.")
+@click.option("--name", default="", help="For FILES: the title of the data card.")
+@click.option("--license", "licence", default="", help="For FILES: the licence on the data card.")
 @click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
 def command(
-    annotations: tuple[Path, ...],
-    out: Path,
+    sources: tuple[str, ...],
+    out: Path | None,
     name: str,
     licence: str,
     as_json: bool,
     **settings: Any,
 ) -> None:
-    """Mine contrastive groups from captions, as a release.
+    """Mine contrastive groups from English captions.
 
-    ANNOTATIONS are those of YouCook2 or ActivityNet Captions, or any file of each video's own
-    captions in English.
+    They go into the collection NAME, from its videos' captions. With --out they become a release,
+    from FILES of YouCook2, of ActivityNet Captions or of each video's own captions.
     """
     from curation.core.mining import MiningSettings, mine_release
     from curation.core.release import ReleaseFacts
     from curation.core.wording import counted
 
-    facts = ReleaseFacts(name, license=licence, tool_version=__version__)
-    with terminal_progress() as progress:
-        summary = mine_release(annotations, out, MiningSettings(**settings), facts, progress)
+    checked = MiningSettings(**settings)
+    if out is None:
+        if len(sources) > 1 or name or licence or _is_annotations(sources[0]):
+            raise click.UsageError("Give one collection's name, or files and --out DIR.")
+        summary = run_job(open_collection(sources[0]), "mine", settings=settings)
+        for message in summary["notes"]:
+            note(message)
+    else:
+        files = [_FILE(source) for source in sources]
+        facts = ReleaseFacts(name or "Mined groups", license=licence, tool_version=__version__)
+        with terminal_progress() as progress:
+            summary = mine_release(files, out, checked, facts, progress)
+        if checked.shared_pool:
+            note("The splits share videos, so scores on val and test will lean high.")
 
-    if settings["shared_pool"]:
-        note("The splits share videos, so scores on val and test will lean high.")
-    elif empty := [
+    if empty := [
         split
         for (split, size), share in zip(summary["splits"].items(), settings["shares"], strict=True)
         if share and not size
@@ -65,7 +77,7 @@ def command(
     if as_json:
         print_json(summary)
         return
-    click.echo(f"Wrote {counted(summary['groups'], 'group')} to {out}.")
+    click.echo(f"Wrote {counted(summary['groups'], 'group')} to {out or sources[0]}.")
     commonest = [
         [f"Commonest {kind}", f"{summary[key]} ({summary[f'{key}_share']:.1%} of groups)"]
         for kind, key in (("phrase", "commonest_phrase"), ("verb", "commonest_verb"))

@@ -128,7 +128,9 @@ def _report_inputs(
 ) -> None:
     from curation.core.scoring.text import has_words
 
-    videos = dict.fromkeys(video.video_id for line in lines for video in line.videos)
+    videos = dict.fromkeys(
+        video.video_id for line in lines for video in (*line.videos, *line.references)
+    )
     bare = [video for video in videos if not any(map(has_words, captions_by_video.get(video, ())))]
     if bare:
         note(f"{len(bare):,} of {len(videos):,} videos have no captions in {path.name}:")
@@ -147,6 +149,9 @@ def _report_scores(rows: Sequence[Mapping[str, Any]], wanted: Sequence[str]) -> 
         if score in wanted:
             known = sum(holder[key] is not None for holder in holders)
             note(f"Scored {known:,} of {len(holders):,} {unit}: {rows[0]['signatures'][score]}")
+    if "ter" in wanted and (contrastive := [row for row in rows if row.get("references")]):
+        fitting = sum(any(one["ter_score"] for one in row["references"]) for row in contrastive)
+        note(f"True of a reference, which is a fault: {fitting:,} of {len(contrastive):,} lines")
     if "specificity" in wanted and (vague := sum(bool(row["over_abstracted"]) for row in rows)):
         note(f"Flagged as over-abstracted: {vague:,} of {len(rows):,} lines")
 

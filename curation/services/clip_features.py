@@ -1,0 +1,72 @@
+"""Give clips their stretch of a long video's imported features, whichever arrived first."""
+
+from collections import defaultdict
+
+from curation.core.errors import InputError
+from curation.core.formats.clip_features import cut_by_time
+from curation.core.wording import counted, some_of
+from curation.models import Collection, FeatureSet, Video
+from curation.services._rows import chunks
+from curation.services.features import FeatureItem, array_key, frames_of, write_shard
+from curation.services.videos import ImportTally, listed_videos, mark_sources
+from jobs.progress import Progress, silent
+
+__all__ = ["cut_features"]
+
+_SOURCES_A_SHARD = 32
+
+
+def cut_features(
+    collection: Collection,
+    tally: ImportTally,
+    *,
+    fps: float | None = None,
+    progress: Progress = silent,
+) -> None:
+    """A source's features come at `fps`, or else are spread evenly over its length."""
+    imported = collection.feature_sets.filter(encoder="").exclude(kind=FeatureSet.Kind.TEXT)
+    for feature_set in imported.order_by("pk"):
+        entries = feature_set.entries
+        lacking = listed_videos(collection).exclude(pk__in=entries.values("video"))
+        cuts = lacking.filter(source_video_id__in=entries.values("video__video_id"))
+        clips = defaultdict(list)
+        for clip in cuts.exclude(start=None).exclude(end=None).order_by("pk"):
+            clips[clip.source_video_id].append(clip)
+        if clips:
+            mark_sources(collection, clips)
+            _cut(feature_set, clips, fps, tally, progress)
+
+
+def _cut(
+    feature_set: FeatureSet,
+    clips: dict[str, list[Video]],
+    fps: float | None,
+    tally: ImportTally,
+    progress: Progress,
+) -> None:
+    untimed = []
+    for number, some in enumerate(chunks(clips, _SOURCES_A_SHARD)):
+        progress("Cutting features by time", number * _SOURCES_A_SHARD, len(clips))
+        entries = feature_set.entries.filter(video__video_id__in=some)
+        of_files = dict(entries.values_list("video__video_id", "video__media__duration"))
+        items = []
+        for source, frames in frames_of(entries):
+            for clip in clips[source]:
+                duration = len(frames) / fps if fps else clip.source_duration or of_files[source]
+                if not duration:
+                    untimed.append(clip.video_id)
+                    continue
+                try:
+                    cut = cut_by_time(frames, clip.start or 0, clip.end or 0, duration)
+                    items.append(FeatureItem(clip.pk, array_key(cut), cut))
+                except InputError as error:
+                    tally.problems.append(f"{clip.video_id} got no {feature_set} features. {error}")
+        if items:
+            write_shard(feature_set, items)
+            tally.features += len(items)
+    if untimed:
+        tally.problems.append(
+            f"The {feature_set} features of {counted(len(untimed), 'clip')} ({some_of(untimed)}) "
+            "cannot be cut yet, since the length of their source video is unknown. Import that "
+            "video, or import the features again with their number to a second (--features-fps)."
+        )

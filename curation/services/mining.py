@@ -1,0 +1,172 @@
+"""Mine contrastive groups from the captions of a collection's videos."""
+
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import Exists, ForeignObjectRel, OuterRef, Q, QuerySet
+
+from accounts.models import User
+from curation.core.formats.captions import VideoRecord
+from curation.core.mining import SHARED_POOL_NOTE, MinedGroup, MiningSettings, mine_groups
+from curation.core.wording import counted, some_of
+from curation.models import Caption, Collection, Group, Grouping, Member, Source, Video
+from curation.services._rows import chunks, lock_collection, lock_groups, save_fields
+from curation.services.captions import save_new_captions
+from curation.services.derived import held_video_ids, refresh_availability
+from curation.services.groups import PlannedGroup, PlannedMember, write_groups
+from curation.services.videos import captions_of, listed_videos
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.models import Job
+from jobs.progress import Progress, silent
+from jobs.services import enqueue
+
+__all__ = ["mine_collection", "queue_mining"]
+
+_GROUPS_A_WRITE = 150
+
+
+def queue_mining(collection: Collection, user: User, settings: MiningSettings) -> Job:
+    _need_captions(collection)
+    return enqueue("mine", {"settings": asdict(settings)}, owner=user, scope=collection.scope)
+
+
+def _need_captions(collection: Collection) -> None:
+    if not collection.videos.filter(caption_count__gt=0).exists():
+        raise UserError(f"No video of {collection} has a caption to mine. Import some first.")
+
+
+def mine_collection(
+    collection: Collection, settings: MiningSettings, progress: Progress = silent
+) -> dict[str, Any]:
+    """The new groups replace those of earlier minings that nobody has worked on.
+
+    Returns `Mining.summary`, with the grouping and notes. A stopped mining is finished by the next.
+    """
+    _need_captions(collection)
+    videos = {video.video_id: video for video in listed_videos(collection)}
+    mining = mine_groups(_records(collection, videos), settings, progress)
+    moving = _with_new_splits(collection, videos, mining.splits)
+    notes = [SHARED_POOL_NOTE] if settings.shared_pool else []
+    if moved := sum(video.split_origin != Video.SplitOrigin.DEFAULT for video in moving):
+        notes.append(
+            f"Moved {counted(moved, 'video')} to the split that mining drew. Groups that were "
+            "already built keep theirs, so build them again."
+        )
+    for some in chunks(moving):
+        for video in some:
+            video.split, video.split_origin = moving[video], Video.SplitOrigin.ASSIGNED
+        with writing():
+            save_fields(some, ("split", "split_origin"))
+
+    replaced = _remove_untouched(collection, progress)
+    with writing():
+        grouping = collection.groupings.create(
+            kind=Grouping.Kind.MINED,
+            name=f"Mined: {counted(settings.targets, 'target')}, "
+            f"{counted(settings.references, 'reference')}",
+            settings=asdict(settings),
+        )
+    if kept := len(mining.groups) - _save(grouping, mining.groups, videos, progress):
+        notes.append(f"Kept {counted(kept, 'group')} of the same clips from before.")
+    return mining.summary() | {"grouping": grouping.pk, "replaced": replaced, "notes": notes}
+
+
+def _records(collection: Collection, videos: dict[str, Video]) -> list[VideoRecord]:
+    """Blank and reported clips are left out, and so are copies, which would cross splits."""
+    unfit = held_video_ids(collection)
+    unfit |= set(collection.videos.filter(clip__blank=True).values_list("pk", flat=True))
+    usable = [video for video in videos.values() if video.pk not in unfit and not video.copy_of_id]
+    captions = captions_of(video.pk for video in usable)
+    return [
+        VideoRecord(
+            video.video_id,
+            captions[video.pk],
+            split=None if video.split_origin == Video.SplitOrigin.DEFAULT else video.split,
+            source_video_id=video.source_video_id or None,
+        )
+        for video in usable
+    ]
+
+
+def _with_new_splits(
+    collection: Collection, videos: dict[str, Video], splits: dict[str, str]
+) -> dict[Video, str]:
+    """The videos whose split is to be saved. A clip that was not mined follows its source."""
+    of_source = {videos[name].source_video_id or name: split for name, split in splits.items()}
+    moving = {
+        video: split
+        for name, video in videos.items()
+        if (split := splits.get(name) or of_source.get(video.source_video_id or name))
+        and (split != video.split or video.split_origin == Video.SplitOrigin.DEFAULT)
+    }
+    staying = collection.groups.filter(frozen=True).exclude(pk__in=_untouched(collection))
+    fixed = Member.objects.filter(group__in=staying).values_list("video__video_id", "group__split")
+    new = {video.video_id: split for video, split in moving.items()}
+    if torn := sorted({name for name, split in fixed if new.get(name, split) != split}):
+        raise UserError(
+            f"These splits would part {counted(len(torn), 'video')} ({some_of(torn)}) from groups "
+            "that have been worked on, so nothing was changed. Keep the videos' own splits "
+            "(--keep-splits), or mine in another collection."
+        )
+    return moving
+
+
+def _untouched(collection: Collection) -> QuerySet[Group]:
+    """Mined groups with only their phrase, to which no decision, report or campaign refers."""
+    groups = collection.groups.filter(grouping__kind=Grouping.Kind.MINED)
+    written = Caption.objects.filter(~Q(source=Source.MINED) | Q(revision__gt=1))
+    groups = groups.exclude(Exists(written.filter(group=OuterRef("pk"))))
+    # Campaigns belong to a higher layer, so their tables are found and not named.
+    for link in Group._meta.get_fields(include_hidden=True):
+        if isinstance(link, ForeignObjectRel) and link.related_model not in (Member, Caption):
+            rows = link.field.model._base_manager.filter(**{link.field.name: OuterRef("pk")})
+            groups = groups.exclude(Exists(rows))
+    return groups
+
+
+def _remove_untouched(collection: Collection, progress: Progress) -> int:
+    group_ids, removed = list(_untouched(collection).values_list("pk", flat=True)), 0
+    for some in chunks(group_ids, _GROUPS_A_WRITE):
+        progress("Removing the groups of earlier minings", removed, len(group_ids))
+        with writing():
+            lock_collection(collection)
+            lock_groups(some)
+            _, counts = _untouched(collection).filter(pk__in=some).delete()
+        removed += counts.get(Group._meta.label, 0)
+    with writing():
+        collection.groupings.filter(kind=Grouping.Kind.MINED, groups=None).delete()
+    return removed
+
+
+def _save(
+    grouping: Grouping, mined: list[MinedGroup], videos: dict[str, Video], progress: Progress
+) -> int:
+    """Returns how many were new."""
+    collection = grouping.collection
+    earlier = Caption.objects.filter(group__collection=collection, source=Source.MINED)
+    present = set(earlier.values_list("group__set_key", "revisions__text"))
+    plans = [(_planned(group, videos), group.caption) for group in mined]
+    plans = [(plan, phrase) for plan, phrase in plans if (plan.set_key, phrase) not in present]
+    for number, some in enumerate(chunks(plans, _GROUPS_A_WRITE)):
+        progress("Saving groups", number * _GROUPS_A_WRITE, len(plans))
+        with writing():
+            groups = write_groups(grouping, [plan for plan, _ in some], frozen=True)
+            save_new_captions(
+                [
+                    Caption(group=group, text=phrase, source=Source.MINED)
+                    for group, (_, phrase) in zip(groups, some, strict=True)
+                ]
+            )
+    refresh_availability(collection, grouping.groups.values_list("pk", flat=True))
+    return len(plans)
+
+
+def _planned(group: MinedGroup, videos: dict[str, Video]) -> PlannedGroup:
+    roles = {Member.Role.TARGET: group.targets, Member.Role.REFERENCE: group.references}
+    members = [
+        PlannedMember(videos[name].pk, name, role=role.value)
+        for role, names in roles.items()
+        for name in names
+    ]
+    return PlannedGroup(group.split, members)

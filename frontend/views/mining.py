@@ -1,0 +1,70 @@
+"""The form that mines contrastive groups."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods
+
+from accounts.models import Role
+from curation.core.mining import MiningSettings
+from curation.services.mining import queue_mining
+from frontend.access import CollectionRequest, collection_page
+from jobs.errors import UserError
+from jobs.models import Job
+
+__all__ = ["mine"]
+
+_SHARES = ("train", "val", "test")
+_PLAIN = ("targets", "references", "min_word_count", "max_share", "seed")
+_SPLITS = {
+    "draw": "Draw new ones",
+    "keep_splits": "Keep the videos' own",
+    "shared_pool": "One shared pool",
+}
+
+
+class _MiningForm(forms.Form):
+    targets = forms.IntegerField(min_value=1, max_value=100, help_text="They share the phrase.")
+    references = forms.IntegerField(min_value=0, max_value=100, help_text="Its verb or its noun.")
+    min_word_count = forms.IntegerField(label="Least clips with a word", min_value=1)
+    max_share = forms.FloatField(label="Most share of a phrase", min_value=0, max_value=1)
+    seed = forms.IntegerField(min_value=0)
+    splits = forms.ChoiceField(
+        choices=list(_SPLITS.items()), help_text="New ones move the videos. A shared pool leaks."
+    )
+    train = forms.FloatField(min_value=0)
+    val = forms.FloatField(min_value=0)
+    test = forms.FloatField(min_value=0)
+
+    def settings(self) -> MiningSettings:
+        given = self.cleaned_data
+        return MiningSettings(
+            **{name: given[name] for name in _PLAIN},
+            shares=(given["train"], given["val"], given["test"]),
+            keep_splits=given["splits"] == "keep_splits",
+            shared_pool=given["splits"] == "shared_pool",
+        )
+
+
+def _initial(job: Job | None) -> dict[str, Any]:
+    values = vars(MiningSettings(**job.arguments.get("settings", {}) if job else {}))
+    splits = next((name for name in _SPLITS if values.get(name)), "draw")
+    return values | dict(zip(_SHARES, values["shares"], strict=True)) | {"splits": splits}
+
+
+@collection_page(read=Role.OWNER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def mine(request: CollectionRequest) -> HttpResponse:
+    job = Job.objects.filter(scope=request.collection.scope, kind="mine").order_by("pk").last()
+    form = _MiningForm(request.POST if request.method == "POST" else None, initial=_initial(job))
+    if form.is_valid():
+        try:
+            queue_mining(request.collection, request.user, form.settings())
+            return redirect("group-mine", request.collection.pk)
+        except UserError as error:
+            form.add_error(None, str(error))
+    result = job.result if job and job.state == Job.State.SUCCEEDED else None
+    context = {"form": form, "job": job, "result": result}
+    return render(request, "frontend/groups/mine.html", context, status=400 if form.errors else 200)
