@@ -55,6 +55,8 @@ class Result(models.Model):
     predictions_file = models.CharField(max_length=200)
     # The references and the per-group values, which would give withheld references away.
     evaluation_file = models.CharField(max_length=200)
+    # How a contrastive run weighs the frames of the first groups. Blank for other runs.
+    weights_file = models.CharField(max_length=200, blank=True)
 
     class Meta:
         ordering = ["id"]

@@ -18,6 +18,7 @@ from modeling.api._comparing import ORDER, SPLIT, RunsView
 from modeling.core.config import PRESETS
 from modeling.models import Run
 from modeling.services import catalog, files, results, runs
+from modeling.services.frame_weights import frame_weights_of
 
 __all__ = ["urlpatterns"]
 
@@ -137,6 +138,16 @@ class _Predictions(RunsView):
         return self.paged(results.GroupRows([result], self.role, self.asked("order")))
 
 
+class _FrameWeights(RunsView):
+    pagination_class = None
+
+    @extend_schema(parameters=[SPLIT], responses=dict)
+    def get(self, request: Request, **route: int) -> Response:
+        """How a contrastive run weighs the frames of a split's first groups."""
+        result = results.find_result(self.run(), self.asked("split"))
+        return Response({"split": result.split, "groups": frame_weights_of(result)})
+
+
 class _Coco(RunsView):
     @extend_schema(parameters=[SPLIT], responses={(200, "application/json"): bytes})
     def get(self, request: Request, **route: int) -> Response:
@@ -158,6 +169,7 @@ urlpatterns = [
         ("runs/<int:pk>/entailment/", _Entailment, "run-entailment"),
         ("runs/<int:pk>/download/", _Download, "run-download"),
         ("runs/<int:pk>/predictions/", _Predictions, "run-predictions"),
+        ("runs/<int:pk>/frame-weights/", _FrameWeights, "run-frame-weights"),
         ("runs/<int:pk>/coco/", _Coco, "run-coco"),
         ("leaderboard/", _comparing.Leaderboard, "leaderboard"),
         ("leaderboard/csv/", _comparing.LeaderboardCsv, "leaderboard-csv"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from django.conf import settings as django_settings
 
+from curation.core.mining import ANSWER_NOTE
 from curation.core.release import ReleaseFolder
 from curation.core.release.manifest import FEATURES
 from curation.core.wording import counted
@@ -18,6 +19,7 @@ from jobs.errors import UserError
 from modeling.core.config import MODELS, TrainingConfig, make_config
 from modeling.core.consensus import VARIANTS, ConsensusSettings, copy_baseline
 from modeling.core.inputs import describe_inputs, missing_inputs
+from modeling.core.leaks import are_mined, leak_if_mined
 
 __all__ = [
     "COPY",
@@ -30,6 +32,7 @@ __all__ = [
     "configure",
     "default_settings",
     "inputs_of",
+    "is_mined",
     "scored_splits",
 ]
 
@@ -157,12 +160,18 @@ def inputs_of(system: System, config: Mapping[str, Any], release: Release) -> st
     return f"up to {captions} a video; first {counted(config['max_videos'], 'video')}"
 
 
+def is_mined(release: Release) -> bool:
+    return ANSWER_NOTE in release.manifest["facts"]["notes"]
+
+
 def scored_splits(release: Release) -> list[str]:
     return [split for split in SCORED_SPLITS if release.manifest["sizes"][split]["groups"]]
 
 
 def check_early(system: System, config: Mapping[str, Any], release: Release) -> None:
     """Refuse a model that lacks its inputs, as far as that can be told within a request."""
+    if is_mined(release):
+        _refuse_leak(system, (release.manifest["facts"].get("features") or {}).get("kind"))
     sizes = {name: entry["bytes"] for name, entry in release.manifest["files"].items()}
     if "features" in system.needs and FEATURES not in sizes:
         raise UserError(
@@ -172,6 +181,12 @@ def check_early(system: System, config: Mapping[str, Any], release: Release) -> 
     if sizes.pop(FEATURES, 0) <= _MOST_FEATURE_BYTES and sum(sizes.values()) <= _MOST_TEXT_BYTES:
         with opened_release(release) as folder:
             check_inputs(system, config, folder)
+
+
+def _refuse_leak(system: System, features_kind: str | None) -> None:
+    reads = MODELS[system.name].reads if system.trains else "captions"
+    if leak := leak_if_mined(system.name, reads, features_kind):
+        raise UserError(leak)
 
 
 def check_inputs(system: System, config: Mapping[str, Any], folder: ReleaseFolder) -> None:
@@ -184,6 +199,8 @@ def check_inputs(system: System, config: Mapping[str, Any], folder: ReleaseFolde
         raise UserError(
             "This release has no val or test groups to caption. Assign splits, and release again."
         )
+    if are_mined(group for split in folder.splits for group in folder.groups(split)):
+        _refuse_leak(system, None)
     if not any(copy_baseline(groups, folder.video_captions())):
         raise UserError(
             f"{system.name} needs videos with captions of their own, and none in val or test has "

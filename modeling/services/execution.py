@@ -23,11 +23,12 @@ from modeling.core.corpus import Corpus, candidates, choose_videos
 from modeling.core.inputs import missing_from_groups
 from modeling.core.metrics import evaluate, image_ids
 from modeling.core.run_folder import LAST
-from modeling.core.runs import load_run
+from modeling.core.runs import TrainedRun, load_run
 from modeling.core.training import train
 from modeling.models import UPLOADED, Result, Run
 from modeling.services.catalog import SCORED_SPLITS, SYSTEMS, check_inputs
 from modeling.services.files import Checkpoints, load_json, new_files, store_json
+from modeling.services.frame_weights import add_frame_weights
 from modeling.services.runs import UPLOAD
 
 __all__ = ["add_entailment", "carry_out"]
@@ -74,7 +75,10 @@ def _captioner(
             _train(run, folder, local, progress)
             source = folder.features()
             features = {} if source is None else stack.enter_context(source)
-            yield _trained(local, Corpus(video_captions=own, features=features), progress)
+            trained = load_run(local)
+            yield _trained(trained, Corpus(video_captions=own, features=features), progress)
+            if run.model == "contrastive":
+                add_frame_weights(run, trained, folder, features, progress)
 
 
 def _plain(captions: Sequence[str]) -> _Written:
@@ -105,8 +109,7 @@ def _train(run: Run, folder: ReleaseFolder, local: Path, progress: Progress) -> 
     checkpoints.save(summary=summary, notes=summary["notes"], inputs=summary["inputs"])
 
 
-def _trained(local: Path, corpus: Corpus, progress: Progress) -> _Captioner:
-    trained = load_run(local)
+def _trained(trained: TrainedRun, corpus: Corpus, progress: Progress) -> _Captioner:
     config = trained.config
     reads = MODELS[config.model].reads
 

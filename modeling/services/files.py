@@ -20,7 +20,15 @@ from jobs.fence import writing
 from modeling.core.run_folder import BEST, read_curves
 from modeling.models import Run
 
-__all__ = ["Checkpoints", "has_weights", "load_json", "new_files", "store_json", "zipped"]
+__all__ = [
+    "Checkpoints",
+    "has_weights",
+    "load_json",
+    "new_files",
+    "store_bytes",
+    "store_json",
+    "zipped",
+]
 
 _CHUNK = 2**20
 
@@ -29,8 +37,12 @@ def _fresh_name(run: Run, name: str) -> str:
     return f"runs/{run.key}/{uuid.uuid4().hex[:12]}-{name.replace('/', '-')}"
 
 
+def store_bytes(run: Run, name: str, content: bytes) -> str:
+    return default_storage.save(_fresh_name(run, name), ContentFile(content))
+
+
 def store_json(run: Run, name: str, value: Any) -> str:
-    return default_storage.save(_fresh_name(run, name), ContentFile(json.dumps(value).encode()))
+    return store_bytes(run, name, json.dumps(value).encode())
 
 
 @lru_cache(maxsize=8)

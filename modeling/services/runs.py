@@ -22,6 +22,7 @@ from modeling.core.metrics import read_predictions
 from modeling.models import UPLOADED, Run
 from modeling.services import catalog
 from modeling.services.files import new_files, store_json
+from modeling.services.frame_weights import weight_files
 
 __all__ = [
     "MAX_UPLOAD_BYTES",
@@ -168,7 +169,7 @@ def delete_run(run: Run) -> None:
         row = Run.objects.filter(pk=run.pk)
         names = [name for files in row.values_list("files", flat=True) for name in files.values()]
         for result in run.results.all():
-            names += [result.predictions_file, result.evaluation_file]
+            names += [result.predictions_file, result.evaluation_file, *weight_files(result)]
         row.delete()
     for name in names:
         default_storage.delete(name)

@@ -12,8 +12,9 @@ from frontend.access import CollectionRequest, collection_page
 from frontend.charts import line_chart
 from frontend.views.training._shared import cell, find_run, group_page, metrics_of, reasons
 from modeling.core.metrics import METRIC_TITLES
-from modeling.models import Run
+from modeling.models import Result, Run
 from modeling.services import catalog, files, results, runs
+from modeling.services.frame_weights import FRAME_SIZE, frame_weights_of
 
 _CHARTS = {
     "Loss": {"train_loss": "Train", "val_loss": "Val"},
@@ -39,6 +40,28 @@ def _charts(run: Run) -> list[dict[str, Any]]:
     return charts
 
 
+def _weighed(result: Result) -> list[dict[str, Any]]:
+    """For training/weights.html: where each frame's bar lies, and how far the frame is dimmed."""
+    groups = frame_weights_of(result)
+    width, height = FRAME_SIZE
+    for group in groups:
+        heaviest = max(max(video["weights"]) for video in group["videos"])
+        for video in group["videos"]:
+            most = max(video["weights"])
+            video["width"], video["height"] = width * len(video["weights"]), height
+            video["frames"] = [
+                {
+                    "x": place * width,
+                    "percent": f"{weight:.0%}",
+                    "dim": f"{0.75 * (1 - weight / most):.2f}",
+                    "bar": (bar := max(1, round(height * weight / heaviest))),
+                    "top": height - bar,
+                }
+                for place, weight in enumerate(video["weights"])
+            ]
+    return groups
+
+
 @collection_page()
 @require_safe
 def run_page(request: CollectionRequest, pk: int) -> HttpResponse:
@@ -60,7 +83,12 @@ def run_page(request: CollectionRequest, pk: int) -> HttpResponse:
     }
     if scored and not run.job.is_active:
         shown = results.find_result(run, request.GET.get("split", ""))
-        context |= {"shown": shown, **group_page(request, [shown])}
+        context |= {
+            "shown": shown,
+            "weighed": _weighed(shown),
+            "frame_width": FRAME_SIZE[0],
+            **group_page(request, [shown]),
+        }
     return render(request, "frontend/training/run.html", context)
 
 

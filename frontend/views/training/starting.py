@@ -67,7 +67,8 @@ class _RunForm(_ReleaseForm):
         super().__init__(request)
         self.fields |= {name: _setting_field(setting) for name, setting in _SETTINGS.items()}
         has_features = self.latest.manifest["facts"].get("features")
-        self.initial.setdefault("model", "set" if has_features else "consensus")
+        usual = "set" if has_features else "consensus"
+        self.initial.setdefault("model", "contrastive" if catalog.is_mined(self.latest) else usual)
 
     def further(self) -> list[forms.BoundField]:
         return [self[name] for name in _SETTINGS if name not in _ALWAYS_SHOWN]

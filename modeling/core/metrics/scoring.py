@@ -16,6 +16,7 @@ from curation.core.scoring.ter import ter_signature
 from curation.core.wording import counted
 from jobs.progress import Progress, silent
 from modeling.core.folds import connected_sets
+from modeling.core.leaks import are_mined
 from modeling.core.metrics.columns import METRIC_TITLES, metric_columns
 from modeling.core.metrics.evaluation import Evaluation
 from modeling.core.metrics.grounded import abstractness_values, entailment_values, video_coverage
@@ -89,16 +90,20 @@ def evaluate(
         "bootstrap": f"{samples},seed:{seed}",
     }
     asked = set()
+    # Copying a clip's caption would copy the answer.
+    copies_answer = are_mined(groups)
 
     if referenced:
         _score_words(predictions, references, per_group, counts, meteor15, progress)
-        asked |= {"cocoa", "cocoa_copy_baseline"}
+        asked |= {"cocoa"} if copies_answer else {"cocoa", "cocoa_copy_baseline"}
     if video_captions is not None:
         coverage |= video_coverage(groups, video_captions)
         read = _digest([[video_captions.get(v, []) for v in group.video_ids] for group in groups])
         if referenced:
             scorer = AbstractnessScorer(convention)
             per_group |= abstractness_values(scorer, predictions, groups, video_captions, progress)
+            if copies_answer:
+                del per_group["copy_abstractness"]
             signature["abstractness"] = f"{_nested(scorer.signature)},captions:{read}"
         if nli is not None:
             background = Background(video_captions)
