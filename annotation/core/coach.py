@@ -4,10 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from string import ascii_uppercase
 
 from curation.core.caption_text import MAX_TYPED_CHARACTERS
 
-__all__ = ["HINT_CODES", "Hint", "hints", "misfit_message"]
+__all__ = ["HINT_CODES", "Hint", "hints", "misfit_message", "reference_message"]
 
 _MESSAGES = {
     "listing": "This seems to go through the videos one by one. "
@@ -18,6 +19,15 @@ _MESSAGES = {
     "vague": "This would fit almost any video. What exactly do these have in common?",
 }
 _FOR_ONE_VIDEO = {"vague": "This would fit almost any video. What exactly happens in this one?"}
+_FOR_TARGETS = {
+    "compares": "Say only what the targets show. Your sentence should make sense to someone who "
+    "has not seen the references.",
+    "listing": "This seems to go through the targets one by one. "
+    "Can you say, once, what is true of them all?",
+    "sum": "Does each target show this many? If you added them up, say what one target shows.",
+    "short": "Can you say both what is done and to what, or by whom?",
+    "vague": "This would fit the references too. What exactly sets the targets apart?",
+}
 HINT_CODES = tuple(_MESSAGES)
 
 _Span = tuple[int, int]
@@ -63,6 +73,10 @@ _POINTS_AT_A_VIDEO = _pattern(
     rf"(?:one|some) {_BE})\b",
     r"\b(?:respectively|whereas)\b|\beither\b.+\bor\b",
 )
+_COMPARES = _pattern(
+    rf"\b(?:unlike|instead of|rather than|as opposed to|compared (?:to|with)|references|"
+    rf"the reference|reference (?:[a-f]|{_CLIP}s?)|the targets|target {_CLIP}s?)\b"
+)
 _BREAK = _pattern(r"[,;/|\n]|\.(?!\d)| - |\b(?:and|or|but|then)\b")
 _HAS_A_SUBJECT = _pattern(
     rf"\s*(?:there {_BE} )?(?:(?:an?|one|some|another) )?(?:\w+ )?{_PERSON} \w+ \w+",
@@ -101,32 +115,46 @@ _SAYS_LITTLE = _pattern(
 )
 
 
-def hints(text: str, *, single_video: bool = False) -> list[Hint]:
-    """At most one hint of each code, for English. A single video has nothing to list or add up."""
+def hints(text: str, *, single_video: bool = False, contrastive: bool = False) -> list[Hint]:
+    """At most one hint of each code, for English. A single video has nothing to list or add up.
+
+    Against references, a bare phrase such as "chopping onions" is long enough.
+    """
     text = text[:MAX_TYPED_CHARACTERS]
     words = list(_WORD.finditer(text))
     if not words:
         return []
     whole = words[0].start(), words[-1].end()
     spans: dict[str, _Span | None] = {}
+    if contrastive:
+        spans["compares"] = _found(_COMPARES, text)
     if not single_video:
         spans["listing"] = _found(_POINTS_AT_A_VIDEO, text) or _parallel_clauses(text)
         spans["sum"] = None if spans["listing"] else _found(_A_COUNT, text)
-    if len(words) < _LEAST_WORDS:
+    if len(words) < _LEAST_WORDS - contrastive:
         spans["short"] = whole
     elif all(_SAYS_LITTLE.fullmatch(word[0]) for word in words):
         spans["vague"] = whole
-    messages = _MESSAGES | (_FOR_ONE_VIDEO if single_video else {})
+    messages = _MESSAGES | (_FOR_ONE_VIDEO if single_video else _FOR_TARGETS if contrastive else {})
     return [Hint(code, *span, messages[code]) for code, span in spans.items() if span]
 
 
-def misfit_message(numbers: Sequence[int], videos: int) -> str:
+def misfit_message(numbers: Sequence[int], videos: int, noun: str = "video") -> str:
     """For the videos, of so many, that a scorer doubts. It is often wrong, so this only asks."""
     if len(numbers) == videos:
-        return "Is this true of each video? Have another look, and keep it if it is."
-    *others, last = numbers
-    which = f"videos {', '.join(map(str, others))} and {last}" if others else f"video {last}"
-    return f"Is this true of {which} too? Have another look, and keep it if it is."
+        return f"Is this true of each {noun}? Have another look, and keep it if it is."
+    return f"Is this true of {_named(noun, numbers)} too? Have another look, and keep it if it is."
+
+
+def reference_message(numbers: Sequence[int]) -> str:
+    """For the references, counted from 1, that a scorer thinks the draft is true of."""
+    which = _named("reference", [ascii_uppercase[number - 1] for number in numbers])
+    return f"Could this describe {which} too? If so, add what sets the targets apart."
+
+
+def _named(noun: str, labels: Sequence[object]) -> str:
+    *others, last = labels
+    return f"{noun}s {', '.join(map(str, others))} and {last}" if others else f"{noun} {last}"
 
 
 def _found(pattern: re.Pattern[str], text: str) -> _Span | None:

@@ -44,22 +44,31 @@ class Grade:
     feedback: str
 
 
-def grade(answer: str | None, known: KnownAnswer, *, single_video: bool = False) -> Grade:
+def grade(
+    answer: str | None, known: KnownAnswer, *, single_video: bool = False, contrastive: bool = False
+) -> Grade:
     """None is "nothing in common". It catches inattention, and is blind to a subtle error."""
+    if not known.captions and contrastive:
+        return Grade(answer is None, "Nothing sets these targets apart, and it is fine to say so.")
     if not known.captions:
         if answer is None:
             return Grade(True, "Right: these videos have nothing in common.")
         return Grade(False, "These videos have nothing in common, and it is fine to say so.")
     example = f"One good answer is: {known.captions[0]}"
+    if answer is None and contrastive:
+        return Grade(False, f"Something does set these targets apart. {example}")
     if answer is None:
         return Grade(False, f"These videos do have something in common. {example}")
     # A hint that a known answer also gets is no fault here.
-    allowed = {hint.code for caption in known.captions for hint in hints(caption)}
-    found = hints(answer, single_video=single_video)
+    allowed = {
+        hint.code for caption in known.captions for hint in hints(caption, contrastive=contrastive)
+    }
+    found = hints(answer, single_video=single_video, contrastive=contrastive)
     if broken := [hint for hint in found if hint.code not in allowed]:
         return Grade(False, f"{broken[0].message} {example}")
     if max(overlap(answer, caption) for caption in known.captions) < _LEAST_OVERLAP:
         missed = "what the video shows" if single_video else "what the videos share"
+        missed = "what sets the targets apart" if contrastive else missed
         return Grade(False, f"That seems to miss {missed}. {example}")
     return Grade(True, f"Well done. {example}")
 

@@ -9,7 +9,12 @@ from django.db.models import Aggregate, Count, F, OuterRef, Q, QuerySet, Subquer
 from django.db.models.functions import Coalesce
 
 from accounts.models import User
-from annotation.core.instructions import DEFAULT_INSTRUCTIONS, VIDEO_INSTRUCTIONS, InstructionText
+from annotation.core.instructions import (
+    CONTRASTIVE_INSTRUCTIONS,
+    DEFAULT_INSTRUCTIONS,
+    VIDEO_INSTRUCTIONS,
+    InstructionText,
+)
 from annotation.models import Assignment, Campaign, Instructions, Task
 from annotation.services.selection import Selection, select_groups, select_videos
 from curation.core.wording import counted, some_of
@@ -46,7 +51,7 @@ RAREST_CHECK = 1000
 SETTINGS = (
     *("subject", "answers_per_group", "test_answers_per_group", "sound", "reservation_minutes"),
     *("coach", "practice", "check_every", "splits", "include_captioned", "only_failed"),
-    *("alike_first", "min_likeness"),
+    *("alike_first", "min_likeness", "contrastive"),
 )
 _DEFAULTS = {"group": DEFAULT_INSTRUCTIONS, "video": VIDEO_INSTRUCTIONS}
 _NONE_BECAUSE = {
@@ -62,6 +67,7 @@ def create_campaign(
     *,
     name: str = "",
     subject: str = Campaign.Subject.GROUP,
+    contrastive: bool | None = None,
     answers_per_group: int = 1,
     test_answers_per_group: int | None = None,
     sound: bool = False,
@@ -105,7 +111,8 @@ def create_campaign(
         previous=previous,
     )
     with locked(collection):
-        selection, quotas = _plan(campaign, limit, same_groups)
+        selection, quotas = _plan(campaign, limit, same_groups, contrastive)
+        campaign.contrastive = selection.contrastive
         if not quotas:
             none = "group" if subject == Campaign.Subject.GROUP else "video"
             why = selection.explain() or _NONE_BECAUSE["failed" if only_failed else none]
@@ -118,9 +125,10 @@ def create_campaign(
                 raise Conflict(f"{later} has already followed {previous}. Carry on from there.")
             set_campaign_state(previous, Campaign.State.CLOSED)
         campaign.save()
+        default = CONTRASTIVE_INSTRUCTIONS if campaign.contrastive else _DEFAULTS[subject]
         campaign.instructions.create(
             version=1,
-            content=asdict(current_instructions(previous) if previous else _DEFAULTS[subject]),
+            content=asdict(current_instructions(previous) if previous else default),
             author=user,
             note=f"From {previous}" if previous else "The default",
         )
@@ -132,16 +140,29 @@ def create_campaign(
 
 
 def preview_campaign(
-    collection: Collection, *, limit: int | None = None, same_groups: bool = False, **settings: Any
+    collection: Collection,
+    *,
+    limit: int | None = None,
+    same_groups: bool = False,
+    contrastive: bool | None = None,
+    **settings: Any,
 ) -> tuple[Selection, dict[int, int]]:
     """What `create_campaign` would offer, and how many answers it would ask for each."""
-    return _plan(Campaign(collection=collection, **settings), limit, same_groups)
+    return _plan(Campaign(collection=collection, **settings), limit, same_groups, contrastive)
 
 
 def _plan(
-    draft: Campaign, limit: int | None, same_groups: bool
+    draft: Campaign, limit: int | None, same_groups: bool, contrastive: bool | None
 ) -> tuple[Selection, dict[int, int]]:
     _check(draft)
+    if contrastive and draft.subject == Campaign.Subject.VIDEO:
+        raise UserError(
+            "References are for groups. Leave them out when workers describe one video."
+        )
+    if draft.previous:
+        if contrastive not in (None, draft.previous.contrastive):
+            raise UserError(f"A round that follows {draft.previous} keeps its task.")
+        contrastive = draft.previous.contrastive
     collection = draft.collection
     shared: dict[str, Any] = {
         **{"splits": draft.splits, "include_captioned": draft.include_captioned, "limit": limit},
@@ -156,6 +177,7 @@ def _plan(
     selection = select_groups(
         collection,
         only_failed=draft.only_failed,
+        contrastive=contrastive,
         alike_first=draft.alike_first,
         min_likeness=draft.min_likeness,
         **shared,

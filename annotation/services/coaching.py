@@ -6,13 +6,13 @@ from typing import Any
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from annotation.core.coach import hints, misfit_message
+from annotation.core.coach import hints, misfit_message, reference_message
 from annotation.models import Assignment, Campaign
 from curation.core.caption_text import MAX_TYPED_CHARACTERS, tidy
 from curation.core.scoring.ter import ter_scores
 from curation.core.wording import counted
 from curation.models import Collection, Member
-from curation.services.derived import targets_of
+from curation.services.derived import members_of
 from curation.services.scoring import load_nli
 from curation.services.videos import captions_of
 from jobs.fence import writing
@@ -33,7 +33,11 @@ _ONLY_WHEN_SETTLED = ("short", "vague")
 
 def _wording_hint(campaign: Campaign, text: str, settled: bool) -> dict[str, str] | None:
     """The first hint that the words alone call for. `settled` means that the typing has stopped."""
-    found = hints(text, single_video=campaign.subject == Campaign.Subject.VIDEO)
+    found = hints(
+        text,
+        single_video=campaign.subject == Campaign.Subject.VIDEO,
+        contrastive=campaign.contrastive,
+    )
     for hint in found:
         if settled or hint.code not in _ONLY_WHEN_SETTLED:
             return {"code": hint.code, "message": hint.message}
@@ -79,7 +83,10 @@ def _fit_hint(assignment: Assignment, draft: str) -> tuple[dict[str, str] | None
     job = Job.objects.filter(kind=_KIND, scope=scope).order_by("pk").last()
     if job is None or not job.result:
         return None, bool(job and job.is_active and timezone.now() - job.created_at < _PATIENCE)
-    return {"code": "misfit", "message": misfit_message(**job.result)}, False
+    if "references" in job.result:
+        return {"code": "misfit", "message": reference_message(job.result["references"])}, False
+    noun = "target" if assignment.campaign.contrastive else "video"
+    return {"code": "misfit", "message": misfit_message(**job.result, noun=noun)}, False
 
 
 def _ask_the_scorer(assignment: Assignment, draft: str, scope: str) -> bool:
@@ -97,25 +104,30 @@ def _ask_the_scorer(assignment: Assignment, draft: str, scope: str) -> bool:
 
 def _members(assignment: Assignment) -> list[Member]:
     assert assignment.shown_group_id is not None
-    return targets_of([assignment.shown_group_id])[assignment.shown_group_id]
+    return members_of([assignment.shown_group_id])[assignment.shown_group_id]
 
 
 def find_misfits(
     assignment_pk: int, draft: int, asked_at: datetime, progress: Progress = silent
 ) -> dict[str, Any] | None:
-    """The videos, numbered as on the page, that the filter would drop. None if none, or stale."""
+    """The videos, numbered as on the page, that the filter would drop. None if none, or stale.
+
+    Failing those, the references for which it would drop the caption.
+    """
     assignment = _unanswered(assignment_pk).filter(drafts_scored=draft).first()
     if assignment is None or timezone.now() - asked_at > _PATIENCE:
         return None
     collection, members = assignment.campaign.collection, _members(assignment)
     premises = captions_of(member.video_id for member in members)
     items = [(assignment.scored_draft, premises[member.video_id]) for member in members]
-    numbers = [
-        number
-        for number, ter in enumerate(ter_scores(load_nli(collection, progress), items), 1)
-        if ter.count is not None and ter.count < collection.filter_settings.min_ter
-    ]
-    return {"numbers": numbers, "videos": len(members)} if numbers else None
+    counts = [ter.count for ter in ter_scores(load_nli(collection, progress), items)]
+    size = sum(member.role == Member.Role.TARGET for member in members)
+    settings = collection.filter_settings
+    targets, references = enumerate(counts[:size], 1), enumerate(counts[size:], 1)
+    if numbers := [n for n, count in targets if count is not None and count < settings.min_ter]:
+        return {"numbers": numbers, "videos": size}
+    fitting = [n for n, count in references if (count or 0) >= settings.fitting_ter]
+    return {"references": fitting} if len(fitting) > settings.max_fitting_references else None
 
 
 def forget_old_fits() -> None:

@@ -13,7 +13,8 @@ __all__ = ["CampaignForm"]
 _SECTIONS = {
     "": ("name", "answers_per_group", "limit", "is_pilot", "same_groups"),
     "What is offered": (
-        *("subject", "min_likeness", "splits", "alike_first", "only_failed", "include_captioned"),
+        *("subject", "contrastive", "min_likeness", "splits"),
+        *("alike_first", "only_failed", "include_captioned"),
     ),
     "Quality": ("check_every", "test_answers_per_group", "coach", "practice"),
     "The worker's page": ("reservation_minutes", "sound"),
@@ -54,6 +55,17 @@ class CampaignForm(forms.Form):
         label="The same groups again", required=False, help_text="They go to other workers."
     )
     subject = forms.ChoiceField(label="Task", choices=Campaign.Subject.choices, required=False)
+    contrastive = forms.NullBooleanField(
+        label="Kind of group",
+        widget=forms.Select(
+            choices=[
+                ("", "Whichever there is"),
+                (False, "No references"),
+                (True, "With references"),
+            ]
+        ),
+        help_text="A campaign holds one kind.",
+    )
     min_likeness = forms.FloatField(
         label="Skip below a likeness of",
         required=False,

@@ -86,6 +86,7 @@ def render_work(
     context = {
         "first_step": "consent",
         "single": campaign.subject == Campaign.Subject.VIDEO,
+        "contrastive": campaign.contrastive,
         "sound": campaign.sound,
         "instructions": InstructionText.from_json(shown.content),
         "version": shown.version,

@@ -7,7 +7,6 @@ from groupcap import __version__
 from groupcap.cli._workspace import open_collection, run_job
 from groupcap.cli.terminal import note, print_json, print_table, terminal_progress
 
-
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 

@@ -11,22 +11,23 @@ export async function showInstructions(buttonText) {
   await closing(dialog);
 }
 
+const nothingButton = document.querySelector('[data-ask="nothing_in_common"]');
 const VERDICTS = { true: "That is a good answer", false: "Not quite", null: "Thank you" };
 
 export async function showFeedback({ passed, answer, text }) {
   const dialog = document.getElementById("feedback");
   dialog.dataset.passed = passed;
   document.getElementById("feedback-title").textContent = VERDICTS[passed];
-  document.getElementById("feedback-answer").textContent = answer || "Nothing in common";
+  document.getElementById("feedback-answer").textContent = answer || nothingButton.textContent;
   document.getElementById("feedback-text").textContent = text;
   dialog.showModal();
   await closing(dialog);
 }
 
-function choice({ number, position, broken }) {
+function choice({ name, position, broken }) {
   const label = document.createElement("label");
   const box = Object.assign(document.createElement("input"), { type: "checkbox", name: "position" });
-  label.append(Object.assign(box, { value: position, checked: broken }), `Video ${number}`);
+  label.append(Object.assign(box, { value: position, checked: broken }), name);
   return label;
 }
 
