@@ -27,6 +27,11 @@ class CampaignSelectionSerializer(serializers.Serializer):
     include_captioned = serializers.BooleanField(required=False)
     limit = serializers.IntegerField(min_value=1, required=False, allow_null=True)
     subject = serializers.CharField(required=False, help_text="`group` (the default) or `video`.")
+    contrastive = serializers.BooleanField(
+        required=False,
+        allow_null=True,
+        help_text="Offer the groups with references. By default, only if there are no others.",
+    )
     answers_per_group = serializers.IntegerField(required=False)
     only_failed = serializers.BooleanField(required=False)
     is_pilot = serializers.BooleanField(required=False)
@@ -64,6 +69,7 @@ class CampaignChangeSerializer(serializers.Serializer):
 class CampaignSerializer(serializers.ModelSerializer):
     state = serializers.CharField(help_text="`open`, `paused` or `closed`.")
     subject = serializers.CharField()
+    contrastive = serializers.BooleanField()
     groups = serializers.IntegerField(help_text="Or videos, where those are the subject.")
     answers_wanted = serializers.IntegerField()
     answers = serializers.IntegerField()

@@ -29,6 +29,7 @@ class InstructionTextSerializer(serializers.Serializer):
     rules = serializers.ListField(child=serializers.CharField())
     advice = serializers.CharField(allow_blank=True)
     example_videos = serializers.ListField(child=serializers.CharField())
+    example_references = serializers.ListField(child=serializers.CharField(), required=False)
     example_captions = ExampleCaptionSerializer(many=True)
     terms = serializers.CharField(help_text="The consent text. What the page records is added.")
 

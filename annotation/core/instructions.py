@@ -8,6 +8,7 @@ from curation.core.caption_text import tidy
 from curation.core.errors import InputError
 
 __all__ = [
+    "CONTRASTIVE_INSTRUCTIONS",
     "DEFAULT_CONSENT",
     "DEFAULT_INSTRUCTIONS",
     "MOST_ITEMS",
@@ -37,6 +38,10 @@ def checked_line(text: str, title: str, longest: int = _LONGEST_LINE) -> str:
     return tidy(text)
 
 
+def _checked_videos(lines: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(filter(None, (checked_line(line, "An example video") for line in lines)))
+
+
 @dataclass(frozen=True)
 class ExampleCaption:
     text: str
@@ -54,6 +59,8 @@ class InstructionText:
     example_captions: tuple[ExampleCaption, ...]
     # The researcher's own terms. Workers are shown `consent`, which adds what the page records.
     terms: str = DEFAULT_CONSENT
+    # What the example's references show, in the contrastive task.
+    example_references: tuple[str, ...] = ()
 
     @property
     def consent(self) -> str:
@@ -69,11 +76,13 @@ class InstructionText:
             example_videos=tuple(content["example_videos"]),
             example_captions=tuple(ExampleCaption(**one) for one in content["example_captions"]),
             terms=content.get("terms", DEFAULT_CONSENT),
+            example_references=tuple(content.get("example_references", ())),
         )
 
     def checked(self) -> "InstructionText":
         """Tidied, without blank items. What a worker could not work from is refused."""
-        if max(map(len, (self.rules, self.example_videos, self.example_captions))) > MOST_ITEMS:
+        lists = (self.rules, self.example_videos, self.example_references, self.example_captions)
+        if max(map(len, lists)) > MOST_ITEMS:
             raise InputError(
                 f"Give at most {MOST_ITEMS} rules, example videos or example captions."
             )
@@ -84,9 +93,8 @@ class InstructionText:
             aim=checked_line(self.aim, "The aim"),
             rules=tuple(filter(None, (checked_line(rule, "A rule") for rule in self.rules))),
             advice=checked_line(self.advice, "The advice"),
-            example_videos=tuple(
-                filter(None, (checked_line(one, "An example video") for one in self.example_videos))
-            ),
+            example_videos=_checked_videos(self.example_videos),
+            example_references=_checked_videos(self.example_references),
             example_captions=tuple(
                 ExampleCaption(caption, one.good, checked_line(one.why, "An example's reason"))
                 for one in self.example_captions
@@ -148,6 +156,40 @@ DEFAULT_INSTRUCTIONS = InstructionText(
             "Each video shows one person, not three (rule 3).",
         ),
         ExampleCaption("A person is doing something.", False, "It would fit almost any video."),
+    ),
+)
+
+CONTRASTIVE_INSTRUCTIONS = InstructionText(
+    aim="Watch the targets and the references. Then write one short sentence that is true of "
+    "every target and of no reference.",
+    rules=(
+        "Say only what every target shows.",
+        "It must be true of none of the references.",
+        "Describe the targets: do not mention the references, or list the videos.",
+    ),
+    advice="The references are near misses, so name the action or thing that sets the targets "
+    "apart.",
+    example_videos=(
+        "A woman chops an onion.",
+        "A man dices a red onion.",
+        "A boy cuts up an onion.",
+    ),
+    example_references=("A man chops a carrot.", "A woman fries onions."),
+    example_captions=(
+        ExampleCaption(
+            "A person is chopping an onion.", True, "True of each target, and of no reference."
+        ),
+        ExampleCaption(
+            "A woman is chopping an onion.", False, "Only target 1 shows a woman (rule 1)."
+        ),
+        ExampleCaption(
+            "A person is chopping a vegetable.", False, "Reference A shows that too (rule 2)."
+        ),
+        ExampleCaption(
+            "Unlike in the references, there is no carrot or pan.",
+            False,
+            "It speaks of the references, and not of what the targets show (rule 3).",
+        ),
     ),
 )
 

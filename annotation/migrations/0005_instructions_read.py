@@ -5,15 +5,19 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('annotation', '0004_how_groups_were_chosen'),
+        ("annotation", "0004_how_groups_were_chosen"),
     ]
 
     operations = [
         migrations.AlterField(
-            model_name='participation',
-            name='instructions',
-            field=models.ForeignKey(null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to='annotation.instructions'),
+            model_name="participation",
+            name="instructions",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="annotation.instructions",
+            ),
         ),
     ]

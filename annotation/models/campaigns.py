@@ -25,6 +25,8 @@ class Campaign(models.Model):
     # The secret part of the invitation link.
     code = models.CharField(max_length=40, unique=True)
     subject = models.CharField(max_length=5, choices=Subject, default=Subject.GROUP)
+    # Whether its groups have references. It holds groups of one kind, which share instructions.
+    contrastive = models.BooleanField(default=False)
     answers_per_group = models.PositiveSmallIntegerField(default=1)
     # For the test split. Null means as many as for the others.
     test_answers_per_group = models.PositiveSmallIntegerField(null=True)

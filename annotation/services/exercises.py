@@ -9,7 +9,7 @@ from annotation.core import grading
 from annotation.core.instructions import InstructionText
 from annotation.core.signals import answer_key
 from annotation.models import Assignment, Campaign, KnownAnswer, Worker
-from annotation.services.selection import FEWEST_CLIPS, MOST_CLIPS
+from annotation.services.selection import FEWEST_CLIPS, MOST_CLIPS, reference_counts
 from curation.core.errors import InputError
 from curation.models import Group
 
@@ -36,7 +36,11 @@ def _known(campaign: Campaign, use: str) -> list[int]:
     groups = showable_groups().filter(
         known_answer__collection=campaign.collection_id, known_answer__use=use
     )
-    return list(groups.order_by("known_answer").values_list("pk", flat=True))
+    # Of the campaign's own kind, or a check would stand out and its instructions not apply.
+    references = reference_counts(groups)
+    wanted = range(1, MOST_CLIPS + 1) if campaign.contrastive else range(1)
+    in_order = groups.order_by("known_answer").values_list("pk", flat=True)
+    return [pk for pk in in_order if references.get(pk, 0) in wanted]
 
 
 def _unseen(worker: Worker, group_ids: list[int]) -> list[int]:
@@ -85,7 +89,7 @@ def grade_exercise(assignment: Assignment, caption: str | None) -> tuple[bool | 
     known = KnownAnswer.objects.filter(group=assignment.known_group_id).first()
     if known is None:
         return None, ""
-    grade = grading.grade(caption, known.for_grading)
+    grade = grading.grade(caption, known.for_grading, contrastive=assignment.campaign.contrastive)
     return grade.passed, f"{grade.feedback}\n{known.feedback}".strip()
 
 
@@ -100,6 +104,11 @@ def _grade_example(assignment: Assignment, caption: str | None) -> tuple[bool | 
     with suppress(InputError):
         if good:
             single = assignment.campaign.subject == Campaign.Subject.VIDEO
-            grade = grading.grade(caption, grading.KnownAnswer(good), single_video=single)
+            grade = grading.grade(
+                caption,
+                grading.KnownAnswer(good),
+                single_video=single,
+                contrastive=assignment.campaign.contrastive,
+            )
             return grade.passed, grade.feedback
     return None, model_answer

@@ -43,7 +43,7 @@ def check_clips(campaign: Campaign, progress: Progress = silent) -> None:
     shown = Q(members__group__in=tasks.exclude(group=None).values("group"))
     if campaign.practice or campaign.check_every:
         shown |= Q(members__group__in=campaign.collection.known_answers.values("group"))
-    in_groups = Video.objects.filter(shown, members__role="target").values("pk")
+    in_groups = Video.objects.filter(shown).values("pk")
     videos = Video.objects.filter(
         Q(pk__in=in_groups) | Q(pk__in=tasks.exclude(video=None).values("video"))
     )

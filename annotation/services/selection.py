@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 
 from annotation.models import Assignment, Campaign, Task
 from annotation.services.likeness import check_threshold, group_likeness
-from curation.models import Caption, Collection, Decision, Group, Split
+from curation.models import Caption, Collection, Decision, Group, Member, Split
 from curation.services.derived import held_video_ids
 from curation.services.groups import current_groups
 from curation.services.videos import listed_videos
@@ -22,6 +22,7 @@ __all__ = [
     "PILOT_SIZE",
     "Selection",
     "failed_and_waiting",
+    "reference_counts",
     "select_groups",
     "select_videos",
     "sent_back_and_waiting",
@@ -31,6 +32,10 @@ FEWEST_CLIPS, MOST_CLIPS = 2, 6
 PILOT_SIZE = 50
 _FAILED = (Group.State.DROPPED, Group.State.REJECTED)
 _ELSEWHERE = "in another campaign that is not closed"
+_OTHER_KIND = {
+    False: "with references, which need a contrastive campaign",
+    True: "with no references",
+}
 _EARLIER = "answered in an earlier round"
 
 
@@ -41,6 +46,8 @@ class Selection:
     left_out: dict[str, int]
     # For the task of describing one video, in place of groups.
     video_ids: list[int] = field(default_factory=list)
+    # Whether the groups have references.
+    contrastive: bool = False
 
     @property
     def ids(self) -> list[int]:
@@ -97,6 +104,7 @@ def select_groups(
     splits: Sequence[str] = (),
     include_captioned: bool = False,
     only_failed: bool = False,
+    contrastive: bool | None = None,
     limit: int | None = None,
     is_pilot: bool = False,
     alike_first: bool = False,
@@ -107,6 +115,8 @@ def select_groups(
     """No set of videos is paid for twice, unless a reviewer or an option asks for it.
 
     `previous` is the round that this one ends and follows. `same_groups` offers its groups again.
+    `contrastive` picks the groups with references, or those without. By default it is those
+    without, unless only the others can be offered.
     """
     _check(splits, limit, previous, same_groups)
     check_threshold(min_likeness)
@@ -122,7 +132,11 @@ def select_groups(
         taken = dict.fromkeys(others.values_list("set_key", flat=True), "already captioned")
     else:
         taken = _sets_taken(collection, include_captioned, previous)
-    group_ids, left_out = _fit_groups(collection, groups, taken)
+    group_ids, left_out = _fit_groups(collection, groups, taken, bool(contrastive))
+    if contrastive is None and not group_ids and _OTHER_KIND[False] in left_out:
+        others_ids, others_left_out = _fit_groups(collection, groups, taken, True)
+        if others_ids or _OTHER_KIND[True] not in others_left_out:
+            contrastive, group_ids, left_out = True, others_ids, others_left_out
 
     # A pilot that took the most alike would promise more than the rest can keep.
     alike_first = alike_first and not is_pilot
@@ -136,7 +150,7 @@ def select_groups(
     else:
         offered = _sample(group_ids, limit, is_pilot, same_groups)
     left_out["beyond the limit"] = len(group_ids) - len(offered)
-    return Selection(offered, dict(+left_out))
+    return Selection(offered, dict(+left_out), contrastive=bool(contrastive))
 
 
 def select_videos(
@@ -205,17 +219,26 @@ def _sample(ids: list[int], limit: int | None, is_pilot: bool, is_repeat: bool) 
     return [ids[place * len(ids) // limit] for place in range(limit)]
 
 
+def reference_counts(groups: QuerySet[Group]) -> dict[int, int]:
+    """Of those groups that have references."""
+    references = Member.objects.filter(group__in=groups, role=Member.Role.REFERENCE)
+    return dict(references.order_by().values_list("group").annotate(Count("pk")))
+
+
 def _fit_groups(
-    collection: Collection, groups: QuerySet[Group], taken: dict[str, str]
+    collection: Collection, groups: QuerySet[Group], taken: dict[str, str], contrastive: bool
 ) -> tuple[list[int], Counter[str]]:
     sent_back = set(sent_back_and_waiting(collection).values_list("pk", flat=True))
     known = set(collection.known_answers.values_list("group__set_key", flat=True))
+    references = reference_counts(groups)
     chosen: dict[str, int] = {}
     left_out: Counter[str] = Counter()
     for pk, set_key, size, ready, held in groups.values_list(
         "pk", "set_key", "size", "ready", "held"
     ):
-        if set_key in known:
+        if (pk in references) != contrastive:
+            left_out[_OTHER_KIND[contrastive]] += 1
+        elif set_key in known:
             left_out["kept for practice or checks"] += 1
         elif set_key in taken and pk not in sent_back:
             left_out[taken[set_key]] += 1
@@ -223,6 +246,8 @@ def _fit_groups(
             left_out["with the same videos as another group"] += 1
         elif not FEWEST_CLIPS <= size <= MOST_CLIPS:
             left_out[f"with fewer than {FEWEST_CLIPS} or more than {MOST_CLIPS} videos"] += 1
+        elif references.get(pk, 0) > MOST_CLIPS:
+            left_out[f"with more than {MOST_CLIPS} references"] += 1
         elif held:
             left_out["held for reported content"] += 1
         elif not ready:

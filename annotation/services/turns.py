@@ -88,9 +88,9 @@ def _clips(group_id: int | None, video_id: int | None) -> list[dict[str, Any]]:
         return [{"position": 0, **clip_addresses(c)} for c in Clip.objects.filter(videos=video_id)]
     if not group_id:
         return []
-    members = Member.objects.filter(group=group_id, role=Member.Role.TARGET)
+    members = Member.objects.filter(group=group_id)
     return [
-        {"position": member.position, **clip_addresses(member.video.clip)}
+        {"position": member.position, "role": member.role, **clip_addresses(member.video.clip)}
         for member in members.select_related("video__clip")
         if member.video.clip
     ]

@@ -1,5 +1,6 @@
 """Tags and filters that several pages share."""
 
+from string import ascii_uppercase
 from typing import Any
 
 from django import template
@@ -46,6 +47,12 @@ def clip(video: Video, mode: str = "hover") -> dict[str, Any]:
 def score(value: float | None, digits: int = 2) -> str:
     """An unknown score is a dash, never a zero."""
     return "\N{EN DASH}" if value is None or value == "" else f"{value:.{digits}f}"
+
+
+@register.filter
+def letter(number: int) -> str:
+    """References go by letter, so that none is mistaken for the target of its number."""
+    return ascii_uppercase[number - 1]
 
 
 @register.filter

@@ -30,6 +30,7 @@ class _Editor(forms.Form):
     rules = _text(4, help_text="One a line.")
     advice = _text(2)
     example_videos = _text(3, label="What the example's videos show", help_text="One a line.")
+    example_references = _text(2, label="What its references show", help_text="One a line.")
     good = _text(2, label="Good examples", help_text=_EXAMPLES_HELP)
     bad = _text(6, label="Bad examples", help_text=_EXAMPLES_HELP)
     terms = _text(
@@ -46,6 +47,7 @@ class _Editor(forms.Form):
             rules=_lines(values["rules"]),
             advice=values["advice"],
             example_videos=_lines(values["example_videos"]),
+            example_references=_lines(values.get("example_references", "")),
             example_captions=tuple(
                 ExampleCaption(line.partition("|")[0], kind == "good", line.partition("|")[2])
                 for kind in ("good", "bad")
@@ -66,6 +68,7 @@ def _as_fields(text: InstructionText) -> dict[str, Any]:
     return asdict(text) | {
         "rules": "\n".join(text.rules),
         "example_videos": "\n".join(text.example_videos),
+        "example_references": "\n".join(text.example_references),
         "good": examples(True),
         "bad": examples(False),
     }
@@ -82,6 +85,8 @@ def _instructions(request: CollectionRequest, pk: int) -> HttpResponse:
     initial = _as_fields(text) | {"based_on": history[0].version}
     sent = request.POST.copy()
     form = _Editor(sent or None, initial=initial)
+    if not campaign.contrastive:
+        del form.fields["example_references"]
     if form.is_valid():
         try:
             text = form.text()

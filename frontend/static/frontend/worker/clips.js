@@ -2,12 +2,14 @@
 
 const stage = document.getElementById("clips");
 const pauseButton = document.getElementById("pause");
+// In the contrastive task, targets and references each have a list of their own.
+const sides = [...stage.querySelectorAll("[data-role]")];
 let tiles = [];
 let paused = false;
 let loadingAhead = new AbortController();
 
 export const shownClips = () =>
-  tiles.map(({ number, position, video }) => ({ number, position, broken: Boolean(video.error) }));
+  tiles.map(({ name, position, video }) => ({ name, position, broken: Boolean(video.error) }));
 
 export const playedShares = () =>
   tiles.map(({ video: { played, duration } }) => {
@@ -25,26 +27,35 @@ export function showClips(clips, ahead = []) {
     video.load();
   }
   tiles = clips.map(makeTile);
-  stage.dataset.count = tiles.length;
-  stage.replaceChildren(...tiles.map((tile) => tile.element));
+  for (const side of sides) {
+    side.replaceChildren(...tiles.filter((tile) => tile.role === side.dataset.role).map((tile) => tile.element));
+  }
+  if (!sides.length) {
+    stage.dataset.count = tiles.length;
+    stage.replaceChildren(...tiles.map((tile) => tile.element));
+  }
   pauseButton.hidden = !tiles.length;
   if (tiles[0]?.listen) listenTo(tiles[0]);
   setPaused(false);
   loadAhead(ahead, loadingAhead.signal);
 }
 
-function makeTile(clip, index) {
+function makeTile(clip, index, all) {
   const element = document.getElementById("tile").content.firstElementChild.cloneNode(true);
   const part = (selector) => element.querySelector(selector);
   const video = Object.assign(part("video"), { muted: true, poster: clip.poster, src: clip.video });
   const number = index + 1;
-  const tile = { element, video, number, position: clip.position };
+  const isReference = clip.role === "reference";
+  const label = isReference ? String.fromCharCode(65 + index - all.findIndex(({ role }) => role === "reference")) : number;
+  const noun = isReference ? "reference" : sides.length ? "target" : "video";
+  const name = `${noun[0].toUpperCase()}${noun.slice(1)} ${label}`;
+  const tile = { element, video, number, name, called: `${noun} ${label}`, role: clip.role, position: clip.position };
   Object.assign(tile, { listen: part("[data-listen]"), enlarge: part("[data-enlarge]") });
 
-  part(".place").textContent = number;
-  video.setAttribute("aria-label", `Video ${number}`);
-  tile.enlarge.setAttribute("aria-label", `Enlarge video ${number}`);
-  tile.listen?.setAttribute("aria-label", `Listen to video ${number}`);
+  part(".place").textContent = label;
+  video.setAttribute("aria-label", name);
+  tile.enlarge.setAttribute("aria-label", `Enlarge ${tile.called}`);
+  tile.listen?.setAttribute("aria-label", `Listen to ${tile.called}`);
   tile.enlarge.onclick = () => enlarge(video.controls ? null : tile);
   video.onclick = (event) => {
     if (video.controls) return;
@@ -94,7 +105,7 @@ function enlarge(chosen) {
     tile.element.classList.toggle("enlarged", tile === chosen);
     tile.enlarge.setAttribute("aria-pressed", tile === chosen);
     tile.enlarge.textContent = tile === chosen ? "Show all" : "Enlarge";
-    tile.enlarge.setAttribute("aria-label", tile === chosen ? "Show all" : `Enlarge video ${tile.number}`);
+    tile.enlarge.setAttribute("aria-label", tile === chosen ? "Show all" : `Enlarge ${tile.called}`);
   }
   if (chosen?.listen) listenTo(chosen);
   setPaused(paused);

@@ -98,7 +98,7 @@ element("answer").addEventListener("submit", (event) => {
   const text = readCaption();
   if (text === null) return;
   const broken = shownClips().find((clip) => clip.broken);
-  if (broken) showError(`Video ${broken.number} did not load. Try it again, or say that it will not play.`);
+  if (broken) showError(`${broken.name} did not load. Try it again, or say that it will not play.`);
   else send({ outcome: "caption", text });
 });
 
