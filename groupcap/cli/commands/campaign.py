@@ -35,6 +35,11 @@ def _invitation(campaign: "Campaign") -> str:
 @click.option("--split", "splits", type=click.Choice(["train", "val", "test"]), multiple=True)
 @click.option("--limit", type=int, help="Offer only this many groups.")
 @click.option("--include-captioned", is_flag=True, help="Also groups that have a caption.")
+@click.option(
+    "--contrastive/--no-contrastive",
+    default=None,
+    help="The groups with references, or those without. By default, whichever there are.",
+)
 @click.option("--sound", is_flag=True, help="Play the clips with their sound.")
 @click.option("--minutes", "reservation_minutes", default=15, help="How long a group is reserved.")
 @json_option
@@ -46,7 +51,8 @@ def create(name: str, campaign: str, as_json: bool, **options: Any) -> None:
     from curation.core.wording import counted
 
     made, selection = create_campaign(collection, operator(), name=campaign, **options)
-    note(f"Opened {made} with {counted(len(selection.group_ids), 'group')}.")
+    kind = "contrastive group" if made.contrastive else "group"
+    note(f"Opened {made} with {counted(len(selection.group_ids), kind)}.")
     if selection.left_out:
         note(f"Left out: {selection.explain()}.")
     if as_json:
