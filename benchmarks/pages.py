@@ -8,6 +8,7 @@ empty database. It exits with 1 if any 95th percentile is over 100 ms.
 """
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -216,6 +217,7 @@ def addresses(count: int) -> list[str]:
     found += [route("review"), f"{route('review')}?split=val&min_ter=2"]
     found += [route("review-group", group.pk), f"{route('review-bulk')}?state=passed"]
     found += [route(name) for name in ("filter", "jobs", "campaigns", "releases")]
+    found += [route(name) for name in ("workers", "flagged-answers", "missing-clips")]
     found += [f"{route('jobs')}?page=1000000", reverse("v1:collections"), route("v1:collection")]
     tails = ("groupings", "feature-sets", "jobs", "campaigns", "releases")
     return found + [f"{route('v1:collection')}{tail}/" for tail in tails]
@@ -230,10 +232,13 @@ def measure(count: int, repeats: int, only: str) -> int:
 
     client = Client(HTTP_HOST="localhost")
     client.force_login(User.objects.get(username="benchmark"))
+    chosen = [address for address in addresses(count) if only in address]
+    # As `serve` does once the views are imported.
+    gc.freeze()
     print(f"{count:,} videos and groups on {connection.vendor}; {repeats} requests each, in ms")
     print("first  wall p95  CPU p95  queries  address")
     slow = 0
-    for address in (address for address in addresses(count) if only in address):
+    for address in chosen:
         times = []
         for _ in range(repeats + 1):
             wall, cpu = time.perf_counter(), time.process_time()
