@@ -7,9 +7,9 @@ from modeling.core.pooling.common import log_mask, pair_scores
 
 __all__ = ["belief_propagation"]
 
-# Scores further than this below a frame's best partner count as this far, so that no message is
-# zero in float32. Frames with a squared norm of up to 30 never reach it.
-_WIDEST_GAP = 60.0
+# Added to each link, so that no message is zero in float32. It is the link of a score 60 below a
+# frame's best partner, which frames with a squared norm of up to 30 never pass.
+_WEAKEST_LINK = 1e-26
 
 
 def belief_propagation(
@@ -21,7 +21,7 @@ def belief_propagation(
     allowed = log_mask(mask, frames.dtype).permute(2, 1, 0).contiguous()  # (T, N, B)
     # Exponentials are taken once, so that a round only multiplies and adds.
     best = scores.detach().amax(dim=0)
-    links = (scores - best).clamp(min=-_WIDEST_GAP).exp()
+    links = (scores - best).exp() + _WEAKEST_LINK
 
     def send(beliefs: Tensor) -> Tensor:
         """What the sender believes without the receiver, to log messages (T, from, to, B)."""

@@ -1,5 +1,7 @@
 """Equal weights, and the steps that the other methods share."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -18,9 +20,22 @@ def log_mask(mask: Tensor, dtype: torch.dtype) -> Tensor:
     return torch.zeros_like(mask, dtype=dtype).masked_fill(~allowed, -torch.inf)
 
 
+class _Gram(torch.autograd.Function):
+    """`rows @ rows.mT`. Being symmetric, it needs one product on the way back and not two."""
+
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor) -> Tensor:
+        ctx.save_for_backward(rows)
+        return rows @ rows.mT
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> Tensor:
+        return (gradient + gradient.mT) @ ctx.saved_tensors[0]
+
+
 def pair_scores(frames: Tensor, mask: Tensor, scale: float) -> Tensor:
     """(B, N, T, N, T): the score of two frames of different videos, and 0 for any other two."""
     flat, present = frames.flatten(1, 2), mask.flatten(1).to(frames.dtype)
     owner = torch.arange(mask.shape[1], device=mask.device).repeat_interleave(mask.shape[2])
     counts = (scale * present)[:, :, None] * present[:, None] * (owner[:, None] != owner).float()
-    return (flat @ flat.mT * counts).view(*mask.shape, *mask.shape[1:])
+    return (_Gram.apply(flat) * counts).view(*mask.shape, *mask.shape[1:])
