@@ -58,6 +58,7 @@ class NewCampaignSerializer(CampaignSelectionSerializer):
 class CampaignOfferSerializer(serializers.Serializer):
     group_ids = serializers.ListField(child=serializers.IntegerField())
     video_ids = serializers.ListField(child=serializers.IntegerField())
+    contrastive = serializers.BooleanField(help_text="Whether the groups have references.")
     left_out = serializers.DictField(child=serializers.IntegerField())
 
 

@@ -13,7 +13,7 @@ from curation.models import Caption, Collection, Group, Grouping, Member, Source
 from curation.services._rows import chunks, lock_collection, lock_groups, save_fields
 from curation.services.captions import save_new_captions
 from curation.services.derived import held_video_ids, refresh_availability
-from curation.services.groups import PlannedGroup, PlannedMember, write_groups
+from curation.services.groups import PlannedGroup, PlannedMember, current_groups, write_groups
 from curation.services.videos import captions_of, listed_videos
 from jobs.errors import UserError
 from jobs.fence import writing
@@ -24,6 +24,10 @@ from jobs.services import enqueue
 __all__ = ["mine_collection", "queue_mining"]
 
 _GROUPS_A_WRITE = 150
+_FILTER_NOTE = (
+    "The filter tends to drop most mined groups, since its model takes near misses for fits. "
+    "Ignore it in the release (--unfiltered), or review what it drops."
+)
 
 
 def queue_mining(collection: Collection, user: User, settings: MiningSettings) -> Job:
@@ -49,10 +53,9 @@ def mine_collection(
     moving = _with_new_splits(collection, videos, mining.splits)
     notes = [SHARED_POOL_NOTE] if settings.shared_pool else []
     if moved := sum(video.split_origin != Video.SplitOrigin.DEFAULT for video in moving):
-        notes.append(
-            f"Moved {counted(moved, 'video')} to the split that mining drew. Groups that were "
-            "already built keep theirs, so build them again."
-        )
+        notes.append(f"Moved {counted(moved, 'video')} to the split that mining drew.")
+        if current_groups(collection).filter(grouping__kind=Grouping.Kind.BUILT).exists():
+            notes.append("Groups that were already built keep their split, so build them again.")
     for some in chunks(moving):
         for video in some:
             video.split, video.split_origin = moving[video], Video.SplitOrigin.ASSIGNED
@@ -69,6 +72,8 @@ def mine_collection(
         )
     if kept := len(mining.groups) - _save(grouping, mining.groups, videos, progress):
         notes.append(f"Kept {counted(kept, 'group')} of the same clips from before.")
+    if settings.references:
+        notes.append(_FILTER_NOTE)
     return mining.summary() | {"grouping": grouping.pk, "replaced": replaced, "notes": notes}
 
 

@@ -179,7 +179,7 @@ def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> d
     line = caption.published
     if line is not None and line.get("videos"):
         line["videos"] = _published_videos(line["videos"], kept)
-        if against and isinstance(line.get("references"), list):
+        if isinstance(line.get("references"), list):
             line["references"] = [_published_reference(one, against) for one in line["references"]]
         if abstractness is not None:
             line["groupcap_abstractness"] = _rounded(abstractness)

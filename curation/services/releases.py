@@ -200,6 +200,15 @@ def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
     return list(records.values())
 
 
+def _splits_share_videos(lines: ReleaseLines) -> bool:
+    sides = ("videos", "references")
+    used = [
+        {video["video_id"] for line in own for side in sides for video in line.get(side) or ()}
+        for own in lines.splits.values()
+    ]
+    return sum(map(len, used)) > len(set().union(*used))
+
+
 def _facts(
     collection: Collection,
     options: ReleaseOptions,
@@ -235,7 +244,7 @@ def _facts(
         del thresholds["max_fitting_references"]
     if any(line["source"] == Source.MINED for line in released):
         notes.append(ANSWER_NOTE)
-        if collection.groupings.filter(settings__shared_pool=True).exclude(groups=None).exists():
+        if _splits_share_videos(lines):
             notes.append(SHARED_POOL_NOTE)
     described = ("name", "kind", "signature")
     return folders.ReleaseFacts(
