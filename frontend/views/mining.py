@@ -19,20 +19,24 @@ __all__ = ["mine"]
 _SHARES = ("train", "val", "test")
 _PLAIN = ("targets", "references", "min_word_count", "max_share", "seed")
 _SPLITS = {
-    "draw": "Draw new ones",
-    "keep_splits": "Keep the videos' own",
-    "shared_pool": "One shared pool",
+    "draw": "Draw new",
+    "keep_splits": "Keep as is",
+    "shared_pool": "Shared pool",
 }
 
 
 class _MiningForm(forms.Form):
     targets = forms.IntegerField(min_value=1, max_value=100, help_text="They share the phrase.")
     references = forms.IntegerField(min_value=0, max_value=100, help_text="Its verb or its noun.")
-    min_word_count = forms.IntegerField(label="Least clips with a word", min_value=1)
-    max_share = forms.FloatField(label="Most share of a phrase", min_value=0, max_value=1)
+    min_word_count = forms.IntegerField(
+        label="Rare words", min_value=1, help_text="Left out if fewer clips have them."
+    )
+    max_share = forms.FloatField(
+        label="Cap on a phrase", min_value=0, max_value=1, help_text="As a share of all groups."
+    )
     seed = forms.IntegerField(min_value=0)
     splits = forms.ChoiceField(
-        choices=list(_SPLITS.items()), help_text="New ones move the videos. A shared pool leaks."
+        choices=list(_SPLITS.items()), help_text="New splits move videos. A pool leaks."
     )
     train = forms.FloatField(min_value=0)
     val = forms.FloatField(min_value=0)

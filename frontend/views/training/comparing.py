@@ -63,6 +63,7 @@ def leaderboard(request: CollectionRequest) -> HttpResponse:
         "columns": [_column(name, titles[name], board.sort) for name in ("name", *metrics)],
         "rows": [(result, [cell(result, name) for name in metrics]) for result in board.results],
         "reasons": _shared.reasons(board.results),
+        "mined": catalog.is_mined(board.release),
         "has_baseline": any(result.run.model == catalog.COPY for result in board.results),
         "page": Paginator(own, _RUNS_A_PAGE).get_page(request.GET.get("page")),
         "is_live": own.filter(job__state__in=Job.ACTIVE).exists(),
