@@ -40,6 +40,6 @@ def test_from_files_to_a_release(command, page, data, tmp_path):
     kept = {video["video_id"]: video["ter_score"] for line in lines for video in line["videos"]}
     uncaptioned = set(Video.objects.filter(caption_count=0).values_list("video_id", flat=True))
     assert {name for name, score in kept.items() if score is None} == uncaptioned & set(kept)
-    # Someone pours rice into a pot in this one.
-    assert kept["UXs3eq68ZjE_250_255"] > 0
+    # Someone slices tortillas in this one.
+    assert kept["j2Dhf-xFUxU_13_20"] > 0
     assert 0 not in kept.values()

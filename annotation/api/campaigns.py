@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
-from django.urls import path, reverse
+from django.urls import path
 from django_filters import rest_framework as filters
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, status
@@ -14,7 +13,7 @@ from rest_framework.response import Response
 
 from accounts.models import Role
 from annotation.models import Assignment, Campaign
-from annotation.services import campaigns
+from annotation.services import campaigns, workers
 from curation.api.base import CollectionView
 
 __all__ = ["CampaignAnswerSerializer", "urlpatterns"]
@@ -84,11 +83,9 @@ class CampaignSerializer(serializers.ModelSerializer):
         )
 
     def get_invitation_url(self, campaign: Campaign) -> str | None:
-        # Built here from the joined terms, so that a list makes no query a row.
-        if self.context["view"].role != Role.OWNER or hasattr(campaign, "terms"):
+        if self.context["view"].role != Role.OWNER:
             return None
-        link = settings.GROUPCAP_PUBLIC_URL + reverse("invitation-link", args=[campaign.code])
-        return self.context["request"].build_absolute_uri(link)
+        return workers.invitation_url(campaign, self.context["request"]) or None
 
 
 class CampaignProgressSerializer(CampaignSerializer):

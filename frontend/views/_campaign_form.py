@@ -57,6 +57,7 @@ class CampaignForm(forms.Form):
     subject = forms.ChoiceField(label="Task", choices=Campaign.Subject.choices, required=False)
     contrastive = forms.NullBooleanField(
         label="Kind of group",
+        required=False,
         widget=forms.Select(
             choices=[
                 ("", "Whichever there is"),

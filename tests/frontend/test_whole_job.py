@@ -113,7 +113,8 @@ def test_by_the_api(live_server, owner, tmp_path, with_tiny_models):
 
     invitation = urlsplit(call("POST", f"{here}campaigns/", json={})["invitation_url"]).path
     desk = call("POST", invitation, token=None, json={})["address"]
-    turn, themes = call("POST", f"{desk}consent/", token=None, json={"version": 1}), cycle(THEMES)
+    call("POST", f"{desk}consent/", token=None, json={"version": 1})
+    turn, themes = call("POST", f"{desk}turn/", token=None, json={}), cycle(THEMES)
     while turn["status"] == "working":
         answer = {"assignment": turn["assignment"], "outcome": "caption", "text": next(themes)}
         turn = call("POST", f"{desk}answer/", token=None, json=answer)

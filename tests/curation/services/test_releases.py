@@ -266,6 +266,7 @@ def without_additions(row):
     return {k: v for k, v in row.items() if k not in added} | {"videos": videos}
 
 
+@pytest.mark.slow
 def test_abstracts_goes_in_and_out_unchanged(data, owner, tmp_path, with_tiny_models):
     collection = create_collection("abstracts", owner)
     published = {name: lines_of(data / "abstracts" / name) for name in SPLIT_FILES[:2]}

@@ -35,8 +35,8 @@ def stored_names(run):
 
 
 def names_on_record(run):
-    scored = [n for r in run.results.all() for n in (r.predictions_file, r.evaluation_file)]
-    return {*run.files.values(), *scored}
+    scored = run.results.values_list("predictions_file", "evaluation_file", "weights_file")
+    return {*run.files.values(), *(name for names in scored for name in names if name)}
 
 
 def weights(run):
