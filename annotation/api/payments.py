@@ -26,10 +26,11 @@ __all__ = ["urlpatterns"]
 
 class _PayView(CollectionView):
     read_role = Role.OWNER
+    campaign: Campaign
 
-    @property
-    def campaign(self) -> Campaign:
-        return get_object_or_404(self.collection.campaigns, pk=self.kwargs["campaign_id"])
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        self.campaign = get_object_or_404(self.collection.campaigns, pk=self.kwargs["campaign_id"])
 
     @property
     def terms(self) -> Terms:
@@ -229,7 +230,8 @@ class EraseView(CollectionView):
 
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, pseudonym: str, **route: int) -> Response:
-        erasing.erase_worker(self.collection, erasing.find_worker(self.collection, pseudonym))
+        worker = get_object_or_404(erasing.known_workers(self.collection), pseudonym=pseudonym)
+        erasing.erase_worker(self.collection, worker)
         return Response(status=status.HTTP_204_NO_CONTENT)
 
 

@@ -15,16 +15,21 @@ from curation.services.videos import remove_video_captions
 from jobs.errors import Conflict, UserError
 from jobs.fence import writing
 
-__all__ = ["erase_worker", "find_worker"]
+__all__ = ["erase_worker", "find_worker", "known_workers"]
+
+
+def known_workers(collection: Collection) -> QuerySet[Worker]:
+    """All of whom the collection holds anything."""
+    took_part = Q(collection=collection) | Q(participations__campaign__collection=collection)
+    answered = Assignment.objects.filter(campaign__collection=collection).values("worker")
+    return Worker.objects.filter(took_part | Q(pk__in=answered)).distinct()
 
 
 def find_worker(collection: Collection, name: str) -> Worker:
     """By pseudonym or, for owners' use only, by the platform's id."""
     name = tidy(name)
-    named = Worker.objects.filter(Q(pseudonym=name) | Q(collection=collection, platform_id=name))
-    took_part = Q(collection=collection) | Q(participations__campaign__collection=collection)
-    answered = Assignment.objects.filter(campaign__collection=collection).values("worker")
-    found = list(named.filter(took_part | Q(pk__in=answered)).distinct())
+    named = Q(pseudonym=name) | Q(collection=collection, platform_id=name)
+    found = list(known_workers(collection).filter(named))
     if len(found) != 1:
         raise UserError(f"{collection} has no single worker of that name. Give the pseudonym.")
     return found[0]

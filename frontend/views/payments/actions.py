@@ -4,7 +4,7 @@ import re
 
 from django.contrib import messages
 from django.http import HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from annotation.core.money import parse_amount
@@ -95,7 +95,7 @@ def _do(request: CollectionRequest, campaign: Campaign) -> str:
 @collection_page()
 @require_POST
 def erase(request: CollectionRequest, pseudonym: str) -> HttpResponseBase:
-    worker = erasing.find_worker(request.collection, pseudonym)
+    worker = get_object_or_404(erasing.known_workers(request.collection), pseudonym=pseudonym)
     erasing.erase_worker(request.collection, worker)
     messages.success(request, f"{worker} is erased. Make a new release to drop their captions.")
     return redirect("campaigns", request.collection.pk)
