@@ -52,6 +52,15 @@ def pytest_runtest_makereport(item):
     return report
 
 
+@pytest.fixture(autouse=True)
+def no_heartbeat_within_a_transaction(request, monkeypatch):
+    """A slow job's heartbeat would wait a minute for the transaction that wraps the test."""
+    marker = request.node.get_closest_marker("django_db")
+    commits = {"transactional_db", "live_server"} & set(request.fixturenames)
+    if not commits and not (marker and marker.kwargs.get("transaction")):
+        monkeypatch.setattr("jobs.services.HEARTBEAT_SECONDS", 3600)
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets."""

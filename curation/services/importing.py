@@ -98,6 +98,7 @@ def run_import(
 ) -> ImportTally:
     tally = ImportTally()
     split = parse_split(request.split) if request.split else None
+    newest = collection.videos.order_by("pk").values_list("pk", flat=True).last() or 0
     with ExitStack() as stack:
         inputs = _read(request, split, tally, stack, progress)
         feature_set = request.feature_set or inputs.feature_facts.get("name") or "imported"
@@ -133,6 +134,8 @@ def run_import(
     private_urls = {record.url for records in trusted for record in records if record.url}
     prepare_clips(collection, tally, private_urls=private_urls, progress=progress)
     cut_features(collection, tally, fps=request.features_fps, progress=progress)
+    # Long files that are only there to be cut are not listed as videos.
+    tally.videos -= collection.videos.filter(is_source=True, pk__gt=newest).count()
     _adopt_card_facts(collection, inputs.card_facts)
     _note_gaps(collection, tally)
     return tally

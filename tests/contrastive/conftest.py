@@ -5,12 +5,6 @@ from tests.contrastive.kitchen import make_kitchen
 from tests.modeling.training.conftest import one_thread  # noqa: F401
 
 
-@pytest.fixture(autouse=True)
-def no_heartbeat(monkeypatch):
-    """On a busy machine its thread would wait a minute for the test's own transaction."""
-    monkeypatch.setattr("jobs.services.HEARTBEAT_SECONDS", 3600)
-
-
 @pytest.fixture
 def kitchen(tmp_path, owner):
     return make_kitchen(tmp_path, owner)

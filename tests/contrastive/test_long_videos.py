@@ -53,7 +53,8 @@ def test_activitynet_at_a_stated_rate(command, tmp_path):
     (tmp_path / "train.json").write_text(json.dumps({"s00": video}))
     features = write_features(tmp_path / "long", 1)
     given = ("--captions", tmp_path / "train.json", "--features", features)
-    told = command("import", "kitchen", *given, "--features-fps", 4).err
+    added, told = command("import", "kitchen", *given, "--features-fps", 4)
+    assert "2 videos" in added, "the long video is not counted"
     assert "Skipped 1 segment" in told and "s00_000005_000006 got no" in told
     assert numbers_of() == {"s00_000000.5_000001.5": [2, 3, 4, 5]}
 
