@@ -73,7 +73,7 @@ def _charts(histograms: dict[str, Any], settings: FilterSettings) -> dict[str, s
         "abstractness": bounds(least=settings.min_abstractness, most=settings.max_abstractness),
         "specificity": bounds(least=settings.min_specificity),
     }
-    charts = {
+    charts: dict[str, str] = {
         name: histogram(
             bars["edges"],
             {"kept": bars["kept"], "dropped": bars["dropped"]},
