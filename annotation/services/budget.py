@@ -32,15 +32,17 @@ _Status = Visit.Status
 class Unconfirmed(Conflict):
     """Nothing was spent. The same request goes through once it states `cost.total_cents`."""
 
-    def __init__(self, action: str, cost: Cost, *, changed: bool) -> None:
+    def __init__(self, action: str, cost: Cost, *, changed: bool, remark: str = "") -> None:
         lead = "That is not the amount that would be spent. " if changed else ""
-        super().__init__(f"{lead}{action} costs {cost}.")
+        super().__init__(f"{lead}{action} comes to {cost}. {remark}".rstrip())
         self.cost = cost
 
 
-def require_confirmation(action: str, cost: Cost, confirm_cents: int | None) -> None:
+def require_confirmation(
+    action: str, cost: Cost, confirm_cents: int | None, remark: str = ""
+) -> None:
     if confirm_cents != cost.total_cents:
-        raise Unconfirmed(action, cost, changed=confirm_cents is not None)
+        raise Unconfirmed(action, cost, changed=confirm_cents is not None, remark=remark)
 
 
 def may_spend(terms: Terms, user: User) -> bool:

@@ -154,7 +154,15 @@ def pay_statement(collection: Collection) -> str:
     """For a data card: a paragraph for each paid campaign with answers. It names no worker."""
     answered = Assignment.objects.filter(paid__isnull=False).values("campaign")
     paid = Terms.objects.filter(campaign__collection=collection, campaign__in=answered)
-    return "\n\n".join(_statement(terms) for terms in paid.order_by("pk"))
+    paragraphs = [_statement(terms) for terms in paid.order_by("pk")]
+    answers = Assignment.objects.filter(
+        campaign__collection=collection, outcome__in=Assignment.ANSWERS, task__isnull=False
+    )
+    if paragraphs and (unpaid := answers.filter(paid=None).count()):
+        paragraphs.append(
+            f"Of {counted(answers.count(), 'answer')}, {unpaid:,} came through unpaid links."
+        )
+    return "\n\n".join(paragraphs)
 
 
 def _statement(terms: Terms) -> str:

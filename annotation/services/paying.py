@@ -195,7 +195,8 @@ def issue_sheet(campaign: Campaign, user: User, confirm_cents: int | None) -> in
         if not due:
             raise Conflict("Nothing is due. Approve finished work first.")
         number = payments.aggregate(last=Max("sheet"))["last"] + 1
-        budget.require_confirmation(f"Sheet {number}", _cost(terms, list(due)), confirm_cents)
+        cost, remark = _cost(terms, list(due)), "It is approved already, and not counted again."
+        budget.require_confirmation(f"Sheet {number}", cost, confirm_cents, remark)
         due.update(state=_State.PAID, sheet=number, paid_at=timezone.now(), settled_by=user)
     return number
 
@@ -247,10 +248,13 @@ def _spend(
     budget.require_spender(terms, user)
     for payment in payments:
         payment.confirmed_by = user
+    before = budget.committed_cents(terms)
     with budget.within_budget(terms):
         Payment.objects.bulk_create(payments)
+    is_held = budget.committed_cents(terms) <= before
+    remark = "It comes out of what was set aside for the places." if is_held else ""
     # Last, so that nobody is asked to confirm what would be refused.
-    budget.require_confirmation(action, _cost(terms, payments), confirm_cents)
+    budget.require_confirmation(action, _cost(terms, payments), confirm_cents, remark)
     _sync_soon(terms)
 
 

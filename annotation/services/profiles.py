@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from statistics import median
 
-from django.db.models import Count, Max, Q, QuerySet, Sum
+from django.db.models import Count, F, Max, Q, QuerySet, Sum
 from django.db.models.functions import Coalesce
 
 from accounts.models import User
@@ -17,6 +17,7 @@ from jobs.errors import UserError
 __all__ = [
     "FLAGGED",
     "ORDERS",
+    "UNEDITED",
     "Profile",
     "answers_in",
     "flagged_answers",
@@ -28,6 +29,8 @@ __all__ = [
 ]
 
 FLAGGED = ~Q(flags=[])
+# An edited caption's scores are not the worker's.
+UNEDITED = Q(caption__text=F("text"))
 ORDERS = ("answers", "flagged", "checks_failed", "last_seen")
 _REAL = Q(purpose=Assignment.Purpose.REAL)
 _CHECK = Q(purpose=Assignment.Purpose.CHECK)
@@ -97,8 +100,8 @@ def _profiles(
         "seconds": Coalesce(Sum("seconds", filter=answered), 0.0),
         "checks": count(_CHECK & Q(passed__isnull=False)),
         "checks_failed": count(_CHECK & Q(passed=False)),
-        "scored": count(Q(caption__verdict__in=[Caption.Verdict.PASSED, Caption.Verdict.DROPPED])),
-        "passed_filter": count(Q(caption__verdict=Caption.Verdict.PASSED)),
+        "scored": count(UNEDITED & ~Q(caption__verdict=Caption.Verdict.UNSCORED)),
+        "passed_filter": count(UNEDITED & Q(caption__verdict=Caption.Verdict.PASSED)),
         "flagged": count(FLAGGED),
         "last_seen": Max("submitted_at"),
     }

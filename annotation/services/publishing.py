@@ -49,7 +49,8 @@ def confirm_publishing(campaign: Campaign, user: User, confirm_cents: int | None
     where = "MTurk's sandbox" if terms.sandbox else terms.get_provider_display()
     way = "by link" if terms.provider == Terms.Provider.LINK else f"on {where}"
     action = f"Publishing {counted(places, 'place')} {way}"
-    budget.require_confirmation(action, terms.cost_of(places), confirm_cents)
+    remark = "That is set aside now, and paid as work is approved."
+    budget.require_confirmation(action, terms.cost_of(places), confirm_cents, remark)
     return {"campaign": campaign.pk, "terms": terms.pk, "version": terms.version}
 
 

@@ -10,7 +10,7 @@ from django.db.models import Avg, Count, Exists, OuterRef, Q, QuerySet
 from annotation.core.coach import hints
 from annotation.core.grading import agreement
 from annotation.models import Assignment, Campaign, Task
-from annotation.services.profiles import FLAGGED, median_seconds
+from annotation.services.profiles import FLAGGED, UNEDITED, median_seconds
 from curation.models import Caption, Split
 
 __all__ = [
@@ -96,8 +96,8 @@ def round_report(campaign: Campaign) -> RoundReport:
         hinted=Count("pk", filter=_HINTED),
         flagged=Count("pk", filter=FLAGGED),
         timed=Count("seconds"),
-        **{name: Avg(f"caption__{name}") for name in scores},
-        **{f"with_{name}": Count(f"caption__{name}") for name in scores},
+        **{name: Avg(f"caption__{name}", filter=UNEDITED) for name in scores},
+        **{f"with_{name}": Count(f"caption__{name}", filter=UNEDITED) for name in scores},
     )
     judged = totals["kept"] + totals["failed"]
     checks = campaign.assignments.filter(purpose=Assignment.Purpose.CHECK)

@@ -1,13 +1,14 @@
 """Set what a campaign pays, to whom and up to what budget. Nothing here spends."""
 
 import secrets
+from collections import Counter
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from accounts.models import User
 from annotation.core.money import DEFAULT_HOURLY_CENTS, MAX_CENTS
 from annotation.core.providers import Provider
-from annotation.models import Campaign, Listing, Terms
+from annotation.models import Assignment, Campaign, Listing, Terms
 from annotation.services import budget
 from annotation.services.platforms import is_sandbox, offer_of, provider_for
 from curation.core.caption_text import tidy
@@ -61,7 +62,11 @@ def request_of(terms: Terms) -> TermsRequest:
 
 def places_needed(campaign: Campaign, batch_size: int) -> int:
     """Enough for every answer wanted and the checks between them. No worker sees a group twice."""
-    wanted = [quota - taken for quota, taken in campaign.tasks.values_list("quota", "taken")]
+    # A reservation takes a place, but may never become an answer.
+    reserved = campaign.assignments.filter(state=Assignment.State.RESERVED)
+    held = Counter(reserved.values_list("task", flat=True))
+    tasks = campaign.tasks.values_list("pk", "quota", "taken")
+    wanted = [quota - taken + held[pk] for pk, quota, taken in tasks]
     answers = sum(wanted) + (sum(wanted) // campaign.check_every if campaign.check_every else 0)
     return max(-(-answers // batch_size), *wanted, 1)
 

@@ -9,6 +9,7 @@ from django.db.models import Count, Q
 
 from curation.core.filtering import VideoScores, mean_abstractness
 from curation.core.formats.ids import SPLITS, clean_id
+from curation.core.scoring.specificity import DEFAULT_MIN_SPECIFICITY
 from curation.models import Caption, Collection, Group, Member
 from curation.services._rows import chunks, content_hash
 from curation.services.derived import latest_scores
@@ -51,19 +52,22 @@ class Forecast:
     left_out: dict[str, int] = field(default_factory=Counter)
     # They are scored first, and go in if they pass the filter.
     to_score: int = 0
+    # Of those that go in with no reviewer's word.
+    vague: int = 0
 
 
 def forecast_lines(collection: Collection, *, unfiltered: bool, accepted_only: bool) -> Forecast:
     """By the rule of `gather_lines`, in one query."""
     forecast = Forecast()
+    unreviewed, vague = Q(review=Caption.Review.PENDING), Q(specificity__lt=DEFAULT_MIN_SPECIFICITY)
     kinds = (
         Caption.objects.filter(group__collection=collection)
         .annotate(as_imported=Q(revision=1) & ~Q(imported_line=""))
         .values_list("group__split", "group__held", "as_imported", "review", "verdict", "reason")
-        .annotate(count=Count("pk"))
+        .annotate(count=Count("pk"), vague=Count("pk", filter=unreviewed & vague))
         .order_by()
     )
-    for split, held, published, review, verdict, why, count in kinds:
+    for split, held, published, review, verdict, why, count, vague_count in kinds:
         caption = Caption(review=review, verdict=verdict, reason=why)
         reason = _reason_to_leave_out(caption, held, published, unfiltered, accepted_only)
         if reason == _UNSCORED:
@@ -72,6 +76,7 @@ def forecast_lines(collection: Collection, *, unfiltered: bool, accepted_only: b
             forecast.left_out[reason] += count
         else:
             forecast.captions[split] += count
+            forecast.vague += vague_count
     forecast.left_out = dict(sorted(forecast.left_out.items()))
     return forecast
 

@@ -261,9 +261,13 @@ def show_ledger(name: str, campaign: str, as_json: bool) -> None:
     if as_json:
         print_json(ledger.report(terms) | {"visits": visits, "payments": payments})
         return
+    for visit in visits:
+        visit["seconds"] = visit["seconds"] and round(visit["seconds"])
+    for payment in payments:
+        payment.update(amount=terms.show(payment["cents"]), fee=terms.show(payment["fee_cents"]))
     for title, rows, columns in (
         ("Visit", visits, ("worker", "status", "answers", "seconds")),
-        ("Payment", payments, ("visit", "kind", "state", "cents", "fee_cents", "error")),
+        ("Payment", payments, ("visit", "kind", "state", "amount", "fee", "error")),
     ):
         header = [title, *(column.replace("_", " ").capitalize() for column in columns)]
         print_table(header, ([row[column] for column in ("id", *columns)] for row in rows))

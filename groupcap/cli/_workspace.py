@@ -49,3 +49,12 @@ def sign_in_address(user: "User") -> str:
     from accounts.services import create_sign_in_link, site_address
 
     return site_address() + reverse("sign-in-link", args=[create_sign_in_link(user)])
+
+
+def read_shares(context: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    parts = text.replace("/", ",").split(",")
+    if len(parts) != 3 or not all(part.strip().replace(".", "", 1).isdecimal() for part in parts):
+        raise click.BadParameter("give the shares of train, val and test, such as 80,10,10.")
+    return [float(part) for part in parts]

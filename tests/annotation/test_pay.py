@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 from django.db.models import F
+from django.urls import reverse
 
 from annotation.models import Assignment, Block, Listing, Payment, Task, Visit, Worker
 from annotation.services import (
@@ -16,12 +17,13 @@ from annotation.services import (
 )
 from annotation.services.assignments import expire_reservations, submit
 from annotation.services.campaigns import create_campaign, set_campaign_state
+from annotation.services.terms import places_needed
 from curation.models import Caption, Group
 from jobs.errors import UserError
 from jobs.models import Job
 from jobs.worker import run_waiting_jobs
 from tests.annotation.crowd import answer_next, held_by, make_ready_groups
-from tests.annotation.paid import REWARD, cost_of, no_pauses, paid  # noqa: F401
+from tests.annotation.paid import REWARD, Paid, cost_of, no_pauses, paid  # noqa: F401
 from tests.fakes.fixtures import fake_mturk, fake_prolific  # noqa: F401
 
 # ruff: noqa: F811
@@ -43,7 +45,7 @@ def test_spending_needs_the_right_amount_the_operator_and_room(paid, owner, sett
     run = paid("mturk", places=20, budget_cents=3700)
     campaign, confirm = run.campaign, publishing.confirm_publishing
     assert cost_of(confirm, campaign, run.user, None) == 20 * 180
-    with refused(r"not the amount.*sandbox costs \$36.00 \(\$30.00 to workers"):
+    with refused(r"not the amount.*sandbox comes to \$36.00 \(\$30.00 to workers"):
         confirm(campaign, run.user, 3000)
     with refused("Only the server's operator"):
         confirm(campaign, owner, 3600)
@@ -284,6 +286,25 @@ def test_each_payment_of_a_link_is_on_one_sheet(paid):
         ],
     ]
     assert "paid €3.50 in all" in ledger.pay_statement(run.campaign.collection)
+
+
+def test_a_campaign_that_began_unpaid(paid, owner, client):
+    campaign = create_campaign(make_ready_groups(owner, 6), owner)[0]
+    answer_next(campaign, "volunteer")
+    for key in "abc":
+        held_by(campaign, key)
+    assert places_needed(campaign, 2) == 3, "five groups want an answer, though three are held"
+
+    run = Paid(campaign, "link", None, places=1).publish()
+    run.work(1)
+    Assignment.objects.update(expires_at=F("expires_at") - timedelta(days=1))
+    expire_reservations()
+    client.force_login(owner)
+    page = client.get(reverse("pay", args=[campaign.collection_id, campaign.pk])).text
+    assert "all filled" in page and "3 groups still want an answer" in page
+    with refused("comes out of what was set aside"):
+        paying.approve(campaign, run.user, None)
+    assert "Of 3 answers, 1 came through unpaid links." in ledger.pay_statement(campaign.collection)
 
 
 def test_erasing_keeps_the_sums_and_a_sync_brings_nothing_back(paid):

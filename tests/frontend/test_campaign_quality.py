@@ -13,10 +13,13 @@ from annotation.models import Assignment, Campaign
 from annotation.services.blocks import is_blocked
 from annotation.services.campaigns import create_campaign
 from annotation.services.likeness import group_likeness
+from annotation.services.profiles import profile_of
+from annotation.services.rounds import round_report
 from annotation.services.selection import select_groups
 from annotation.services.workers import platform_worker
 from curation.models import Caption, Group
 from curation.services.features import add_features
+from curation.services.review import edit_caption
 from curation.services.videos import ImportTally
 from tests.annotation.crowd import answer_all, answer_next, held_by, make_ready_groups
 from tests.world import make_user
@@ -205,3 +208,17 @@ def test_checks_flags_and_blocks_reach_a_workers_record(client, things, owner):
     for one in (*pages[:2], f"flagged/{first.pk}/", f"{campaign.pk}/instructions/"):
         assert client.post(things.pages + one).status_code == 403
     assert client.delete(known).status_code == 403
+
+
+def test_an_edits_scores_are_not_the_workers(client, things, owner):
+    campaign = create_campaign(things, owner)[0]
+    kept, edited = (answer_next(campaign, "writer", text=f"A thing {x}.") for x in ("hops", "is"))
+    edit_caption(edited.caption, "A ball bounces.", owner, version=edited.caption.group.version)
+    Caption.objects.filter(pk=kept.caption_id).update(verdict="passed", ter=4)
+    Caption.objects.filter(pk=edited.caption_id).update(verdict="dropped", ter=0)
+    profile = profile_of(things, kept.worker)
+    assert (profile.answers, profile.scored, profile.passed_filter) == (2, 1, 1)
+    assert round_report(campaign).figures["ter"].value == 4
+    client.force_login(owner)
+    page = client.get(f"/collections/{things.pk}/campaigns/{campaign.pk}/results/").text
+    assert page.count("A reviewer's edit") == 1 and "A thing is." in page

@@ -222,3 +222,27 @@ def test_keys_and_two_reviewers(page, sign_in, tmp_path, owner, with_tiny_models
     press("s", clear)
     press("a", short)
     assert (now(clear).review, now(dropped).review) == ("accepted", "rejected")
+
+
+def test_an_early_key_counts_only_on_the_same_group(page, sign_in, tmp_path, owner):
+    things, _, short, dropped = three_captions(tmp_path, owner)
+    sign_in(owner)
+    page.goto(reverse("review", args=[things.pk]))
+    page.evaluate(
+        "[...'2ar'].forEach(key =>"
+        " document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true})))"
+    )
+    expect(page.locator("h1")).to_have_text(f"Review group {short.group_id}")
+    expect(page.locator("main")).to_have_attribute("aria-busy", "false")
+    assert (now(dropped).dropped, now(dropped).review) == ([2], "accepted")
+    assert now(short).review == "pending"
+
+
+def test_a_new_release_warns_of_vague_captions_that_nobody_accepted(tmp_path, owner, client):
+    things, clear, _, _ = three_captions(tmp_path, owner)
+    Caption.objects.update(specificity=0.9)
+    Caption.objects.filter(pk=clear.pk).update(specificity=0.1)
+    client.force_login(owner)
+    assert "1 of these is vague" in client.get(reverse("release-new", args=[things.pk])).text
+    Caption.objects.filter(pk=clear.pk).update(review="accepted")
+    assert "vague" not in client.get(reverse("release-new", args=[things.pk])).text

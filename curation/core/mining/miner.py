@@ -91,7 +91,7 @@ def mine_groups(
             f"No group was found among {counted(len(records), 'captioned clip')}. One needs an "
             f"English verb phrase that clips of {settings.targets} source videos share, and "
             f"{settings.references} more with only its verb or its noun. Add captions, or ask for "
-            "fewer targets or references, a lower min_word_count or a shared pool."
+            "fewer targets or references, a lower word count or a shared pool."
         )
     draws = random.Random(settings.seed)
     cap = _cap([len(own) for own in found.values()], settings.max_share)

@@ -2,6 +2,8 @@
 const main = document.querySelector("main");
 const find = (selector) => main.querySelector(selector);
 const busy = () => main.ariaBusy === "true";
+// Keys pressed while a change is saved. They count only if the same group is still on show.
+let early = [];
 const editing = () => find("#editor")?.hidden === false;
 
 function edit(open, draft) {
@@ -49,6 +51,7 @@ function complain(text) {
 async function go(address, options) {
   if (busy()) return;
   main.ariaBusy = "true";
+  const shown = location.pathname;
   const draft = editing() ? find("#editor").elements.text.value : null;
   try {
     const { response, page } = await load(address, options);
@@ -66,7 +69,18 @@ async function go(address, options) {
     complain("The server did not answer. Reload the page to see whether that was saved.");
   } finally {
     main.ariaBusy = "false";
+    if (location.pathname !== shown || find(".notice.error")) early = [];
+    while (early.length && !busy()) press(early.shift());
   }
+}
+
+function press(key) {
+  const control = find(`[data-key="${CSS.escape(key)}"]`);
+  if (!control || editing()) return false;
+  if (control.matches("a")) go(control.href);
+  else if (control.matches("input")) control.focus();
+  else control.click();
+  return true;
 }
 
 // On the window, so that it comes after base.js has asked for any confirmation.
@@ -92,13 +106,11 @@ document.addEventListener("keydown", (event) => {
     if (event.target.name === "reason" && ["Enter", "Escape"].includes(event.key)) event.target.blur();
     return;
   }
-  const control = find(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  // A held or early key must never decide on a group that nobody has seen.
-  if (!control || event.repeat || busy() || editing()) return;
-  event.preventDefault();
-  if (control.matches("a")) go(control.href);
-  else if (control.matches("input")) control.focus();
-  else control.click();
+  // A held key must never decide on a group that nobody has seen.
+  if (event.repeat) return;
+  const key = event.key.toLowerCase();
+  if (busy()) early.push(key);
+  else if (press(key)) event.preventDefault();
 });
 
 // An edit's scores are shown when they come, but never another reviewer's change without a word.

@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from django.core.paginator import Paginator
-from django.db.models import Q, Sum
+from django.db.models import F, Q, Sum
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_safe
@@ -46,6 +46,9 @@ def pay(request: CollectionRequest, campaign_id: int) -> HttpResponseBase:
     stuck = Q(state=Payment.State.UNKNOWN) | (Q(state=Payment.State.DUE) & ~Q(error=""))
     opened = [listing.changed_at for listing in listings if listing.state == listing.State.OPEN]
     rows = ledger.visits_with_pay(terms).order_by("-pk")
+    published = terms.places - unpublished
+    filled = budget.visits_of(terms).filter(status__in=("submitted", "approved")).count()
+    is_full = 0 < published <= filled
     context = {
         "campaign": campaign,
         "terms": terms,
@@ -57,7 +60,9 @@ def pay(request: CollectionRequest, campaign_id: int) -> HttpResponseBase:
         "listings": listings,
         "listing_states": sorted({listing.get_state_display() for listing in listings}),
         "offered_until": min(opened) + timedelta(days=Offer.lifetime_days) if opened else None,
-        "published": terms.places - unpublished,
+        "published": published,
+        "is_full": is_full,
+        "unanswered": campaign.tasks.filter(taken__lt=F("quota")).count() if is_full else 0,
         "unpublished": unpublished if campaign.state != Campaign.State.CLOSED else 0,
         "cost": terms.cost_of(unpublished),
         "entry_url": panel_url(terms),

@@ -2,18 +2,9 @@ from typing import Any
 
 import click
 
-from groupcap.cli._workspace import json_option, open_collection, run_job
+from groupcap.cli._workspace import json_option, open_collection, read_shares, run_job
 from groupcap.cli.commands.encode import encoder_options
 from groupcap.cli.terminal import note, print_json
-
-
-def _shares(context: click.Context, option: click.Parameter, text: str | None) -> Any:
-    if text is None:
-        return None
-    parts = text.replace("/", ",").split(",")
-    if len(parts) != 3 or not all(part.strip().replace(".", "", 1).isdecimal() for part in parts):
-        raise click.BadParameter("give the shares of train, val and test, such as 80,10,10.")
-    return [float(part) for part in parts]
 
 
 @click.command("build")
@@ -28,7 +19,7 @@ def _shares(context: click.Context, option: click.Parameter, text: str | None) -
 @click.option("--max-uses", type=int, help="Most groups that one video is in.")
 @click.option(
     "--splits",
-    callback=_shares,
+    callback=read_shares,
     metavar="TRAIN,VAL,TEST",
     help="First assign splits in these shares, such as 80,10,10, to videos that were given none.",
 )

@@ -41,7 +41,7 @@ def _report(manifest: dict[str, Any], out: Path, as_json: bool) -> None:
         return
     facts = manifest["facts"]
     for reason, count in facts.get("dropped", {}).items():
-        note(f"Left out: {count:,} {reason}.")
+        note(f"Left out {count:,} ({reason}).")
     sizes = manifest["sizes"]
     print_table(
         ["", *sizes],

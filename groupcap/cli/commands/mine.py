@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from groupcap import __version__
-from groupcap.cli._workspace import open_collection, run_job
+from groupcap.cli._workspace import open_collection, read_shares, run_job
 from groupcap.cli.terminal import note, print_json, print_table, terminal_progress
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -22,11 +22,11 @@ def _is_annotations(text: str) -> bool:
 @click.option("--min-word-count", default=5, help="Leave out words that fewer clips have.")
 @click.option("--max-share", default=0.01, help="The most that one phrase gets of all groups.")
 @click.option(
-    "--shares",
-    type=float,
-    nargs=3,
-    default=(0.6, 0.1, 0.3),
-    metavar="TRAIN VAL TEST",
+    "--splits",
+    "shares",
+    callback=read_shares,
+    default="60,10,30",
+    metavar="TRAIN,VAL,TEST",
     help="The splits' shares of the clips, or with --shared-pool of the groups.",
 )
 @click.option("--shared-pool", is_flag=True, help="Let the splits share videos, which leaks.")
