@@ -8,7 +8,7 @@ from django.utils.crypto import constant_time_compare
 
 from curation.models import Clip
 
-__all__ = ["clip_addresses", "is_valid", "media_address"]
+__all__ = ["clip_addresses", "file_addresses", "is_valid", "media_address"]
 
 _HOUR = 3600
 _LIFETIME_HOURS = 6
@@ -29,4 +29,8 @@ def is_valid(name: str, expires: int, signature: str) -> bool:
 
 
 def clip_addresses(clip: Clip) -> dict[str, str]:
-    return {"video": media_address(clip.playable_file), "poster": media_address(clip.poster_file)}
+    return file_addresses(clip.playable_file, clip.poster_file)
+
+
+def file_addresses(playable_file: str, poster_file: str) -> dict[str, str]:
+    return {"video": media_address(playable_file), "poster": media_address(poster_file)}

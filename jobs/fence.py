@@ -1,8 +1,9 @@
 """Transactions that a worker taken for dead can no longer commit."""
 
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 from django.db import connection, transaction
@@ -14,6 +15,8 @@ __all__ = ["Superseded", "claimed", "holding", "writing"]
 
 _current: ContextVar[Job | None] = ContextVar("current_job", default=None)
 _LONGEST_PAUSE = 0.05
+# A thread that finds SQLite locked sleeps for up to 0.1 s. Here it wakes when its turn comes.
+_sqlite_queue = threading.RLock()
 
 
 class Superseded(BaseException):
@@ -38,12 +41,12 @@ def holding(job: Job) -> Iterator[None]:
 def writing() -> Iterator[None]:
     """A transaction. Within a job it first checks that this attempt still holds the job."""
     job = _current.get()
-    outermost = not connection.in_atomic_block
-    with transaction.atomic():
+    takes_sqlite = not connection.in_atomic_block and connection.vendor == "sqlite"
+    with _sqlite_queue if takes_sqlite else nullcontext(), transaction.atomic():
         if job is not None and not claimed(job).select_for_update().values_list("pk"):
             raise Superseded
         started = time.monotonic()
         yield
-    if job is not None and outermost and connection.vendor == "sqlite":
+    if job is not None and takes_sqlite:
         # SQLite's lock has no queue: without a gap, a job's writes starve the workers' answers.
         time.sleep(min(time.monotonic() - started, _LONGEST_PAUSE))

@@ -13,7 +13,7 @@ from typing import Any
 from curation.core.errors import InputError
 from curation.core.wording import counted
 
-__all__ = ["DISCLOSURE", "Flag", "Signals", "answer_key", "flags", "read_signals"]
+__all__ = ["DISCLOSURE", "Flag", "Signals", "answer_key", "flags", "may_be_copied", "read_signals"]
 
 DISCLOSURE = (
     "To check quality, this page records how long you take, how much of each video you play, "
@@ -93,7 +93,16 @@ def read_signals(content: object, clips: int | None = None) -> Signals:
 
 def answer_key(text: str) -> str:
     """Answers with equal keys are repeats: case, spacing and punctuation do not count."""
-    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+    return " ".join(re.findall(r"[^\W_]+", _folded(text)))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def may_be_copied(text: str) -> bool:
+    """Whether it is too long to recur by chance. Only then do others' answers matter."""
+    return len(answer_key(text).split()) >= _WORDS_UNLIKELY_TO_RECUR
 
 
 def flags(
@@ -172,8 +181,12 @@ def _away(signals: Signals) -> str | None:
 def _matches(text: str, answers: Sequence[str]) -> tuple[int, bool]:
     """How many answers repeat this one, and whether it is too long to recur by chance."""
     key = answer_key(text)
-    count = sum(answer_key(answer) == key for answer in answers) if key else 0
-    return count, len(key.split()) >= _WORDS_UNLIKELY_TO_RECUR
+    if not key:
+        return 0, False
+    # Looking for one word is ten times as quick as making each answer's key.
+    word = max(key.split(), key=len)
+    count = sum(answer_key(answer) == key for answer in answers if word in _folded(answer))
+    return count, may_be_copied(text)
 
 
 def _repeated(text: str, own_answers: Sequence[str]) -> str | None:

@@ -120,6 +120,14 @@ class Assignment(models.Model):
             models.Index(fields=["campaign", "state", "submitted_at", "id"], name="recent_answers"),
             models.Index(fields=["campaign", "outcome", "extra", "worker"], name="answer_counts"),
             models.Index(fields=["task"], condition=Q(reopened=True), name="reopened_assignments"),
+            models.Index(
+                fields=["worker", "campaign", "state", "submitted_at"], name="own_answers"
+            ),
+            models.Index(
+                fields=["known_group", "worker", "state"],
+                condition=Q(known_group__isnull=False),
+                name="own_exercises",
+            ),
         ]
 
     def __str__(self) -> str:
@@ -144,6 +152,8 @@ class Participation(models.Model):
     consented_to = models.ForeignKey(Instructions, models.PROTECT, related_name="+")
     instructions = models.ForeignKey(Instructions, models.PROTECT, null=True, related_name="+")
     practice_done = models.BooleanField(default=False)
+    # Real answers and checks. It is kept here, as every turn shows it.
+    answers = models.PositiveIntegerField(default=0)
 
     class Meta:
         constraints = [

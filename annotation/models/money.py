@@ -132,6 +132,9 @@ class Visit(models.Model):
     rejection = models.TextField(blank=True)
     rejected_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True)
 
+    class Meta:
+        indexes = [models.Index(fields=["worker", "entered_at", "id"], name="own_visits")]
+
     def __str__(self) -> str:
         return f"Visit {self.pk}"
 

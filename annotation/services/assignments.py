@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from annotation.models import Assignment, Campaign, Task, Worker
+from annotation.models import Assignment, Campaign, Participation, Task, Worker
 from annotation.services import exercises, places, visits
 from annotation.services.blocks import is_blocked
 from annotation.services.flagging import record_of_work
+from annotation.services.instructions import latest_instructions
 from annotation.services.places import showable_tasks
+from curation.compiled import compiled, compiled_update, first
 from curation.core.caption_text import typed_caption
 from curation.models import Group, Report, Source, Video
+from curation.services._rows import insert, save_fields
 from curation.services.captions import add_caption
 from curation.services.groups import freeze
 from curation.services.reports import file_report
@@ -49,15 +52,26 @@ class Turn:
     ahead_video_id: int | None = None
 
 
+@compiled
+def _answer_count(campaign: int, worker: int) -> QuerySet[Participation, Any]:
+    return Participation.objects.filter(campaign=campaign, worker=worker).values_list("answers")
+
+
+@compiled_update
+def _count_answer(campaign: int, worker: int) -> tuple[QuerySet[Participation], dict[str, Any]]:
+    own = Participation.objects.filter(campaign=campaign, worker=worker)
+    return own, {"answers": F("answers") + 1}
+
+
 def answers_of(campaign: Campaign, worker: Worker) -> int:
     """Checks count, or the count would give them away."""
-    answers = worker.assignments.filter(campaign=campaign, outcome__in=Assignment.ANSWERS)
-    return answers.exclude(purpose=_Purpose.PRACTICE).count()
+    return sum(count for (count,) in _answer_count(campaign.pk, worker.pk))
 
 
-def _lock(worker: Worker) -> None:
+@compiled
+def _lock(worker: int) -> QuerySet[Worker, Any]:
     """Two tabs or a double click are served one after the other."""
-    list(Worker.objects.select_for_update(no_key=True).filter(pk=worker.pk).values("pk"))
+    return Worker.objects.select_for_update(no_key=True).filter(pk=worker).values_list("pk")
 
 
 def next_turn(campaign: Campaign, worker: Worker) -> Turn:
@@ -68,41 +82,58 @@ def next_turn(campaign: Campaign, worker: Worker) -> Turn:
     return turn
 
 
+def _reserved(campaign: int, worker: int) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(campaign=campaign, worker=worker, state=_State.RESERVED)
+
+
+@compiled
+def _unanswered(campaign: int, worker: int) -> QuerySet[Assignment, Any]:
+    own = Assignment.objects.filter(campaign=campaign, worker=worker)
+    return own.filter(state__in=(_State.RESERVED, _State.EXPIRED)).values_list("state")[:1]
+
+
 def _turn(campaign: Campaign, worker: Worker) -> Turn:
-    held = worker.assignments.filter(campaign=campaign, state=_State.RESERVED)
+    offer = places.Offer(campaign, worker)
     with writing():
-        _lock(worker)
+        _lock(worker.pk)
         gate, blocked = visits.gate(campaign, worker), is_blocked(campaign, worker)
         if blocked or not gate.may_continue:
-            places.give_back(held)
+            places.give_back(_reserved(campaign.pk, worker.pk))
             return Turn(None, gate, blocked)
-        assignment = _renew(campaign, held)
+        # Most have just answered all that they were ever given, and have nothing to go back to.
+        returning = bool(_unanswered(campaign.pk, worker.pk))
+        assignment = _renew(campaign, worker, offer) if returning else None
         if campaign.state != Campaign.State.OPEN:
             return Turn(assignment, gate)
-        with_room = places.unseen_tasks(campaign, worker).filter(taken__lt=F("quota"))
-        assignment = assignment or _reserve(campaign, worker, with_room)
-    is_last = gate.wanted is not None and gate.done + 1 >= gate.wanted
-    if assignment is None or is_last:
-        return Turn(assignment, gate)
-    if assignment.purpose == _Purpose.REAL and (
-        check := exercises.due_check(campaign, worker, after_one_more=True)
-    ):
-        return Turn(assignment, gate, ahead_group_id=check.group_id)
-    others = with_room.exclude(pk=assignment.task_id or 0)
-    if ahead := places.earmark_one(worker, others, assignment.expires_at):
+        assignment = assignment or _reserve(campaign, worker, offer, returning)
+        is_last = gate.wanted is not None and gate.done + 1 >= gate.wanted
+        if assignment is None or is_last:
+            return Turn(assignment, gate)
+        if assignment.purpose == _Purpose.REAL and (
+            check := exercises.due_check(campaign, worker, after_one_more=True)
+        ):
+            return Turn(assignment, gate, ahead_group_id=check.group_id)
+        ahead = offer.earmark_one(assignment.task, assignment.expires_at)
+    if ahead:
         return Turn(assignment, gate, ahead_group_id=ahead.group_id, ahead_video_id=ahead.video_id)
     return Turn(assignment, gate)
 
 
-def _renew(campaign: Campaign, held: QuerySet[Assignment]) -> Assignment | None:
-    assignment = held.select_related("task").first()
+@compiled
+def _held(campaign: int, worker: int) -> QuerySet[Assignment]:
+    return _reserved(campaign, worker).select_related("task")
+
+
+def _renew(campaign: Campaign, worker: Worker, offer: places.Offer) -> Assignment | None:
+    assignment = first(_held(campaign.pk, worker.pk))
     if assignment is None:
         return None
     if assignment.task_id:
-        stands = showable_tasks(campaign).filter(pk=assignment.task_id).exists()
+        stands = offer.may_show(assignment.task_id)
     else:
         group_id = assignment.known_group_id
         stands = group_id is None or exercises.showable_groups().filter(pk=group_id).exists()
+    held = _reserved(campaign.pk, worker.pk)
     if not stands:
         places.give_back(held)
         return None
@@ -116,29 +147,32 @@ def others_hold_groups(campaign: Campaign, worker: Worker) -> bool:
     return bool(held) and places.unseen_tasks(campaign, worker).filter(pk__in=held).exists()
 
 
-def _reserve(campaign: Campaign, worker: Worker, with_room: QuerySet[Task]) -> Assignment | None:
+def _reserve(
+    campaign: Campaign, worker: Worker, offer: places.Offer, returning: bool
+) -> Assignment | None:
     exercise = exercises.due_practice(campaign, worker) or exercises.due_check(campaign, worker)
-    if exercise and with_room.exists():
-        shown = {"purpose": exercise.purpose, "known_group_id": exercise.group_id}
-        return _assign(campaign, worker, exercise.group_id, **shown)
-    if task := places.claim_one(worker, with_room):
-        return _assign(campaign, worker, task.group_id, task=task)
-    return None
-
-
-def _assign(campaign: Campaign, worker: Worker, group_id: int | None, **what: Any) -> Assignment:
+    what: dict[str, Any]
+    if exercise and offer.has_room():
+        group_id = exercise.group_id
+        what = {"purpose": exercise.purpose, "known_group_id": group_id}
+    elif task := offer.claim_one(returning):
+        group_id, what = task.group_id, {"task": task}
+    else:
+        return None
     if group_id:
         freeze(group_id)
     now = timezone.now()
     terms = {
         "state": _State.RESERVED,
-        "instructions": campaign.instructions.latest("version"),
+        "instructions": latest_instructions(campaign),
+        "reserved_at": now,
         "expires_at": now + timedelta(minutes=campaign.reservation_minutes),
     }
-    earlier = worker.assignments.filter(campaign=campaign, **what)
-    if earlier.filter(state=_State.EXPIRED).update(**terms, reserved_at=now):
-        return earlier.get(state=_State.RESERVED)
-    return worker.assignments.create(campaign=campaign, reserved_at=now, **what, **terms)
+    if returning:
+        earlier = worker.assignments.filter(campaign=campaign, **what)
+        if earlier.filter(state=_State.EXPIRED).update(**terms):
+            return earlier.get(state=_State.RESERVED)
+    return insert(Assignment(campaign=campaign, worker=worker, **what, **terms))
 
 
 def expire_reservations(campaign: Campaign | None = None) -> int:
@@ -146,11 +180,38 @@ def expire_reservations(campaign: Campaign | None = None) -> int:
     return places.give_back(overdue.filter(campaign=campaign) if campaign else overdue)
 
 
+@compiled
+def _own(worker: int, assignment: int) -> QuerySet[Assignment]:
+    own = Assignment.objects.filter(pk=assignment, worker=worker)
+    return own.select_related("task", "campaign", "instructions")
+
+
 def own_assignment(worker: Worker, assignment_id: int) -> Assignment:
-    own = worker.assignments.select_related("task", "campaign", "instructions")
-    if assignment := own.filter(pk=assignment_id).first():
+    if 0 < assignment_id < 2**63 and (assignment := first(_own(worker.pk, assignment_id))):
+        assignment.worker = worker
         return assignment
     raise UserError("This was not given to you. Reload the page.")
+
+
+@compiled
+def _locked_state(assignment: int) -> QuerySet[Assignment, Any]:
+    row = Assignment.objects.filter(pk=assignment)
+    return row.select_for_update(no_key=True).values_list("state")
+
+
+@compiled
+def _answer_to(worker: int, shown: int, *, field: str) -> QuerySet[Task, Any]:
+    """For each task of that group or video, the id of the worker's answer, or None."""
+    own = Assignment.objects.filter(
+        task=OuterRef("pk"), worker=worker, outcome__in=Assignment.ANSWERS
+    )
+    return Task.objects.filter(**{field: shown}).values_list(Subquery(own.values("pk")))
+
+
+def _earlier_answer(worker: Worker, task: Task) -> Assignment | None:
+    field, shown = ("group", task.group_id) if task.group_id else ("video", task.video_id)
+    found = [pk for (pk,) in _answer_to(worker.pk, shown, field=field) if pk]
+    return Assignment.objects.get(pk=min(found)) if found else None
 
 
 def submit(
@@ -176,17 +237,15 @@ def submit(
     # Grading may take a second to load its dictionary, so it comes before any lock.
     answer = _read_answer(assignment, outcome, text, signals, version)
     with writing():
-        _lock(worker)
-        row = Assignment.objects.filter(pk=assignment.pk)
-        state = row.select_for_update(no_key=True).values_list("state", flat=True).get()
+        _lock(worker.pk)
+        [(state,)] = _locked_state(assignment.pk)
         if state == _State.SUBMITTED:
-            return row.get()
+            return Assignment.objects.get(pk=assignment.pk)
         task, is_answer = assignment.task, outcome in Assignment.ANSWERS
         if task and is_answer:
-            same = {"task__group": task.group_id, "task__video": task.video_id}
-            if earlier := worker.assignments.filter(outcome__in=Assignment.ANSWERS, **same).first():
+            if earlier := _earlier_answer(worker, task):
                 # They held it in two campaigns at once.
-                places.give_back(row.filter(state=_State.RESERVED))
+                places.give_back(Assignment.objects.filter(pk=assignment.pk, state=_State.RESERVED))
                 return earlier
             answer["extra"] = state == _State.EXPIRED and not places.take_place(task.pk)
             if outcome == _Outcome.CAPTION:
@@ -198,7 +257,9 @@ def submit(
         answer |= {"state": _State.SUBMITTED, "outcome": outcome, "submitted_at": timezone.now()}
         for name, value in answer.items():
             setattr(assignment, name, value)
-        assignment.save(update_fields=list(answer))
+        save_fields([assignment], list(answer))
+        if is_answer and assignment.purpose != _Purpose.PRACTICE:
+            _count_answer(assignment.campaign_id, worker.pk)
         visits.note_answer(assignment)
     return assignment
 

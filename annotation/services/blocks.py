@@ -10,6 +10,7 @@ from accounts.models import User
 from annotation.core.instructions import checked_line
 from annotation.models import Block, Campaign, Terms, Worker
 from annotation.services.workers import platform_worker
+from curation.compiled import compiled
 from curation.models import Collection
 from jobs.errors import UserError
 from jobs.fence import writing
@@ -24,8 +25,13 @@ def blocks_in_force(collection: Collection | int) -> QuerySet[Block]:
     return Block.objects.filter(collection=collection, lifted_at=None)
 
 
+@compiled
+def _blocks_of(collection: int, worker: int) -> QuerySet[Block]:
+    return blocks_in_force(collection).filter(worker=worker)
+
+
 def is_blocked(campaign: Campaign, worker: Worker) -> bool:
-    return blocks_in_force(campaign.collection_id).filter(worker=worker).exists()
+    return bool(_blocks_of(campaign.collection_id, worker.pk))
 
 
 def _reason(text: str) -> str:

@@ -2,17 +2,20 @@
 
 from typing import Literal
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from annotation.core.instructions import InstructionText
 from annotation.models import Campaign, Instructions, Participation, Worker
+from annotation.services.instructions import latest_instructions
+from curation.compiled import compiled, first
 
 __all__ = ["agree", "first_step", "is_up_to_date"]
 
 
 def agree(campaign: Campaign, worker: Worker, version: int | None = None) -> None:
     """Record consent to the version that was shown, the latest by default. An old one is void."""
-    latest = campaign.instructions.latest("version")
+    latest = latest_instructions(campaign)
     if version not in (None, latest.version):
         return
     terms = {"consented_at": timezone.now(), "consented_to": latest}
@@ -25,13 +28,19 @@ def agree(campaign: Campaign, worker: Worker, version: int | None = None) -> Non
 
 def _covers(participation: Participation, instructions: Instructions) -> bool:
     """Consent carries over to a new version unless its terms have changed."""
+    if participation.consented_to_id == instructions.pk:
+        return True
     agreed, asked = participation.consented_to.content, instructions.content
     return InstructionText.from_json(agreed).terms == InstructionText.from_json(asked).terms
 
 
+@compiled
+def _given(campaign: int, key: str) -> QuerySet[Participation]:
+    return Participation.objects.filter(campaign=campaign, worker__key=key)
+
+
 def _consent(latest: Instructions, key: str) -> Participation | None:
-    given = Participation.objects.filter(campaign=latest.campaign_id, worker__key=key)
-    participation = given.select_related("consented_to").first()
+    participation = first(_given(latest.campaign_id, key))
     return participation if participation and _covers(participation, latest) else None
 
 
@@ -48,7 +57,7 @@ def first_step(
 
 def is_up_to_date(campaign: Campaign, worker: Worker, version: int | None = None) -> bool:
     """Whether they have consented, and `version`, which their page has shown, is the latest."""
-    latest = campaign.instructions.latest("version")
+    latest = latest_instructions(campaign)
     if (participation := _consent(latest, worker.key)) is None:
         return False
     if version is None:

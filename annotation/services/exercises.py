@@ -2,14 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet
 
 from annotation.core import grading
 from annotation.core.instructions import InstructionText
 from annotation.core.signals import answer_key
-from annotation.models import Assignment, Campaign, KnownAnswer, Worker
+from annotation.models import Assignment, Campaign, KnownAnswer, Participation, Task, Worker
 from annotation.services.selection import FEWEST_CLIPS, MOST_CLIPS, reference_counts
+from curation.compiled import compiled, none_of
 from curation.core.errors import InputError
 from curation.models import Group
 
@@ -44,15 +46,30 @@ def _known(campaign: Campaign, use: str) -> list[int]:
 
 
 def _unseen(worker: Worker, group_ids: list[int]) -> list[int]:
-    sent = worker.assignments.filter(state=Assignment.State.SUBMITTED)
-    seen = {pk for pair in sent.values_list("known_group", "task__group") for pk in pair}
+    if not group_ids:
+        return []
+    seen = {pk for (pk,) in _seen_with_known_answer(worker.pk, groups=tuple(group_ids))}
     return [pk for pk in group_ids if pk not in seen]
+
+
+@compiled
+def _seen_with_known_answer(worker: int, *, groups: tuple[int, ...]) -> QuerySet[Any, Any]:
+    sent = Assignment.objects.filter(worker=worker, state=Assignment.State.SUBMITTED)
+    as_work = Task.objects.filter(group__in=groups).exclude(
+        none_of(sent.filter(task=OuterRef("pk")))
+    )
+    as_exercise = sent.filter(known_group__in=groups).values_list("known_group")
+    return as_exercise.union(as_work.values_list("group"))
+
+
+@compiled
+def _learning(campaign: int, worker: int) -> QuerySet[Participation]:
+    return Participation.objects.filter(campaign=campaign, worker=worker, practice_done=False)
 
 
 def due_practice(campaign: Campaign, worker: Worker) -> Exercise | None:
     """The collection's practice groups, or else the worked example. Notes when they are done."""
-    learner = worker.participations.filter(campaign=campaign, practice_done=False)
-    if not campaign.practice or not learner.exists():
+    if not campaign.practice or not _learning(campaign.pk, worker.pk):
         return None
     done = worker.assignments.filter(
         campaign=campaign, purpose=_Purpose.PRACTICE, state=Assignment.State.SUBMITTED
@@ -62,8 +79,15 @@ def due_practice(campaign: Campaign, worker: Worker) -> Exercise | None:
             return Exercise(_Purpose.PRACTICE, unseen[0])
     elif not done and campaign.instructions.latest("version").content["example_videos"]:
         return Exercise(_Purpose.PRACTICE, None)
-    learner.update(practice_done=True)
+    worker.participations.filter(campaign=campaign).update(practice_done=True)
     return None
+
+
+@compiled
+def _latest_purposes(campaign: int, worker: int, *, count: int) -> QuerySet[Assignment, Any]:
+    own = Assignment.objects.filter(campaign=campaign, worker=worker)
+    answers = own.filter(state=Assignment.State.SUBMITTED, outcome__in=Assignment.ANSWERS)
+    return answers.order_by("-submitted_at").values_list("purpose")[:count]
 
 
 def due_check(
@@ -72,10 +96,9 @@ def due_check(
     """A check follows every `check_every` real answers, for as long as unseen ones last."""
     if not campaign.check_every:
         return None
-    answers = worker.assignments.filter(campaign=campaign, outcome__in=Assignment.ANSWERS)
-    latest = answers.order_by("-submitted_at").values_list("purpose", flat=True)
     wanted = campaign.check_every - after_one_more
-    if list(latest[:wanted]).count(_Purpose.REAL) < wanted:
+    latest = _latest_purposes(campaign.pk, worker.pk, count=wanted) if wanted else []
+    if latest.count((_Purpose.REAL,)) < wanted:
         return None
     unseen = _unseen(worker, _known(campaign, KnownAnswer.Use.CHECK))
     # Workers get them in different orders, but each one's next is known, to be loaded ahead.

@@ -6,8 +6,9 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.core.signals import Signals, flags, read_signals
+from annotation.core.signals import Signals, flags, may_be_copied, read_signals
 from annotation.models import Assignment
+from curation.compiled import compiled
 from curation.core.errors import InputError
 
 __all__ = ["record_of_work"]
@@ -30,19 +31,31 @@ def record_of_work(
         "seconds": served if signals.seconds is None else min(signals.seconds, served),
     }
     if outcome in Assignment.ANSWERS and assignment.purpose != Assignment.Purpose.PRACTICE:
-        in_campaign = Assignment.objects.filter(campaign=assignment.campaign_id)
+        who = (assignment.campaign_id, assignment.worker_id)
+        own = _own_latest(*who) if caption else []
+        everyones = _latest(assignment.campaign_id) if may_be_copied(caption) else []
         raised = flags(
             caption,
             signals,
             server_seconds=served,
-            own_answers=_latest(in_campaign.filter(worker=assignment.worker_id)),
-            other_answers=_latest(in_campaign.exclude(worker=assignment.worker_id)),
+            own_answers=[text for (text,) in own],
+            other_answers=[text for worker, text in everyones if worker != assignment.worker_id],
         )
         record["flags"] = [asdict(flag) for flag in raised]
     return record
 
 
-def _latest(assignments: QuerySet[Assignment]) -> list[str]:
-    sent = assignments.filter(state=Assignment.State.SUBMITTED)
-    work = sent.exclude(purpose=Assignment.Purpose.PRACTICE).order_by("-submitted_at")
-    return list(work.values_list("text", flat=True)[:_ANSWERS_COMPARED])
+def _latest_first(campaign: int) -> QuerySet[Assignment]:
+    sent = Assignment.objects.filter(campaign=campaign, state=Assignment.State.SUBMITTED)
+    return sent.exclude(purpose=Assignment.Purpose.PRACTICE).order_by("-submitted_at")
+
+
+@compiled
+def _own_latest(campaign: int, worker: int) -> QuerySet[Assignment, Any]:
+    return _latest_first(campaign).filter(worker=worker).values_list("text")[:_ANSWERS_COMPARED]
+
+
+@compiled
+def _latest(campaign: int) -> QuerySet[Assignment, Any]:
+    """Leaving the worker out here would mean reading past all of a lone worker's answers."""
+    return _latest_first(campaign).values_list("worker", "text")[: 2 * _ANSWERS_COMPARED]

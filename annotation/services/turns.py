@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from django.db.models import QuerySet
+
 from annotation.models import Assignment, Campaign, Worker
 from annotation.services import assignments, consent, places, visits
 from annotation.services.blocks import is_blocked
-from curation.media_addresses import clip_addresses
+from curation.compiled import compiled
+from curation.media_addresses import clip_addresses, file_addresses
 from curation.models import Clip, Member
 
 __all__ = ["feedback_on", "preview_turn", "take_turn"]
@@ -83,14 +86,19 @@ def preview_turn(campaign: Campaign, seen: int) -> dict[str, Any]:
     }
 
 
+@compiled
+def _members(group: int) -> QuerySet[Member, Any]:
+    members = Member.objects.filter(group=group, video__clip__isnull=False)
+    files = ("video__clip__playable_file", "video__clip__poster_file")
+    return members.values_list("position", "role", *files)
+
+
 def _clips(group_id: int | None, video_id: int | None) -> list[dict[str, Any]]:
     if video_id:
         return [{"position": 0, **clip_addresses(c)} for c in Clip.objects.filter(videos=video_id)]
     if not group_id:
         return []
-    members = Member.objects.filter(group=group_id)
     return [
-        {"position": member.position, "role": member.role, **clip_addresses(member.video.clip)}
-        for member in members.select_related("video__clip")
-        if member.video.clip
+        {"position": position, "role": role, **file_addresses(*files)}
+        for position, role, *files in _members(group_id)
     ]

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from annotation.core.providers import Arrival
 from annotation.models import Assignment, Campaign, Terms, Visit, VisitAnswer, Worker
 from annotation.services.platforms import provider_for
+from curation.compiled import compiled, first
 from curation.core.wording import counted
 from jobs.errors import UserError
 
@@ -36,15 +37,25 @@ class Gate:
     wanted: int | None = None
 
 
+@compiled
+def _terms(campaign: int) -> QuerySet[Terms]:
+    return Terms.objects.filter(campaign=campaign)
+
+
 def terms_of(campaign: Campaign) -> Terms | None:
     """None for a free campaign."""
-    return Terms.objects.filter(campaign=campaign).first()
+    return first(_terms(campaign.pk))
+
+
+@compiled
+def _opened_last(campaign: int, worker: int) -> QuerySet[Visit]:
+    own = Visit.objects.filter(worker=worker, listing__terms__campaign=campaign)
+    return own.filter(entered_at__isnull=False).order_by("-entered_at", "-pk")[:1]
 
 
 def _current(campaign_id: int, worker_id: int) -> Visit | None:
     """On MTurk a worker may hold several. They work on the one that they opened last."""
-    own = Visit.objects.filter(worker=worker_id, listing__terms__campaign=campaign_id)
-    return own.exclude(entered_at=None).order_by("-entered_at", "-pk").first()
+    return first(_opened_last(campaign_id, worker_id))
 
 
 def link_has_room(terms: Terms, besides: Visit | None = None) -> bool:

@@ -2,22 +2,33 @@
 
 from collections.abc import Sequence
 
-from curation.models import Caption, CaptionRevision, Source
-from curation.services._rows import lock_groups
-from curation.services.derived import refresh_groups
+from django.db.models import QuerySet
+
+from curation.compiled import compiled, first
+from curation.models import Caption, CaptionRevision, Group, Source
+from curation.services._rows import insert
+from curation.services.derived import refresh_group, refresh_groups
 from curation.services.groups import freeze
 from jobs.fence import writing
 
 __all__ = ["add_caption", "save_new_captions"]
 
 
+@compiled
+def _locked_group(group: int) -> QuerySet[Group]:
+    return Group.objects.select_for_update(no_key=True).filter(pk=group)
+
+
 def add_caption(group_id: int, text: str, source: Source, *, writer: str = "") -> Caption:
     """It stays unscored until a scoring job comes to it."""
     caption = Caption(group_id=group_id, text=text, source=source, writer=writer)
     with writing():
-        lock_groups([group_id])
-        freeze(group_id)
-        save_new_captions([caption])
+        group = first(_locked_group(group_id))
+        if not (group and group.frozen):
+            freeze(group_id)
+        insert(caption)
+        insert(CaptionRevision(caption=caption, number=1, text=text))
+        refresh_group(group_id)
     return caption
 
 

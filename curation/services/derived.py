@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from django.db.models import F, Q, QuerySet
 
+from curation.compiled import compiled
 from curation.core.filtering import FilterSettings, VideoScores, apply_filter
 from curation.models import Caption, Collection, Group, Member, Report, Score
 from curation.services._rows import chunks, lock_groups, save_fields
@@ -20,6 +21,7 @@ __all__ = [
     "overrides_of",
     "refilter",
     "refresh_availability",
+    "refresh_group",
     "refresh_groups",
     "reports_in",
     "targets_of",
@@ -142,6 +144,21 @@ def refresh_groups(group_ids: Iterable[int]) -> None:
     by_group: dict[int, list[Caption]] = {group_id: [] for group_id in group_ids}
     for caption in Caption.objects.filter(group__in=by_group).defer("imported_line", "text"):
         by_group[caption.group_id].append(caption)
+    _show_best(by_group)
+
+
+@compiled
+def _captions_of(group: int) -> QuerySet[Caption]:
+    shown = ("verdict", "review", "ter", "abstractness", "specificity", "doubt")
+    return Caption.objects.filter(group=group).only(*shown)
+
+
+def refresh_group(group_id: int) -> None:
+    """As `refresh_groups`, and quicker for one."""
+    _show_best({group_id: _captions_of(group_id)})
+
+
+def _show_best(by_group: Mapping[int, Sequence[Caption]]) -> None:
     groups = []
     for group_id, captions in by_group.items():
         group = Group(pk=group_id)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
+from curation.compiled import compiled_update
 from curation.core.grouping import GroupingSettings, build_groups
 from curation.core.wording import counted, some_of
 from curation.models import Collection, FeatureSet, Group, Grouping, Member
@@ -236,6 +237,11 @@ def write_members(groups: Iterable[tuple[Group, PlannedGroup]]) -> None:
     )
 
 
+@compiled_update
+def _freeze(group: int) -> tuple[QuerySet[Group], dict[str, Any]]:
+    return Group.objects.filter(pk=group, frozen=False), {"frozen": True, "current": True}
+
+
 def freeze(group_id: int) -> None:
     """Fix a group's members, once it is assigned or captioned. No later build replaces it."""
-    Group.objects.filter(pk=group_id, frozen=False).update(frozen=True, current=True)
+    _freeze(group_id)
