@@ -20,7 +20,7 @@ _TABLE = """
 stranger  stranger  -            sign-in
 stranger  stranger  sign_in      sign-in-link
 stranger  stranger  invitation   member-invitation
-stranger  -         -            media
+stranger  -         -            media health ready
 -         stranger  -            sign-out
 stranger  stranger  -            invitation-link
 stranger  -         -            work
