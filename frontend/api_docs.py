@@ -14,6 +14,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from frontend.content_policy import allow
+
 _PARTS = ("collections", "account", "tokens", "lanes", "schema", "docs")
 
 
@@ -33,7 +35,10 @@ class _Root(APIView):
 @login_required
 @require_safe
 def _docs(request: HttpRequest) -> HttpResponse:
-    return render(request, "frontend/api_docs.html")
+    response = render(request, "frontend/api_docs.html")
+    # Swagger's style sheet holds its icons.
+    allow(response, "img-src", "data:")
+    return response
 
 
 _schema = SpectacularAPIView.as_view(permission_classes=[IsAuthenticated])

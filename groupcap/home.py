@@ -8,11 +8,13 @@ from filelock import FileLock
 
 from jobs.errors import UserError
 
-__all__ = ["ADDRESS_FILE", "DEFAULT_PORT", "prepare_home", "secret_key"]
+__all__ = ["ADDRESS_FILE", "DEFAULT_PORT", "prepare_home", "secret_key", "sqlite_file"]
 
 DEFAULT_PORT = 8000
 # `serve` notes here where it listens, so that other commands print links that work.
 ADDRESS_FILE = "address"
+SQLITE_FILE = "groupcap.sqlite3"
+MOVED_SQLITE_FILE = "groupcap.sqlite3.moved"
 
 
 def prepare_home() -> Path:
@@ -28,14 +30,24 @@ def prepare_home() -> Path:
     return home
 
 
+def sqlite_file(home: Path) -> Path:
+    if (home / MOVED_SQLITE_FILE).exists() and not (home / SQLITE_FILE).exists():
+        raise UserError(f"The workspace {home} has moved to PostgreSQL. Set DATABASE_URL.")
+    return home / SQLITE_FILE
+
+
 def secret_key(home: Path) -> str:
     """The key that signs sessions, links and media addresses, made on first use."""
     path = home / "secret_key"
     if not path.exists():
         with FileLock(home / "secret_key.lock"):
             if not path.exists():
-                draft = home / "secret_key.new"
-                draft.touch(mode=0o600)
-                draft.write_text(secrets.token_urlsafe(50))
-                draft.replace(path)
+                write_secret_key(home, secrets.token_urlsafe(50))
     return path.read_text().strip()
+
+
+def write_secret_key(folder: Path, key: str) -> None:
+    draft = folder / "secret_key.new"
+    draft.touch(mode=0o600)
+    draft.write_text(key)
+    draft.replace(folder / "secret_key")

@@ -17,6 +17,7 @@ from django.db import DatabaseError, connection
 from django.urls import get_resolver
 from waitress import create_server
 
+from groupcap.request_size import BoundedChannel
 from jobs.errors import UserError
 from jobs.models import Lane
 from jobs.runner import process_name
@@ -46,14 +47,17 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             threads=8,
             connection_limit=1000,
             asyncore_use_poll=True,
-            max_request_body_size=settings.GROUPCAP_MAX_UPLOAD_BYTES,
+            max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+            max_request_header_size=32_768,
             ident="groupcap",
+            **_proxy_options(),
         )
     except OSError as error:
         raise UserError(
             f"Cannot listen on port {port} of {host} ({error.strerror}). Choose another with "
             "--port, or with `make run PORT=8001`."
         ) from None
+    server.channel_class = BoundedChannel
     get_resolver().check()
     # With every view imported, a full garbage collection would stall a request for 0.1 s.
     gc.freeze()
@@ -61,7 +65,25 @@ def listen(host: str, port: int) -> tuple[Any, str]:
         ip = ipaddress.ip_address("::1" if ip.version == 6 else "127.0.0.1")
     name = f"[{ip}]" if ip.version == 6 else str(ip)
     settings.ALLOWED_HOSTS.append(name)
-    return server, f"http://{name}:{server.effective_port}"
+    address = f"http://{name}:{server.effective_port}"
+    settings.CSRF_TRUSTED_ORIGINS = [*settings.CSRF_TRUSTED_ORIGINS, address]
+    return server, address
+
+
+def _proxy_options() -> dict[str, Any]:
+    """Waitress drops the forwarded headers of every peer but the one that it is told to trust."""
+    # A proxy that does not say how it was reached is taken to have been reached as advertised.
+    options: dict[str, Any] = {"url_scheme": "https" if settings.SECURE_SSL_REDIRECT else "http"}
+    if proxy := settings.GROUPCAP_TRUSTED_PROXY:
+        try:
+            options["trusted_proxy"] = proxy if proxy == "*" else str(ipaddress.ip_address(proxy))
+        except ValueError:
+            raise UserError(
+                "Set GROUPCAP_TRUSTED_PROXY to the proxy's IP address, such as 127.0.0.1, or to * "
+                "where nothing else can reach this server."
+            ) from None
+        options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
+    return options
 
 
 @contextmanager

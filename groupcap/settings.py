@@ -6,7 +6,8 @@ from urllib.parse import urlsplit
 import environ
 
 from groupcap import __version__
-from groupcap.home import ADDRESS_FILE, prepare_home, secret_key
+from groupcap.home import ADDRESS_FILE, prepare_home, secret_key, sqlite_file
+from groupcap.logs import wants_json
 
 _env = environ.Env()
 
@@ -22,6 +23,10 @@ GROUPCAP_NLI_MODEL = _env.str("GROUPCAP_NLI_MODEL", "")
 GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
 # Otherwise only the operator confirms spending on MTurk and Prolific.
 GROUPCAP_OWNERS_MAY_SPEND = _env.bool("GROUPCAP_OWNERS_MAY_SPEND", False)
+GROUPCAP_BROKER_URL = _env.str("GROUPCAP_BROKER_URL", "")
+GROUPCAP_S3_BUCKET = _env.str("GROUPCAP_S3_BUCKET", "")
+# Browsers fetch media from here. Without it the server relays them.
+GROUPCAP_S3_PUBLIC_ENDPOINT = GROUPCAP_S3_BUCKET and _env.str("GROUPCAP_S3_PUBLIC_ENDPOINT", "")
 
 SECRET_KEY = _env.str("GROUPCAP_SECRET_KEY", "") or secret_key(GROUPCAP_HOME)
 DEBUG = False
@@ -36,7 +41,15 @@ ALLOWED_HOSTS = [
 if _public.hostname:
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+# The address whose X-Forwarded-For and X-Forwarded-Proto are believed, or "*" for any.
+GROUPCAP_TRUSTED_PROXY = _env.str("GROUPCAP_TRUSTED_PROXY", "")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
+if SECURE_SSL_REDIRECT:
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^health/$", "^ready/$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and its preload list, bind hosts that are not this server's, for good.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SESSION_COOKIE_NAME = "groupcap_session"
 CSRF_COOKIE_NAME = "groupcap_csrf"
 
@@ -62,6 +75,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "groupcap.logs.log_requests",
+    "frontend.content_policy.content_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -90,7 +105,7 @@ _database: dict[str, Any]
 if _env.str("DATABASE_URL", ""):
     _database = _env.db("DATABASE_URL")
 else:
-    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": GROUPCAP_HOME / "groupcap.sqlite3"}
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_file(GROUPCAP_HOME)}
 if _database["ENGINE"] == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
         # A deferred transaction that starts to write fails at once when another has written.
@@ -108,6 +123,19 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if GROUPCAP_S3_BUCKET:
+    STORAGES["default"] = {
+        "BACKEND": "curation.s3.BucketStorage",
+        "OPTIONS": {
+            "bucket_name": GROUPCAP_S3_BUCKET,
+            "endpoint_url": _env.str("GROUPCAP_S3_ENDPOINT", "") or None,
+            "public_endpoint": GROUPCAP_S3_PUBLIC_ENDPOINT,
+            "region_name": _env.str("GROUPCAP_S3_REGION", "") or None,
+            "access_key": _env.str("GROUPCAP_S3_ACCESS_KEY_ID", "") or None,
+            "secret_key": _env.str("GROUPCAP_S3_SECRET_ACCESS_KEY", "") or None,
+            "security_token": None,
+        },
+    }
 STATIC_URL = "/static/"
 # Served from the installed packages, so that nothing has to be collected first.
 WHITENOISE_USE_FINDERS = True
@@ -117,6 +145,8 @@ FILE_UPLOAD_HANDLERS = [
     "curation.upload_handler.ParkingUploadHandler",
 ]
 DATA_UPLOAD_MAX_NUMBER_FILES = 2000
+# The limit of every request but a signed-in person's upload.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2_500_000
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -156,11 +186,13 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"safe": {"()": f"groupcap.logs.{'Json' if wants_json() else 'Text'}Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        # Warnings name the path of each refused request, and workers' paths hold their tokens.
+        "groupcap": {"level": "INFO" if wants_json() else "WARNING"},
+        "jobs": {"level": "INFO" if wants_json() else "WARNING"},
+        # Its warnings are one line for each refused request.
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },

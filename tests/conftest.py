@@ -158,12 +158,29 @@ def browser():
         chromium.close()
 
 
-@pytest.fixture
-def page(live_server, browser):
-    """A laptop's window on the live server. A script error fails the test."""
-    context = browser.new_context(base_url=live_server.url, viewport={"width": 1366, "height": 768})
+def watch_for_errors(context):
+    """A list that gains each script error and each breach of the content policy, in any frame."""
     errors = []
     context.on("weberror", lambda error: errors.append(error.error))
+    context.on(
+        "console", lambda line: "Content Security Policy" in line.text and errors.append(line)
+    )
+    return errors
+
+
+@pytest.fixture(autouse=True)
+def _fresh_allowances():
+    """All tests come from one address."""
+    if limits := sys.modules.get("frontend.rate_limits"):
+        for allowance in (limits.WORK, limits.HINTS, limits.JOINS, limits.ENTRIES):
+            allowance.clear()
+
+
+@pytest.fixture
+def page(live_server, browser):
+    """A laptop's window on the live server. A script error or a policy violation fails the test."""
+    context = browser.new_context(base_url=live_server.url, viewport={"width": 1366, "height": 768})
+    errors = watch_for_errors(context)
     yield context.new_page()
     context.close()
     assert not errors

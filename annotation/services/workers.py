@@ -13,6 +13,7 @@ from jobs.errors import UserError
 
 __all__ = [
     "invitation_url",
+    "is_issued",
     "join",
     "new_worker_key",
     "platform_worker",
@@ -54,14 +55,19 @@ def worker_token(campaign: Campaign, key: str) -> str:
     return signing.Signer(salt=_SALT, sep=".").sign(f"{campaign.pk}.{key}")
 
 
+def is_issued(token: str) -> bool:
+    """Whether this server signed the token. It asks nothing of the database."""
+    try:
+        return token.isascii() and bool(signing.Signer(salt=_SALT, sep=".").unsign(token))
+    except signing.BadSignature:
+        return False
+
+
 def read_token(token: str) -> tuple[Campaign, str] | None:
     """The campaign and the worker's key, if this server issued the token."""
-    if not token.isascii():
+    if not is_issued(token):
         return None
-    try:
-        number, _, key = signing.Signer(salt=_SALT, sep=".").unsign(token).partition(".")
-    except signing.BadSignature:
-        return None
+    number, _, key = token.rpartition(".")[0].partition(".")
     campaign = Campaign.objects.filter(pk=number).first()
     return (campaign, key) if campaign else None
 

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_GET
 from annotation.core.providers import Busy
 from annotation.models import Listing
 from annotation.services import campaigns, entry, preflight, visits, workers
+from frontend.rate_limits import ENTRIES, limited
 from jobs.errors import UserError
 
 __all__ = ["urlpatterns"]
@@ -19,6 +20,7 @@ __all__ = ["urlpatterns"]
 # Its pages have no control that a frame could trick anybody into using.
 @xframe_options_exempt
 @never_cache
+@limited(ENTRIES)
 @require_GET
 def _enter(request: HttpRequest, code: str) -> HttpResponse:
     listing = Listing.objects.filter(key=code).select_related("terms__campaign").first()

@@ -1,9 +1,11 @@
 """The crowdworker's page and its JSON. The signed token in the address is the only credential."""
 
 import json
+import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -13,10 +15,13 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
 from annotation.core.instructions import InstructionText
+from annotation.core.providers import MTurkSettings
 from annotation.models import Campaign, Instructions, Worker
 from annotation.services import assignments, coaching, consent, turns, visits, workers
 from annotation.services.blocks import is_blocked
 from curation.core.caption_text import MAX_TYPED_CHARACTERS
+from frontend.content_policy import allow
+from frontend.rate_limits import HINTS, JOINS, WORK, limited
 from jobs.errors import UserError
 
 __all__ = ["render_work", "urlpatterns"]
@@ -97,6 +102,7 @@ def render_work(
 
 
 @_for_workers
+@limited(JOINS)
 @require_http_methods(["GET", "HEAD", "POST"])
 def _invitation(request: HttpRequest, code: str) -> HttpResponse:
     campaign = Campaign.objects.filter(code=code).first()
@@ -109,6 +115,7 @@ def _invitation(request: HttpRequest, code: str) -> HttpResponse:
 
 
 @_for_workers
+@limited(WORK)
 @require_safe
 def _work(request: HttpRequest, token: str) -> HttpResponse:
     campaign, key = _read(token)
@@ -128,11 +135,16 @@ def _work(request: HttpRequest, token: str) -> HttpResponse:
         answer_url=reverse("work-answer", args=[token]),
         hint_url=reverse("work-hint", args=[token]) if campaign.coach else "",
     )
-    response.xframe_options_exempt = visits.may_be_framed(campaign)
+    if visits.may_be_framed(campaign):
+        response.xframe_options_exempt = True
+        site = urlsplit(MTurkSettings.from_environment(os.environ).worker_site)
+        # Browsers also hold the redirects that follow a form to the policy.
+        allow(response, "form-action", f"{site.scheme}://{site.netloc}", "https://*.mturk.com")
     return response
 
 
 @_for_workers
+@limited(WORK)
 @require_POST
 def _consent(request: HttpRequest, token: str) -> HttpResponse:
     campaign, key = _read(token)
@@ -141,6 +153,7 @@ def _consent(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @_for_workers
+@limited(WORK)
 @require_POST
 def _turn(request: HttpRequest, token: str) -> HttpResponse:
     campaign, key = _read(token)
@@ -149,6 +162,7 @@ def _turn(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @_for_workers
+@limited(WORK)
 @require_POST
 def _answer(request: HttpRequest, token: str) -> HttpResponse:
     """The reply is the next turn, which saves a round trip between groups."""
@@ -165,6 +179,7 @@ def _answer(request: HttpRequest, token: str) -> HttpResponse:
 
 
 @_for_workers
+@limited(HINTS)
 @require_POST
 def _hint(request: HttpRequest, token: str) -> HttpResponse:
     _, key = _read(token)

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from groupcap.logs import json_line, wants_json
 from jobs.progress import Progress
 
 _SECONDS_BETWEEN_LINES = 5.0
@@ -33,7 +34,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 def note(message: str) -> None:
-    click.echo(message, err=True)
+    click.echo(json_line("INFO", "groupcap", message) if wants_json() else message, err=True)
 
 
 @contextmanager

@@ -33,9 +33,8 @@ def test_axe_finds_no_serious_fault_on_any_page(page, sign_in, tmp_path, owner, 
         is_public = RULES[name].read == "stranger"
         if name == "sign-in-link":
             address = "/sign-in/spent/"
-        if (is_public and name not in ("media", "address-check")) or "html" in peek.get(address)[
-            "Content-Type"
-        ]:
+        is_page = is_public and name not in ("media", "address-check", "health", "ready")
+        if is_page or "html" in peek.get(address)["Content-Type"]:
             page.goto(address, wait_until="networkidle" if name == "v1:docs" else "load")
             if name in ("invitation-link", "enter"):
                 page.wait_for_url("**/work/**")

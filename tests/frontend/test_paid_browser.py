@@ -18,6 +18,7 @@ from jobs.services import enqueue
 from jobs.worker import run_waiting_jobs
 from tests import worker_page
 from tests.annotation.paid import no_pauses  # noqa: F401
+from tests.conftest import watch_for_errors
 from tests.fakes.fixtures import fake_mturk, fake_prolific  # noqa: F401
 from tests.fakes.prolific import participant
 from tests.world import make_campaign, make_user
@@ -115,8 +116,7 @@ def test_mturk_in_a_cross_site_frame_with_no_cookies(desk, fake_mturk, browser, 
             Object.defineProperty(host, name, { get: deny, set: deny });
         }"""
     )
-    errors = []
-    context.on("weberror", lambda error: errors.append(error.error))
+    errors = watch_for_errors(context)
     site = context.new_page()
     for number in (1, 2):
         site.goto(fake_mturk.worker_url(hit_id, f"A{number}WORKER7ID"))

@@ -6,6 +6,7 @@ import click
 from groupcap.cli._workspace import interrupt_on_signals, sign_in_address
 from groupcap.cli.terminal import note
 from groupcap.home import DEFAULT_PORT
+from groupcap.logs import wants_json
 from groupcap.workspace import open_workspace
 
 
@@ -51,6 +52,10 @@ def command(
         note("To let other machines in, set GROUPCAP_PUBLIC_URL to the address that they will use.")
     interrupt_on_signals()
     with suppress(KeyboardInterrupt), supervised_workers() if workers else nullcontext():
-        note("Sign in with this link. It works once; `groupcap link` prints another.")
-        click.echo(sign_in_address(user))
+        if wants_json():
+            # Whatever a service prints is collected, and the link signs the operator in.
+            note("`groupcap link` prints a sign-in link.")
+        else:
+            note("Sign in with this link. It works once; `groupcap link` prints another.")
+            click.echo(sign_in_address(user))
         server.run()
