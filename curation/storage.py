@@ -2,20 +2,28 @@
 
 import hashlib
 import os
+import re
 import shutil
 import tempfile
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
+from filelock import FileLock
+
+from jobs.errors import UserError
+from jobs.progress import Progress, silent
 
 __all__ = [
     "AtomicFileStorage",
+    "StorageError",
+    "delete_folder",
     "fetch_file",
     "hash_file",
     "local_copy",
@@ -23,7 +31,17 @@ __all__ = [
     "scratch_folder",
     "store_by_content",
     "store_file",
+    "stored_files",
+    "sweep_scratch",
 ]
+
+# Long enough for a new scratch folder to have been locked.
+_SECONDS_TO_LOCK = 10
+_SECONDS_FOR_A_REQUEST = 24 * 3600
+
+
+class StorageError(UserError):
+    """The bucket does not answer, or refuses."""
 
 
 class AtomicFileStorage(FileSystemStorage):
@@ -37,11 +55,14 @@ class AtomicFileStorage(FileSystemStorage):
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{uuid.uuid4().hex}.part")
         try:
-            with draft.open("wb") as file:
-                content.seek(0)
-                shutil.copyfileobj(content, file)
-                file.flush()
-                os.fsync(file.fileno())
+            if hasattr(content, "temporary_file_path"):
+                shutil.move(content.temporary_file_path(), draft)
+            else:
+                with draft.open("wb") as file:
+                    content.seek(0)
+                    shutil.copyfileobj(content, file)
+                    file.flush()
+                    os.fsync(file.fileno())
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
@@ -71,11 +92,49 @@ def fetch_file(name: str, target: Path) -> None:
         shutil.copyfileobj(source, copy)
 
 
+def stored_files(prefix: str) -> list[str]:
+    """The paths of all files under a prefix, relative to it."""
+    try:
+        folders, files = default_storage.listdir(prefix)
+    except FileNotFoundError:
+        return []
+    whole = [name for name in files if not re.fullmatch(r"\.[0-9a-f]{32}\.part", name)]
+    nested = [f"{name}/{path}" for name in folders for path in stored_files(f"{prefix}/{name}")]
+    return sorted(whole + nested)
+
+
+def delete_folder(prefix: str) -> None:
+    if isinstance(default_storage, FileSystemStorage):
+        with suppress(FileNotFoundError):
+            shutil.rmtree(default_storage.path(prefix))
+        return
+    for name in stored_files(prefix):
+        default_storage.delete(f"{prefix}/{name}")
+
+
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """In the workspace, since the system's temporary folder is often small."""
-    with tempfile.TemporaryDirectory(dir=settings.FILE_UPLOAD_TEMP_DIR) as folder:
-        yield Path(folder)
+    sweep_scratch()
+    with (
+        tempfile.TemporaryDirectory(prefix="scratch-", dir=settings.FILE_UPLOAD_TEMP_DIR) as place,
+        FileLock(Path(place, "lock"), thread_local=False),
+    ):
+        Path(place, "files").mkdir()
+        yield Path(place, "files")
+
+
+def sweep_scratch() -> None:
+    """Remove what killed processes left. A folder's lock lasts exactly as long as its process."""
+    for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
+        # It may be locked, or another process may have just removed it.
+        with suppress(OSError):
+            age = time.time() - path.stat().st_mtime
+            if path.name.startswith("scratch-") and age > _SECONDS_TO_LOCK:
+                with FileLock(path / "lock", blocking=False):
+                    shutil.rmtree(path)
+            elif path.suffix == ".upload" and age > _SECONDS_FOR_A_REQUEST:
+                path.unlink()
 
 
 @contextmanager
@@ -86,12 +145,14 @@ def local_copy(name: str) -> Iterator[Path]:
 
 
 @contextmanager
-def local_folder(prefix: str, names: list[str]) -> Iterator[Path]:
-    """Stored files under one prefix as a folder to read."""
+def local_folder(prefix: str, names: list[str], progress: Progress = silent) -> Iterator[Path]:
+    """Stored files under one prefix as a folder to read. It lacks any that are lost."""
     if isinstance(default_storage, FileSystemStorage):
         yield Path(default_storage.path(prefix))
         return
     with scratch_folder() as folder:
-        for name in names:
-            fetch_file(f"{prefix}/{name}", folder / name)
+        for done, name in enumerate(names):
+            progress("Fetching files", done, len(names))
+            with suppress(FileNotFoundError):
+                fetch_file(f"{prefix}/{name}", folder / name)
         yield folder

@@ -50,7 +50,7 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
             max_request_header_size=32_768,
             ident="groupcap",
-            **_proxy_options(),
+            **proxy_options(),
         )
     except OSError as error:
         raise UserError(
@@ -70,7 +70,7 @@ def listen(host: str, port: int) -> tuple[Any, str]:
     return server, address
 
 
-def _proxy_options() -> dict[str, Any]:
+def proxy_options() -> dict[str, Any]:
     """Waitress drops the forwarded headers of every peer but the one that it is told to trust."""
     # A proxy that does not say how it was reached is taken to have been reached as advertised.
     options: dict[str, Any] = {"url_scheme": "https" if settings.SECURE_SSL_REDIRECT else "http"}
@@ -89,7 +89,10 @@ def _proxy_options() -> dict[str, Any]:
 @contextmanager
 def supervised_workers() -> Iterator[None]:
     """Serve every lane for as long as the block runs, replacing any worker that dies."""
-    workers = [_spawn(lanes) for lanes in _LANES_BY_WORKER]
+    commands = [["worker", *(f"--lane={lane}" for lane in lanes)] for lanes in _LANES_BY_WORKER]
+    if settings.GROUPCAP_BROKER_URL:
+        commands.append(["scheduler"])
+    workers = [_spawn(command) for command in commands]
     stopping = threading.Event()
 
     def watch() -> None:
@@ -98,7 +101,7 @@ def supervised_workers() -> Iterator[None]:
                 if worker.poll() is not None:
                     _logger.warning("A worker ended (%s). Starting another.", worker.returncode)
                     _bury(worker)
-                    workers[place] = _spawn(_LANES_BY_WORKER[place])
+                    workers[place] = _spawn(commands[place])
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -117,11 +120,11 @@ def supervised_workers() -> Iterator[None]:
             _bury(worker)
 
 
-def _spawn(lanes: Sequence[str]) -> "subprocess.Popen[bytes]":
+def _spawn(command: Sequence[str]) -> "subprocess.Popen[bytes]":
     # The pipe closes however this process ends, so no worker outlives it. In a session of its own
     # the worker misses the terminal's Ctrl-C, which would interrupt it twice.
     return subprocess.Popen(
-        [sys.executable, "-m", "groupcap", "worker", "--attached", *(f"--lane={x}" for x in lanes)],
+        [sys.executable, "-m", "groupcap", *command, "--attached"],
         stdin=subprocess.PIPE,
         start_new_session=True,
     )

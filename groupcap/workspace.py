@@ -1,18 +1,42 @@
 """Open the workspace from a command, a script or a notebook."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from jobs.errors import UserError
 
 __all__ = ["open_workspace"]
 
+_MIGRATION_LOCK = int.from_bytes(b"groupcap")
 
-def open_workspace() -> None:
-    """Set Django up on `GROUPCAP_HOME`, creating and migrating the workspace where needed."""
+
+@contextmanager
+def _alone_on_the_database() -> Iterator[None]:
+    """Machines that start together share no folder to lock, so one migrates while the rest wait."""
+    from django.db import connection
+
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        try:
+            yield
+        finally:
+            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+
+
+def set_up_django() -> None:
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "groupcap.settings"
     django.setup()
+
+
+def open_workspace() -> None:
+    """Set Django up on `GROUPCAP_HOME`, creating and migrating the workspace where needed."""
+    set_up_django()
 
     from django.conf import settings
     from django.core.management import call_command
@@ -21,7 +45,7 @@ def open_workspace() -> None:
     from filelock import FileLock
 
     try:
-        with FileLock(settings.GROUPCAP_HOME / "migrate.lock"):
+        with FileLock(settings.GROUPCAP_HOME / "migrate.lock"), _alone_on_the_database():
             executor = MigrationExecutor(connection)
             loader = executor.loader
             if set(loader.applied_migrations) - set(loader.disk_migrations):

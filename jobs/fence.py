@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from jobs.models import Job
 
-__all__ = ["Superseded", "claimed", "holding", "writing"]
+__all__ = ["Superseded", "claimed", "current_job", "holding", "writing"]
 
 _current: ContextVar[Job | None] = ContextVar("current_job", default=None)
 _LONGEST_PAUSE = 0.05
@@ -23,6 +23,10 @@ class Superseded(BaseException):
 def claimed(job: Job) -> QuerySet[Job]:
     """The job's row, for as long as this attempt holds it."""
     return Job.objects.filter(pk=job.pk, attempt=job.attempt, state=Job.State.RUNNING)
+
+
+def current_job() -> Job | None:
+    return _current.get()
 
 
 @contextmanager

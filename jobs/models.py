@@ -23,6 +23,7 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     ACTIVE = (State.QUEUED, State.RUNNING)
+    CHUNK_SCOPES = "job:"
 
     kind = models.CharField(max_length=50)
     title = models.CharField(max_length=200)
@@ -63,6 +64,15 @@ class Job(models.Model):
         return self.state in self.ACTIVE
 
     @property
+    def chunk_scope(self) -> str:
+        """The scope of the chunks that this attempt hands to other workers. No page lists them."""
+        return f"{self.CHUNK_SCOPES}{self.pk}:{self.attempt}"
+
+    @property
+    def is_chunk(self) -> bool:
+        return self.scope.startswith(self.CHUNK_SCOPES)
+
+    @property
     def can_retry(self) -> bool:
         return self.state in (self.State.FAILED, self.State.CANCELLED)
 
@@ -80,9 +90,13 @@ class Job(models.Model):
 class WorkerProcess(models.Model):
     """A worker's sign of life, from which pages tell that a lane is served."""
 
+    # What the scheduler gives as its lane.
+    SCHEDULER = "scheduler"
+
     name = models.CharField(max_length=100, unique=True)
     lanes = models.JSONField(default=list)
     heartbeat_at = models.DateTimeField()
+    lacks_broker = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name

@@ -43,7 +43,7 @@ def job_kind(name: str, title: str, lane: Lane) -> Callable[[_Function], _Functi
 
 
 def chore(seconds: float) -> Callable[[_Function], _Function]:
-    """Register a quick function for the control lane's worker to call this often."""
+    """Register a quick function to be called this often, by one process of the workspace."""
 
     def register(function: _Function) -> _Function:
         CHORES.append(Chore(seconds, function))

@@ -45,6 +45,8 @@ class JobContext:
         self._stage_began = (0.0, 0)
         self._logged_stages: set[str] = set()
         self._written_at = 0.0
+        # Called once the success is on record: what they remove, no later attempt can need.
+        self.after_success: list[Callable[[], object]] = []
 
     def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
         self._echo(stage, done, total)
@@ -117,9 +119,17 @@ def run_job(job: Job, echo: Progress = silent) -> Job:
         context.log(traceback.format_exc())
         message = f"Unexpected {type(error).__name__}: {error}. The job's log has the details."
         outcome = {"state": Job.State.FAILED, "error": _storable(message)}
-    if outcome:
-        claimed(job).update(**outcome, seconds_left=None, finished_at=timezone.now())
-    return Job.objects.get(pk=job.pk)
+    recorded = outcome and claimed(job).update(
+        **outcome, seconds_left=None, finished_at=timezone.now()
+    )
+    if recorded and outcome["state"] == Job.State.SUCCEEDED:
+        for tidy in context.after_success:
+            try:
+                tidy()
+            except (UserError, OSError) as error:
+                _logger.warning("Job %s could not tidy up: %s", job.pk, error)
+    # A chunk's row is deleted as soon as its job has no more use for it.
+    return Job.objects.filter(pk=job.pk).first() or job
 
 
 def _storable(text: str) -> str:

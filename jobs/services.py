@@ -10,6 +10,7 @@ from django.db.models.functions import Concat, Right
 from django.utils import timezone
 
 from accounts.models import User
+from jobs import broker
 from jobs.errors import Conflict
 from jobs.fence import claimed, writing
 from jobs.models import Job, Lane, WorkerProcess
@@ -17,9 +18,12 @@ from jobs.registry import KINDS
 
 __all__ = [
     "cancel",
+    "claim",
     "claim_next",
     "enqueue",
     "hand_back",
+    "lab_problems",
+    "lanes_without_workers",
     "recover_dead_jobs",
     "recover_jobs_of",
     "retry",
@@ -27,6 +31,7 @@ __all__ = [
     "unserved_lanes",
     "wait_for",
     "with_log_line",
+    "workers_of",
 ]
 
 HEARTBEAT_SECONDS = 5.0
@@ -51,6 +56,7 @@ def enqueue(
             if waiting.arguments == job.arguments:
                 return waiting
         job.save()
+        broker.announce(job)
     return job
 
 
@@ -78,7 +84,16 @@ def _new(kind: str, arguments: dict[str, Any], owner: User | None, scope: str, t
 
 
 def claim_next(lanes: Sequence[str], worker: str) -> Job | None:
-    waiting = Job.objects.filter(state=Job.State.QUEUED, lane__in=lanes)
+    return _claim_first(Job.objects.filter(lane__in=lanes), worker)
+
+
+def claim(pk: int, worker: str) -> Job | None:
+    """None if the job no longer waits, as when its message comes a second time."""
+    return _claim_first(Job.objects.filter(pk=pk), worker)
+
+
+def _claim_first(jobs: QuerySet[Job], worker: str) -> Job | None:
+    waiting = jobs.filter(state=Job.State.QUEUED)
     for pk, attempt in waiting.order_by("id").values_list("id", "attempt")[:10]:
         now = timezone.now()
         if waiting.filter(pk=pk, attempt=attempt).update(
@@ -87,8 +102,7 @@ def claim_next(lanes: Sequence[str], worker: str) -> Job | None:
             worker=worker,
             started_at=now,
             heartbeat_at=now,
-        ):
-            job = Job.objects.get(pk=pk)
+        ) and (job := Job.objects.filter(pk=pk).first()):
             job.attempt = attempt + 1
             return job
     return None
@@ -121,24 +135,41 @@ def retry(job: Job) -> None:
     ):
         raise Conflict("Only a failed or cancelled job can be tried again.")
     job.refresh_from_db()
+    broker.announce(job)
 
 
 def hand_back(job: Job) -> None:
     """Requeue the job of a worker that is shutting down. That counts as no death."""
-    claimed(job).update(**_QUEUED_AFRESH, log=with_log_line("The worker was stopped."))
+    if claimed(job).update(**_QUEUED_AFRESH, log=with_log_line("The worker was stopped.")):
+        broker.announce(job)
 
 
 def recover_dead_jobs() -> int:
     """Deal with running jobs whose heartbeat has stopped."""
     cutoff = timezone.now() - DEAD_AFTER
     WorkerProcess.objects.filter(heartbeat_at__lt=cutoff).delete()
-    return _recover(Job.objects.filter(heartbeat_at__lt=cutoff))
+    count = _recover(Job.objects.filter(heartbeat_at__lt=cutoff))
+    _drop_orphaned_chunks()
+    return count
 
 
 def recover_jobs_of(worker: str) -> int:
     """Deal with the jobs of a worker that is known to have died."""
     WorkerProcess.objects.filter(name=worker).delete()
-    return _recover(Job.objects.filter(worker=worker))
+    count = _recover(Job.objects.filter(worker=worker))
+    _drop_orphaned_chunks()
+    return count
+
+
+def _drop_orphaned_chunks() -> None:
+    """Their workers can then write no more, like the attempt that handed them out."""
+    # Read first, so that a chunk offered in the meantime is not taken for an orphan.
+    scopes = set(
+        Job.objects.filter(scope__startswith=Job.CHUNK_SCOPES).values_list("scope", flat=True)
+    )
+    running = Job.objects.filter(state=Job.State.RUNNING).only("attempt")
+    if scopes and (orphaned := scopes - {job.chunk_scope for job in running}):
+        Job.objects.filter(scope__in=orphaned).delete()
 
 
 def _recover(jobs: QuerySet[Job]) -> int:
@@ -164,12 +195,45 @@ def _recover(jobs: QuerySet[Job]) -> int:
     )
 
 
-def unserved_lanes() -> list[str]:
-    """The lanes in which a job would wait for ever, since no worker is alive."""
+def _living() -> QuerySet[WorkerProcess]:
     since = timezone.now() - timedelta(seconds=6 * HEARTBEAT_SECONDS)
-    alive = WorkerProcess.objects.filter(heartbeat_at__gte=since).values_list("lanes", flat=True)
-    served = {lane for lanes in alive for lane in lanes}
+    return WorkerProcess.objects.filter(heartbeat_at__gte=since)
+
+
+def workers_of(lane: str) -> list[str]:
+    return [worker.name for worker in _living().filter(lacks_broker=False) if lane in worker.lanes]
+
+
+def unserved_lanes() -> list[str]:
+    """The lanes in which a job would wait, since no worker is alive and within reach."""
+    return _lanes_without(_living().filter(lacks_broker=False))
+
+
+def lanes_without_workers() -> list[str]:
+    """Those of the unserved lanes for which the remedy is to start a worker."""
+    return _lanes_without(_living())
+
+
+def _lanes_without(workers: QuerySet[WorkerProcess]) -> list[str]:
+    served = {lane for lanes in workers.values_list("lanes", flat=True) for lane in lanes}
     return [lane for lane in Lane.values if lane not in served]
+
+
+def lab_problems() -> list[str]:
+    """What else keeps jobs waiting. It reads the table alone, so a dead broker slows no page."""
+    if not broker.is_used():
+        return []
+    living, problems = list(_living()), []
+    if any(worker.lacks_broker for worker in living):
+        problems.append(
+            "The broker (Redis) does not answer. Jobs stay queued, and start when it is back."
+        )
+    if not any(WorkerProcess.SCHEDULER in worker.lanes for worker in living):
+        problems.append(
+            "No scheduler is running, so campaigns are not synced and lost jobs are not sent "
+            "again. Start one with: groupcap scheduler"
+        )
+    return problems
 
 
 def wait_for(job: Job, seconds: float) -> Job:

@@ -1,74 +1,146 @@
-"""A worker's loop: take the next job of its lanes, and do the chores if it serves `control`."""
+"""The processes that run jobs and chores.
+
+On one machine a worker polls the table, and the one that serves `control` does the chores. With a
+broker, Celery wakes the workers, and the chores fall to the scheduler.
+"""
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from django.db import DatabaseError, close_old_connections, connection
 from django.utils import timezone
 
-from jobs import services
+from jobs import broker, services
 from jobs.models import Job, Lane, WorkerProcess
 from jobs.progress import Progress, silent
-from jobs.registry import CHORES
+from jobs.registry import CHORES, Chore
 from jobs.runner import beating, process_name, run_job
 
-__all__ = ["run_waiting_jobs", "work"]
+__all__ = ["run_waiting_jobs", "schedule", "work"]
 
 _logger = logging.getLogger(__name__)
 
 
-def work(lanes: Sequence[str], echo: Progress = silent) -> None:
+def work(lanes: Sequence[str], echo: Progress = silent, alive_file: Path | None = None) -> None:
     """Serve the lanes until interrupted. The job in hand then goes back to the queue."""
-    name = process_name()
-    idle_seconds = 0.1 if Lane.INTERACTIVE in lanes else 0.5
-    chores_due = dict.fromkeys(CHORES if Lane.CONTROL in lanes else [], 0.0)
+    with _showing_life(lanes, alive_file):
+        (_consume if broker.is_used() else _poll)(lanes, echo)
 
-    def announce() -> None:
-        WorkerProcess.objects.update_or_create(
-            name=name, defaults={"lanes": list(lanes), "heartbeat_at": timezone.now()}
-        )
 
-    announce()
-    try:
-        with beating(announce):
-            while True:
-                for chore, due in chores_due.items():
-                    if time.monotonic() >= due:
-                        chores_due[chore] = time.monotonic() + chore.seconds
-                        try:
-                            chore.function()
-                        except Exception:
-                            _logger.exception("The chore %s failed", chore.function.__name__)
-                try:
-                    close_old_connections()
-                    if _run_next(lanes, name, echo) is None:
-                        time.sleep(idle_seconds)
-                except DatabaseError as error:
-                    _logger.warning("The database does not answer: %s", error)
-                    connection.close()
-                    time.sleep(2)
-    finally:
-        WorkerProcess.objects.filter(name=name).delete()
+def schedule(alive_file: Path | None = None) -> None:
+    """Do the chores until interrupted. They bypass the broker, so they go on while it is down."""
+    do_chores = _timetable(CHORES)
+    with _showing_life([WorkerProcess.SCHEDULER], alive_file):
+        while True:
+            do_chores()
+            time.sleep(1)
 
 
 def run_waiting_jobs(lanes: Sequence[str] = tuple(Lane.values)) -> list[Job]:
     """Run jobs in this process until none is waiting, and return them as they ended."""
     ended = []
-    while job := _run_next(lanes, process_name(), silent):
-        ended.append(job)
+    while job := services.claim_next(lanes, process_name()):
+        ended.append(_run(job, silent))
     return ended
 
 
-def _run_next(lanes: Sequence[str], name: str, echo: Progress) -> Job | None:
-    job = services.claim_next(lanes, name)
-    if job is None:
-        return None
+@contextmanager
+def _showing_life(lanes: Sequence[str], alive_file: Path | None) -> Iterator[None]:
+    name = process_name()
+
+    def announce() -> None:
+        cut_off = broker.is_used() and bool(broker.trouble())
+        facts = {"lanes": list(lanes), "heartbeat_at": timezone.now(), "lacks_broker": cut_off}
+        WorkerProcess.objects.update_or_create(name=name, defaults=facts)
+        if alive_file and not cut_off:
+            with suppress(OSError):  # the file's age reports that too
+                alive_file.touch()
+
+    announce()
     try:
-        ended = run_job(job, echo)
+        with beating(announce):
+            yield
+    finally:
+        with _outlasting_the_database():
+            WorkerProcess.objects.filter(name=name).delete()
+
+
+@contextmanager
+def _outlasting_the_database() -> Iterator[None]:
+    try:
+        close_old_connections()
+        yield
+    except DatabaseError as error:
+        _logger.warning("The database does not answer: %s", error)
+        connection.close()
+        time.sleep(2)
+
+
+def _timetable(chores: Sequence[Chore]) -> Callable[[], None]:
+    due = dict.fromkeys(chores, 0.0)
+
+    def do_chores() -> None:
+        for chore in due:
+            if time.monotonic() >= due[chore]:
+                due[chore] = time.monotonic() + chore.seconds
+                try:
+                    with _outlasting_the_database():
+                        chore.function()
+                except Exception:
+                    _logger.exception("The chore %s failed", chore.function.__name__)
+
+    return do_chores
+
+
+def _poll(lanes: Sequence[str], echo: Progress) -> None:
+    do_chores = _timetable(CHORES if Lane.CONTROL in lanes else [])
+    while True:
+        do_chores()
+        with _outlasting_the_database():
+            if job := services.claim_next(lanes, process_name()):
+                _run(job, echo)
+            else:
+                time.sleep(0.1 if Lane.INTERACTIVE in lanes else 0.5)
+
+
+def _consume(lanes: Sequence[str], echo: Progress) -> None:
+    from celery.exceptions import WorkerTerminate
+
+    app = broker.celery_app()
+
+    @app.task(name=broker.TASK, shared=False)
+    def run(pk: int) -> None:
+        try:
+            with _outlasting_the_database():
+                if job := services.claim(pk, process_name()):
+                    _run(job, echo)
+        except KeyboardInterrupt:
+            raise WorkerTerminate from None
+
+    # Not Celery's own command, whose signal handlers would wait for a training run to end. The
+    # solo pool forks nothing, and keeps models loaded from one job to the next.
+    app.set_current()
+    app.WorkController(
+        hostname=process_name(),
+        queues=list(lanes),
+        pool_cls="solo",
+        concurrency=1,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+def _run(job: Job, echo: Progress) -> Job:
+    try:
+        ended = run_job(job, silent if job.is_chunk else echo)
     except KeyboardInterrupt:
         connection.close()
         services.hand_back(job)
         raise
-    echo(f"{ended.title}: {ended.error or ended.state}")
+    if ended.error or not job.is_chunk:
+        echo(f"{ended.title}: {ended.error or ended.state}")
     return ended

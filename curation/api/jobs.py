@@ -24,6 +24,7 @@ class JobWithLogSerializer(JobSerializer):
 
 class JobWorkersSerializer(serializers.Serializer):
     unserved_lanes = serializers.ListField(child=serializers.CharField())
+    problems = serializers.ListField(child=serializers.CharField())
 
 
 class _JobView(CollectionView):
@@ -75,7 +76,9 @@ class _Retry(_JobView):
 class _Lanes(APIView):
     def get(self, request: Request) -> Response:
         """The lanes with no live worker. Their jobs wait until one is started."""
-        return Response({"unserved_lanes": services.unserved_lanes()})
+        return Response(
+            {"unserved_lanes": services.unserved_lanes(), "problems": services.lab_problems()}
+        )
 
 
 _JOBS = "collections/<int:collection_id>/jobs/"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,16 @@ from curation.storage import local_copy
 from jobs.errors import UserError
 from jobs.fence import writing
 from jobs.progress import Progress, silent
+from jobs.sharing import fan_out
 
-__all__ = ["Encoded", "encode_captions", "encode_clips", "encode_query", "ensure_features"]
+__all__ = [
+    "Encoded",
+    "encode_captions",
+    "encode_chunk",
+    "encode_clips",
+    "encode_query",
+    "ensure_features",
+]
 
 _CLIPS_A_BATCH = 4
 _CLIPS_A_SHARD = 32
@@ -82,9 +91,12 @@ def _text_inputs(collection: Collection) -> dict[int, str]:
     return dict(collection.videos.filter(caption_count__gt=0).values_list("pk", "captions_hash"))
 
 
-def _lacking(feature_set: FeatureSet, inputs: dict[int, str]) -> dict[int, str]:
+def _lacking(
+    feature_set: FeatureSet, inputs: dict[int, str], among: list[int] | None = None
+) -> dict[int, str]:
     """The content keys of the videos whose features are absent, or are of an older input."""
-    stored = dict(feature_set.entries.values_list("video__pk", "content_key"))
+    entries = feature_set.entries.filter(video__in=among) if among else feature_set.entries.all()
+    stored = dict(entries.values_list("video__pk", "content_key"))
     keys = {pk: content_hash(feature_set.signature, inputs[pk]) for pk in sorted(inputs)}
     return {pk: key for pk, key in keys.items() if stored.get(pk) != key}
 
@@ -150,33 +162,69 @@ def encode_clips(
     name = _lasting(name or settings.GROUPCAP_ENCODER or encoders.DEFAULT_VIDEO_ENCODER)
     frames = frames or encoders.DEFAULT_FRAMES
     encoder = _video_encoder(name, frames, progress)
-    result = Encoded(
-        _feature_set(
-            collection,
-            encoder.signature,
-            Path(name).name[:150] + ("" if frames == encoders.DEFAULT_FRAMES else f"-{frames}f"),
-            kind=FeatureSet.Kind.VIDEO,
-            encoder=name,
-            frames=frames,
-            width=encoder.width,
-            has_text_tower=encoder.has_text_tower,
-        )
+    feature_set = _feature_set(
+        collection,
+        encoder.signature,
+        Path(name).name[:150] + ("" if frames == encoders.DEFAULT_FRAMES else f"-{frames}f"),
+        kind=FeatureSet.Kind.VIDEO,
+        encoder=name,
+        frames=frames,
+        width=encoder.width,
+        has_text_tower=encoder.has_text_tower,
     )
-    lacking = _left_after_reuse(result.feature_set, inputs)
-    for number, some in enumerate(chunks(lacking, _CLIPS_A_SHARD)):
-        videos = list(
-            Video.objects.filter(pk__in=some).select_related("clip__media").order_by("pk")
-        )
-        items: list[FeatureItem] = []
-        for batch in chunks(_decoded(encoder, videos, result.problems), _CLIPS_A_BATCH):
-            progress("Encoding videos", number * _CLIPS_A_SHARD + len(items), len(lacking))
-            arrays = encoder.encode([pixels for _, pixels in batch])
-            for (pk, _), array in zip(batch, arrays, strict=True):
-                items.append(FeatureItem(pk, lacking[pk], array))
-        if items:
-            write_shard(result.feature_set, items)
-            result.encoded += len(items)
-    return result
+    return _fill(feature_set, inputs, _CLIPS_A_SHARD, "Encoding videos", progress)
+
+
+def _fill(
+    feature_set: FeatureSet, inputs: dict[int, str], size: int, stage: str, progress: Progress
+) -> Encoded:
+    outcomes = fan_out(
+        list(_left_after_reuse(feature_set, inputs)),
+        partial(encode_chunk, feature_set),
+        size=size,
+        kind="encode-chunk",
+        arguments={"feature_set": feature_set.pk},
+        stage=stage,
+        progress=progress,
+    )
+    problems = [problem for outcome in outcomes for problem in outcome["problems"]]
+    return Encoded(feature_set, sum(outcome["encoded"] for outcome in outcomes), problems)
+
+
+def encode_chunk(feature_set: FeatureSet, ids: list[int], progress: Progress) -> dict[str, Any]:
+    """Encode those of these videos that lack features, as one shard. Any worker may do it."""
+    problems: list[str] = []
+    if feature_set.kind == FeatureSet.Kind.TEXT:
+        items = _from_captions(feature_set, ids, progress)
+    else:
+        items = _from_clips(feature_set, ids, problems, progress)
+    if items:
+        write_shard(feature_set, items)
+    return {"encoded": len(items), "problems": problems}
+
+
+def _check_encoder(feature_set: FeatureSet, signature: str) -> None:
+    """Two machines may hold different revisions under one name."""
+    if signature != feature_set.signature:
+        raise UserError(f"It would encode with {signature}, and not {feature_set.signature}.")
+
+
+def _from_clips(
+    feature_set: FeatureSet, ids: list[int], problems: list[str], progress: Progress
+) -> list[FeatureItem]:
+    frames = feature_set.frames or encoders.DEFAULT_FRAMES
+    encoder = _video_encoder(feature_set.encoder, frames, progress)
+    _check_encoder(feature_set, encoder.signature)
+    videos = Video.objects.filter(pk__in=ids).exclude(clip=None)
+    lacking = _lacking(feature_set, dict(videos.values_list("pk", "clip__key")), among=ids)
+    chosen = list(videos.filter(pk__in=lacking).select_related("clip__media").order_by("pk"))
+    items: list[FeatureItem] = []
+    for batch in chunks(_decoded(encoder, chosen, problems), _CLIPS_A_BATCH):
+        progress("Encoding videos", len(items), len(chosen))
+        arrays = encoder.encode([pixels for _, pixels in batch])
+        for (pk, _), array in zip(batch, arrays, strict=True):
+            items.append(FeatureItem(pk, lacking[pk], array))
+    return items
 
 
 def _decoded(
@@ -207,29 +255,31 @@ def encode_captions(collection: Collection, name: str = "", progress: Progress =
         raise UserError(f"{collection} has no per-video captions to encode. Import some first.")
     name = _lasting(name or settings.GROUPCAP_TEXT_ENCODER or encoders.DEFAULT_TEXT_ENCODER)
     encoder = _text_encoder(name, progress)
-    result = Encoded(
-        _feature_set(
-            collection,
-            encoder.signature,
-            f"text-{Path(name).name[:150]}",
-            kind=FeatureSet.Kind.TEXT,
-            encoder=name,
-            width=encoder.width,
-            has_text_tower=True,
-        )
+    feature_set = _feature_set(
+        collection,
+        encoder.signature,
+        f"text-{Path(name).name[:150]}",
+        kind=FeatureSet.Kind.TEXT,
+        encoder=name,
+        width=encoder.width,
+        has_text_tower=True,
     )
-    lacking = _left_after_reuse(result.feature_set, inputs)
-    for some in chunks(lacking, _TEXT_VIDEOS_A_SHARD):
-        progress("Encoding captions", result.encoded, len(lacking))
-        captions = captions_of(some)
-        vectors = encoder.encode([text for pk in some for text in captions[pk]])
-        arrays = np.split(vectors, np.cumsum([len(captions[pk]) for pk in some])[:-1])
-        write_shard(
-            result.feature_set,
-            [FeatureItem(pk, lacking[pk], array) for pk, array in zip(some, arrays, strict=True)],
-        )
-        result.encoded += len(some)
-    return result
+    return _fill(feature_set, inputs, _TEXT_VIDEOS_A_SHARD, "Encoding captions", progress)
+
+
+def _from_captions(
+    feature_set: FeatureSet, ids: list[int], progress: Progress
+) -> list[FeatureItem]:
+    encoder = _text_encoder(feature_set.encoder, progress)
+    _check_encoder(feature_set, encoder.signature)
+    videos = Video.objects.filter(pk__in=ids, caption_count__gt=0)
+    lacking = _lacking(feature_set, dict(videos.values_list("pk", "captions_hash")), among=ids)
+    if not lacking:
+        return []
+    captions = captions_of(list(lacking))
+    vectors = encoder.encode([text for pk in lacking for text in captions[pk]], progress)
+    arrays = np.split(vectors, np.cumsum([len(captions[pk]) for pk in lacking])[:-1])
+    return [FeatureItem(pk, lacking[pk], a) for pk, a in zip(lacking, arrays, strict=True)]
 
 
 def encode_query(feature_set: FeatureSet, text: str, progress: Progress = silent) -> np.ndarray:

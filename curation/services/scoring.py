@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,10 +27,12 @@ from curation.models import (
 from curation.services._rows import chunks, lock_groups
 from curation.services.derived import adopt_scores, forget_scores, latest_scores, members_of
 from curation.services.videos import captions_of
+from jobs.errors import UserError
 from jobs.fence import writing
-from jobs.progress import Progress, held_at, silent
+from jobs.progress import Progress, silent
+from jobs.sharing import fan_out
 
-__all__ = ["DatabaseCache", "choose_scorers", "load_nli", "score_captions"]
+__all__ = ["DatabaseCache", "choose_scorers", "load_nli", "score_captions", "score_chunk"]
 
 _CAPTIONS_A_CHUNK = 24
 _warm_models: dict[tuple[str, int | None], NliModel] = {}
@@ -139,21 +142,45 @@ def score_captions(
     if not caption_ids:
         return 0
     scorers = _scorers(collection, progress)
-    scored = done = 0
+    counts = fan_out(
+        sorted(caption_ids),
+        partial(_score, collection, scorers),
+        size=_CAPTIONS_A_CHUNK if scorers else 200,
+        kind="score-chunk",
+        arguments={"collection": collection.pk, "signature": _signature(scorers)},
+        stage="Scoring captions",
+        progress=progress,
+    )
+    return sum(counts)
 
-    for some in chunks(caption_ids, _CAPTIONS_A_CHUNK if scorers else 200):
-        within_chunk = held_at(progress, "Scoring captions", done, len(caption_ids))
-        captions = list(Caption.objects.filter(pk__in=some))
-        scores = _missing_scores(captions, scorers, within_chunk) if scorers else []
-        scored += len({score.revision_id for score in scores})
-        with writing():
-            lock_groups(caption.group_id for caption in captions)
-            Score.objects.bulk_create(scores)
-            # Read afresh: a reviewer or the thresholds may have moved on while the model ran.
-            collection.refresh_from_db(fields=["thresholds"])
-            adopt_scores(list(Caption.objects.filter(pk__in=some)), collection.filter_settings)
-        done += len(some)
-    return scored
+
+def score_chunk(collection: Collection, ids: list[int], signature: str, progress: Progress) -> int:
+    """Another worker's share of `score_captions`. It must have the very same scorers."""
+    scorers = _scorers(collection, progress)
+    if _signature(scorers) != signature:
+        raise UserError(f"It would score with {_signature(scorers)}, and not {signature}.")
+    return _score(collection, scorers, ids, progress)
+
+
+def _signature(scorers: _Scorers | None) -> str:
+    if scorers is None:
+        return ""
+    specificity = specificity_signature(scorers.nli, scorers.background)
+    return f"{specificity} and {scorers.abstractness.signature}"
+
+
+def _score(
+    collection: Collection, scorers: _Scorers | None, ids: list[int], progress: Progress
+) -> int:
+    captions = list(Caption.objects.filter(pk__in=ids))
+    scores = _missing_scores(captions, scorers, progress) if scorers else []
+    with writing():
+        lock_groups(caption.group_id for caption in captions)
+        Score.objects.bulk_create(scores)
+        # Read afresh: a reviewer or the thresholds may have moved on while the model ran.
+        collection.refresh_from_db(fields=["thresholds"])
+        adopt_scores(list(Caption.objects.filter(pk__in=ids)), collection.filter_settings)
+    return len({score.revision_id for score in scores})
 
 
 def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progress) -> list[Score]:

@@ -1,16 +1,21 @@
-"""Imports that a page or the API asks for: of uploaded files, and of allowed server paths."""
+"""Imports that a page or the API asks for: of uploaded files, and of allowed server paths.
+
+Uploads wait in storage, since the worker that imports them may be on another machine.
+"""
 
 import re
-import shutil
-import time
 import uuid
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from pathlib import PurePosixPath
+from typing import Any
 
 from django.conf import settings
-from django.core.files.move import file_move_safe
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
 
 from accounts.models import User
 from curation.core import media
@@ -18,16 +23,20 @@ from curation.core.formats.clip_features import check_fps
 from curation.core.formats.ids import VIDEO_EXTENSIONS
 from curation.core.wording import some_of
 from curation.models import Collection
+from curation.services._rows import lock_collection
 from curation.services.importing import INPUTS, allowed_path
+from curation.storage import delete_folder, local_folder, stored_files
 from jobs.errors import UserError
+from jobs.fence import writing
 from jobs.models import Job
+from jobs.progress import Progress
 from jobs.services import enqueue
 
-__all__ = ["MANY_FILES", "discard_old_uploads", "queue_import", "stage_files"]
+__all__ = ["MANY_FILES", "discard_old_uploads", "local_request", "queue_import", "stage_files"]
 
 # The inputs that are folders. Each of the others is one file.
 MANY_FILES = ("videos", "features")
-_KEPT_SECONDS = 7 * 24 * 3600
+_KEPT = timedelta(days=7)
 _DEEPEST = 20
 _GONE = "That upload has been imported already, or has expired. Upload the files again."
 
@@ -40,29 +49,26 @@ def stage_files(collection: Collection, files: Files, *, upload: str = "", folde
     `folder` is where they lay within the folder that is being uploaded. A file that is sent
     again replaces itself, so a request that failed can be repeated.
     """
-    home = _open_upload(collection, upload) if upload else _root(collection) / uuid.uuid4().hex
+    home = _open_upload(collection, upload) if upload else _folder(collection, uuid.uuid4().hex)
     within = folder.split("/") if folder else []
     if len(within) > _DEEPEST:
         raise UserError(f"Folders may be nested {_DEEPEST} deep at most.")
     targets = [
-        (file, home.joinpath(kind, *map(_checked_name, [*within, file.name or ""])))
+        (file, "/".join([home, kind, *map(_checked_name, [*within, file.name or ""])]))
         for kind in INPUTS
         for file in files.get(kind, ())
     ]
     _check_files(files, home)
     try:
         for file, target in targets:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if hasattr(file, "temporary_file_path"):
-                file_move_safe(file.temporary_file_path(), str(target), allow_overwrite=True)
-            else:
-                target.write_bytes(file.read())
+            default_storage.save(target, file)
+            file.close()
     except OSError as error:
         raise UserError(f"The server could not keep the upload: {error.strerror}.") from None
-    return home.name
+    return home.rpartition("/")[2]
 
 
-def _check_files(files: Files, home: Path) -> None:
+def _check_files(files: Files, home: str) -> None:
     everything = [file for kind in INPUTS for file in files.get(kind, ())]
     if not everything:
         raise UserError(f"Choose files to upload: {', '.join(INPUTS)}.")
@@ -75,7 +81,9 @@ def _check_files(files: Files, home: Path) -> None:
         names = Counter(file.name or "" for file in files.get(kind, ()))
         if twice := [name for name, count in names.items() if count > 1]:
             raise UserError(f"Two files are called {some_of(twice)}. Rename one.")
-        if kind not in MANY_FILES and len({*names, *(f.name for f in _files(home / kind))}) > 1:
+        if kind in MANY_FILES or not names:
+            continue
+        if len({*names, *(file.name for file in _files(home, kind))}) > 1:
             raise UserError(f"An import takes one file of {kind}. Import them one after another.")
 
 
@@ -86,18 +94,33 @@ def _checked_name(name: str) -> str:
     return name
 
 
-def _root(collection: Collection) -> Path:
-    return Path(settings.GROUPCAP_HOME, "uploads", str(collection.pk))
+def _folder(collection: Collection, upload: str) -> str:
+    return f"uploads/{collection.pk}/{upload}"
 
 
-def _open_upload(collection: Collection, upload: str) -> Path:
-    if not re.fullmatch("[0-9a-f]{32}", upload) or not (_root(collection) / upload).is_dir():
+def _open_upload(collection: Collection, upload: str) -> str:
+    home = _folder(collection, upload)
+    if not re.fullmatch("[0-9a-f]{32}", upload) or not _subfolders(home):
         raise UserError(_GONE)
-    return _root(collection) / upload
+    _refuse_if_queued(collection, home)
+    return home
 
 
-def _files(folder: Path) -> list[Path]:
-    return [path for path in folder.rglob("*") if path.is_file()]
+def _refuse_if_queued(collection: Collection, home: str) -> None:
+    """Once a job names an upload, it takes no more files and is not imported twice."""
+    if Job.objects.filter(scope=collection.scope, kind="import", arguments__uploads=home).exists():
+        raise UserError(_GONE)
+
+
+def _subfolders(prefix: str) -> list[str]:
+    try:
+        return [f"{prefix}/{name}" for name in default_storage.listdir(prefix)[0]]
+    except FileNotFoundError:
+        return []
+
+
+def _files(home: str, kind: str) -> list[PurePosixPath]:
+    return [PurePosixPath(kind, name) for name in stored_files(f"{home}/{kind}")]
 
 
 def queue_import(
@@ -124,46 +147,64 @@ def queue_import(
     check_fps(features_fps)
     if files and any(files.values()):
         upload = stage_files(collection, files, upload=upload)
-    uploaded = _uploaded_inputs(_open_upload(collection, upload)) if upload else {}
+    home = upload and _open_upload(collection, upload)
+    uploaded = _uploaded_inputs(home) if home else {}
     if both := sorted(uploaded.keys() & request.keys()):
         raise UserError(f"Give {some_of(both)} either as an upload or as a path, not both.")
     if not uploaded and not request:
         raise UserError("Choose something to import first.")
     if cut_seconds is not None and "videos" not in {*uploaded, *request}:
         raise UserError("Cutting at a fixed length needs the videos to cut.")
-    if upload:
-        # Under its new name it takes no more files, and is not imported twice.
-        sealed = _root(collection) / f"{upload}-queued"
-        try:
-            _open_upload(collection, upload).rename(sealed)
-        except FileNotFoundError:
-            raise UserError(_GONE) from None
-        request |= {kind: str(sealed / place) for kind, place in uploaded.items()}
-        request["uploads"] = str(sealed)
+    if home:
+        request |= uploaded | {"uploads": home}
     options = {"split": split, "cut_seconds": cut_seconds, "feature_set": feature_set}
     options["features_fps"] = features_fps
     title = f"Import {', '.join(kind for kind in INPUTS if kind in request)}"
-    return enqueue("import", request | options, owner=user, scope=collection.scope, title=title)
+    with writing():
+        if home:
+            lock_collection(collection)
+            _refuse_if_queued(collection, home)
+        return enqueue("import", request | options, owner=user, scope=collection.scope, title=title)
 
 
-def _uploaded_inputs(home: Path) -> dict[str, Path]:
+def _uploaded_inputs(home: str) -> dict[str, str]:
     inputs = {}
     for kind in INPUTS:
-        found = _files(home / kind)
+        found = _files(home, kind)
         if not found:
             continue
         if kind == "videos" and not any(f.suffix.lower() in VIDEO_EXTENSIONS for f in found):
             endings = ", ".join(sorted(VIDEO_EXTENSIONS))
             raise UserError(f"None of the uploaded videos has a video's ending: {endings}.")
         one_file = kind != "videos" and len(found) == 1
-        inputs[kind] = found[0].relative_to(home) if one_file else Path(kind)
+        inputs[kind] = str(found[0]) if one_file else kind
     return inputs
+
+
+@contextmanager
+def local_request(
+    home: str, request: dict[str, Any], progress: Progress
+) -> Iterator[dict[str, Any]]:
+    """The request with paths on this machine."""
+    if not home:
+        yield request
+        return
+    names = stored_files(home)
+    if not names:
+        raise UserError(_GONE)
+    with local_folder(home, names, progress) as folder:
+        # A server path is absolute, and stays as it is.
+        yield request | {kind: str(folder / request[kind]) for kind in INPUTS if request.get(kind)}
 
 
 def discard_old_uploads() -> None:
     """Those never imported, and those of a failed import that nobody tried again for a week."""
     active = Job.objects.filter(kind="import", state__in=Job.ACTIVE)
     in_use = {arguments.get("uploads") for arguments in active.values_list("arguments", flat=True)}
-    for home in Path(settings.GROUPCAP_HOME, "uploads").glob("*/*"):
-        if str(home) not in in_use and home.stat().st_mtime < time.time() - _KEPT_SECONDS:
-            shutil.rmtree(home)
+    cutoff = timezone.now() - _KEPT
+    for home in {
+        home for folder in _subfolders("uploads") for home in _subfolders(folder)
+    } - in_use:
+        times = (default_storage.get_modified_time(f"{home}/{name}") for name in stored_files(home))
+        if all(time < cutoff for time in times):
+            delete_folder(home)

@@ -1,17 +1,18 @@
 """The steps from files to filtered captions, as jobs."""
 
-import shutil
 from dataclasses import asdict, replace
 from typing import Any
 
 from django.db.models import QuerySet
 
 from curation.core.grouping import GroupingSettings
-from curation.models import Caption, Collection
+from curation.models import Caption, Collection, FeatureSet
 from curation.services import encoding, filtering, groups, scoring
 from curation.services.collections import collection_of_scope
 from curation.services.importing import ImportRequest, run_import
 from curation.services.splits import assign_missing_splits
+from curation.services.uploads import local_request
+from curation.storage import delete_folder
 from jobs.models import Job, Lane
 from jobs.registry import chore, job_kind
 from jobs.runner import JobContext
@@ -22,13 +23,14 @@ __all__: list[str] = []
 
 @job_kind("import", "Import", Lane.CPU)
 def _import(context: JobContext, uploads: str = "", **request: Any) -> dict[str, Any]:
-    """`uploads` is a folder of uploaded files, which goes once they are in."""
+    """`uploads` is a stored folder of uploaded files, which goes once they are in."""
     collection = collection_of_scope(context.job.scope)
-    tally = run_import(collection, ImportRequest(**request), context.progress)
+    with local_request(uploads, request, context.progress) as local:
+        tally = run_import(collection, ImportRequest(**local), context.progress)
     if messages := tally.notes + tally.problems:
         context.log("\n".join(messages))
     if uploads:
-        shutil.rmtree(uploads)
+        context.after_success.append(lambda: delete_folder(uploads))
     return asdict(tally)
 
 
@@ -43,6 +45,11 @@ def _encode(context: JobContext, **wishes: Any) -> dict[str, Any]:
         "videos": result.feature_set.entries.count(),
         "problems": result.problems,
     }
+
+
+@job_kind("encode-chunk", "Encode a chunk", Lane.GPU)
+def _encode_chunk(context: JobContext, feature_set: int, ids: list[int]) -> dict[str, Any]:
+    return encoding.encode_chunk(FeatureSet.objects.get(pk=feature_set), ids, context.progress)
 
 
 @job_kind("build", "Build groups", Lane.GPU)
@@ -81,6 +88,12 @@ def _filter(
     filtering.set_thresholds(collection, settings, context.job.owner, context.progress)
     scored = scoring.score_captions(collection, progress=context.progress) if score else 0
     return {"newly_scored": scored, **filtering.filter_summary(collection)}
+
+
+@job_kind("score-chunk", "Score a chunk", Lane.GPU)
+def _score_chunk(context: JobContext, collection: int, ids: list[int], signature: str) -> int:
+    found = Collection.objects.get(pk=collection)
+    return scoring.score_chunk(found, ids, signature, context.progress)
 
 
 def _score_some(context: JobContext, caption_ids: list[int]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from django import template
 
 from accounts.models import Role
 from jobs.models import Job
-from jobs.services import unserved_lanes
+from jobs.services import lab_problems, lanes_without_workers
 
 register = template.Library()
 
@@ -21,7 +21,11 @@ class _Onlooker:
 
     @cached_property
     def unserved(self) -> list[str]:
-        return unserved_lanes()
+        return lanes_without_workers()
+
+    @cached_property
+    def problems(self) -> list[str]:
+        return lab_problems()
 
     @cached_property
     def _owned(self) -> set[int]:
@@ -46,4 +50,5 @@ def job_view(context: template.Context, job: Job) -> dict[str, Any]:
         "collection_id": collection_id,
         "may_control": collection_id is not None and request.job_onlooker.owns(collection_id),
         "stranded": job.state == Job.State.QUEUED and job.lane in request.job_onlooker.unserved,
+        "problems": request.job_onlooker.problems if job.state == Job.State.QUEUED else [],
     }

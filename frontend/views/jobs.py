@@ -21,7 +21,8 @@ _LONGEST_RESULT = 5_000
 def job_list(request: CollectionRequest) -> HttpResponse:
     chosen = JobFilter(request.GET, jobs_of(request.collection).defer("log", "result", "arguments"))
     page = Paginator(chosen.qs, _JOBS_A_PAGE).get_page(request.GET.get("page"))
-    context = {"filter": chosen.form, "page": page, "unserved": services.unserved_lanes()}
+    context = {"filter": chosen.form, "page": page, "unserved": services.lanes_without_workers()}
+    context["problems"] = services.lab_problems()
     return render(request, "frontend/jobs/list.html", context)
 
 

@@ -1,16 +1,28 @@
 """Serve clips and posters at signed addresses, in ranges: Safari plays nothing without them."""
 
+import logging
 import re
+import time
 from collections.abc import Iterator
+from typing import Any
 
+from django.conf import settings
 from django.core.files.storage import default_storage
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseRedirect,
+    StreamingHttpResponse,
+)
 from django.views.decorators.http import require_safe
 
 from curation.media_addresses import is_valid
+from curation.storage import StorageError
 
 __all__ = ["media"]
 
+_logger = logging.getLogger(__name__)
 _ONE_RANGE = re.compile(r"bytes=(\d{0,30})-(\d{0,30})", re.ASCII)
 _BLOCK = 256 * 1024
 
@@ -19,9 +31,16 @@ _BLOCK = 256 * 1024
 def media(request: HttpRequest, expires: int, signature: str, name: str) -> HttpResponseBase:
     if not is_valid(name, expires, signature):
         return _plain("This address has expired or is wrong. Reload the page.", 403)
-    if not default_storage.exists(name):
+    try:
+        # A presigned address is good for one method.
+        if settings.GROUPCAP_S3_PUBLIC_ENDPOINT and request.method == "GET":
+            return _to_the_bucket(name, expires - int(time.time()))
+        size = default_storage.size(name)
+    except FileNotFoundError:
         return _plain("This file is missing from the workspace.", 404)
-    size = default_storage.size(name)
+    except StorageError as error:
+        _logger.warning("%s", error)
+        return _plain("The storage does not answer. Try again in a moment.", 503)
     wanted = _wanted_range(request.headers.get("Range", ""), size)
     if wanted is not None and not wanted:
         return HttpResponse(status=416, headers={"Content-Range": f"bytes */{size}"})
@@ -39,6 +58,16 @@ def media(request: HttpRequest, expires: int, signature: str, name: str) -> Http
     if wanted is not None:
         response["Content-Range"] = f"bytes {span.start}-{span.stop - 1}/{size}"
     return response
+
+
+def _to_the_bucket(name: str, seconds: int) -> HttpResponse:
+    """Browsers keep the redirect too, or each new signature would miss their cache."""
+    storage: Any = default_storage
+    keep = {"ResponseCacheControl": f"private, max-age={seconds}, immutable"}
+    address = storage.url(name, parameters=keep, expire=seconds)
+    return HttpResponseRedirect(
+        address, headers={"Cache-Control": f"private, max-age={min(seconds, 900)}"}
+    )
 
 
 def _plain(message: str, status: int) -> HttpResponse:

@@ -91,6 +91,6 @@ def test_the_api_does_the_same(lab, client):
     assert client.post(f"{base}{job.pk}/retry/").status_code == 409
     assert client.post(f"{base}{job.pk}/cancel/").json()["state"] == "cancelled"
     assert client.post(f"{base}{job.pk}/retry/").status_code == 202
-    assert client.get("/api/v1/lanes/").json() == {"unserved_lanes": Lane.values}
+    assert client.get("/api/v1/lanes/").json() == {"unserved_lanes": Lane.values, "problems": []}
     client.force_login(make_user("reviewer", lab, Role.REVIEWER))
     assert client.post(f"{base}{job.pk}/cancel/").status_code == 403

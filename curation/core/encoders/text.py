@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from curation.core.batching import Halving
 from curation.core.encoders.checkpoint import read_config, read_model, read_tokenizer, reading
 from curation.core.errors import ModelError
 from curation.core.hub import ModelFiles
@@ -40,6 +41,7 @@ class PretrainedTextEncoder:
             self._tokenizer.model_max_length,
         )
         self._tokenizing = threading.Lock()
+        self._in_pieces = Halving(self._embed)
         self.width = int(config.hidden_size)
         self.signature = f"text:1|model:{files.name}|revision:{files.revision}|pool:{self._pooling}"
 
@@ -60,13 +62,14 @@ class PretrainedTextEncoder:
                 progress("Encoding text", offset + done, len(distinct))
                 count = max(1, _TOKENS_A_BATCH // max(1, len(tokens[order[done]])))
                 batch = order[done : done + count]
-                vectors[offset + batch] = self._embed([tokens[row] for row in batch])
+                pieces = self._in_pieces([tokens[row] for row in batch])
+                vectors[offset + batch] = np.concatenate(pieces)
                 done += count
         progress("Encoding text", len(distinct), len(distinct))
         return vectors[[rows[text] for text in texts]]
 
     @torch.inference_mode()
-    def _embed(self, tokens: list[list[int]]) -> np.ndarray:
+    def _embed(self, tokens: Sequence[list[int]]) -> np.ndarray:
         longest, device = max(map(len, tokens)), self._model.device
         padding = [self._tokenizer.pad_token_id] * longest
         ids = torch.tensor([(row + padding)[:longest] for row in tokens], device=device)

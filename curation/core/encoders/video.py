@@ -11,6 +11,7 @@ from PIL import Image
 from transformers import AutoImageProcessor
 from transformers.models.auto.modeling_auto import MODEL_MAPPING
 
+from curation.core.batching import Halving
 from curation.core.encoders.checkpoint import (
     has_tokenizer,
     read_config,
@@ -47,6 +48,7 @@ class PretrainedVideoEncoder:
         self._model = read_model(files)
         self._tokenizer: Any = None
         self._tokenizing = threading.Lock()
+        self._in_pieces = Halving(self._features, self._set_size)
         self.frames = frames
         self.has_text_tower = self._family != "resnet" and has_tokenizer(files)
         self.width = self._width(config)
@@ -69,9 +71,8 @@ class PretrainedVideoEncoder:
         order = np.arange(self.frames).reshape(self._set_size, -1).T.ravel()
         frames = [clip[position] for clip in clips for position in order]
         step = max(1, _FRAMES_A_BATCH[self._model.device.type] // self._set_size) * self._set_size
-        features = np.concatenate(
-            [self._features(np.stack(frames[i : i + step])) for i in range(0, len(frames), step)]
-        )
+        batches = [frames[i : i + step] for i in range(0, len(frames), step)]
+        features = np.concatenate([piece for batch in batches for piece in self._in_pieces(batch)])
         return [clip[order.argsort()] for clip in np.split(features, len(clips))]
 
     @torch.inference_mode()
@@ -127,12 +128,12 @@ class PretrainedVideoEncoder:
         if self._family == "xclip":
             return int(config.projection_dim)
         # Each family names this setting differently, and one frame is quick to try.
-        return self._features(np.zeros((1, *self._shape[1:]), np.uint8)).shape[1]
+        return self._features([np.zeros(self._shape[1:], np.uint8)]).shape[1]
 
     @torch.inference_mode()
-    def _features(self, frames: np.ndarray) -> np.ndarray:
+    def _features(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         settings, model = self._processor, self._model
-        pixels = torch.from_numpy(frames).to(model.device).float()  # (n, H, W, 3)
+        pixels = torch.from_numpy(np.stack(frames)).to(model.device).float()  # (n, H, W, 3)
         if settings.do_rescale:
             pixels *= settings.rescale_factor
         if settings.do_normalize:

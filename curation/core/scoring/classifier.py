@@ -7,6 +7,7 @@ from safetensors import SafetensorError
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
+from curation.core.batching import Halving
 from curation.core.errors import ModelError
 from curation.core.hub import ModelFiles, best_device
 from curation.core.scoring.cache import Judgement
@@ -44,6 +45,7 @@ class PairClassifier:
         self._label = entailment_label
         self._most_tokens = min(_MOST_TOKENS_A_PAIR, self._tokenizer.model_max_length)
         self._tokens_a_batch = _TOKENS_A_BATCH.get(self._device.type, _TOKENS_A_BATCH["cpu"])
+        self._in_pieces = Halving(self._judge)
 
     def batches(self, pairs: Sequence[tuple[str, str]]) -> list[list[int]]:
         """Positions in `pairs`, gathered by length so that little of a batch is padding."""
@@ -55,6 +57,9 @@ class PairClassifier:
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
         """One batch."""
+        return [judgement for piece in self._in_pieces(pairs) for judgement in piece]
+
+    def _judge(self, pairs: Sequence[tuple[str, str]]) -> list[Judgement]:
         premises, hypotheses = zip(*pairs, strict=True)
         inputs = self._tokenizer(
             list(premises),

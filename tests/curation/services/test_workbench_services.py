@@ -90,7 +90,8 @@ def test_the_operator_s_import_does_not_fetch_a_private_address_that_a_page_gave
 
 
 def test_an_upload_is_checked_imported_once_and_tidied(owner, settings, tmp_path):
-    settings.GROUPCAP_HOME = tmp_path
+    folder = {"BACKEND": "curation.storage.AtomicFileStorage", "OPTIONS": {"location": tmp_path}}
+    settings.STORAGES = settings.STORAGES | {"default": folder}
     mine, other = (collections.create_collection(name, owner) for name in ("mine", "other"))
 
     def captions(name="c.jsonl"):
@@ -114,8 +115,8 @@ def test_an_upload_is_checked_imported_once_and_tidied(owner, settings, tmp_path
 
     fresh, stale = (uploads.stage_files(mine, captions()) for _ in range(2))
     home = tmp_path / "uploads" / str(mine.pk)
-    for name in (stale, f"{upload}-queued"):
-        os.utime(home / name, (0, 0))
+    for name in (stale, upload):
+        os.utime(home / name / "captions" / "c.jsonl", (0, 0))
     uploads.discard_old_uploads()
     [job] = run_waiting_jobs()
     assert job.result["video_captions"] == 1

@@ -118,8 +118,8 @@ async function loadAhead(clips, signal) {
     new Promise((resolve) => ["canplaythrough", "error"].forEach((name) => video.addEventListener(name, resolve)));
   await Promise.all(tiles.map(settled));
   for (const address of [...clips.map((clip) => clip.poster), ...clips.map((clip) => clip.video)]) {
-    // What fails here is fetched when it is shown.
-    await fetch(address, { signal, priority: "low" }).then((file) => file.blob()).catch(() => {});
+    // What fails here is fetched when it is shown. The address may redirect to a bucket.
+    await fetch(address, { signal, mode: "no-cors", credentials: "include", priority: "low" }).then((file) => file.blob()).catch(() => {});
   }
 }
 
