@@ -1,13 +1,12 @@
 """The Content-Security-Policy of every page: our own files and stored media, and nothing inline."""
 
 from collections.abc import Callable
-from functools import lru_cache
 from urllib.parse import urlsplit
 
-from django.core.files.storage import Storage, storages
+from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
-__all__ = ["allow", "content_policy"]
+__all__ = ["allow", "content_policy", "origin_of"]
 
 _Handler = Callable[[HttpRequest], HttpResponseBase]
 _EXTRA = "extra_content_sources"
@@ -18,15 +17,15 @@ def allow(response: HttpResponseBase, directive: str, *sources: str) -> None:
     vars(response).setdefault(_EXTRA, {})[directive] = sources
 
 
-@lru_cache(maxsize=1)
-def _media_sources(storage: Storage) -> tuple[str, ...]:
-    address = urlsplit(storage.url("media"))
-    return ("'self'", f"{address.scheme}://{address.netloc}") if address.netloc else ("'self'",)
+def origin_of(address: str) -> str:
+    parts = urlsplit(address)
+    return f"{parts.scheme}://{parts.netloc}"
 
 
 def _policy(response: HttpResponseBase) -> str:
-    media = _media_sources(storages["default"])
-    directives = {
+    bucket = settings.GROUPCAP_S3_PUBLIC_ENDPOINT
+    media = ("'self'", origin_of(bucket)) if bucket else ("'self'",)
+    directives: dict[str, tuple[str, ...]] = {
         "default-src": ("'none'",),
         "script-src": ("'self'",),
         "style-src": ("'self'",),

@@ -1,5 +1,8 @@
 """Django's settings. Everything that an operator may change comes from the environment."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,8 +11,20 @@ import environ
 from groupcap import __version__
 from groupcap.home import ADDRESS_FILE, prepare_home, secret_key, sqlite_file
 from groupcap.logs import wants_json
+from jobs.errors import UserError
 
 _env = environ.Env()
+
+
+@contextmanager
+def _reading(name: str, shape: str) -> Iterator[None]:
+    """django-environ's own errors and warnings quote the value, password and all."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            yield
+    except (ValueError, UserWarning):
+        raise UserError(f"{name} cannot be read. It must be {shape}.") from None
+
 
 GROUPCAP_VERSION = __version__
 GROUPCAP_HOME = prepare_home()
@@ -20,10 +35,13 @@ GROUPCAP_IMPORT_ROOTS = _env.list("GROUPCAP_IMPORT_ROOTS", default=[])
 GROUPCAP_ENCODER = _env.str("GROUPCAP_ENCODER", "")
 GROUPCAP_TEXT_ENCODER = _env.str("GROUPCAP_TEXT_ENCODER", "")
 GROUPCAP_NLI_MODEL = _env.str("GROUPCAP_NLI_MODEL", "")
-GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
+with _reading("GROUPCAP_MAX_UPLOAD_MB", "a whole number"):
+    GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
 # Otherwise only the operator confirms spending on MTurk and Prolific.
 GROUPCAP_OWNERS_MAY_SPEND = _env.bool("GROUPCAP_OWNERS_MAY_SPEND", False)
 GROUPCAP_BROKER_URL = _env.str("GROUPCAP_BROKER_URL", "")
+if GROUPCAP_BROKER_URL and not GROUPCAP_BROKER_URL.startswith(("redis://", "rediss://")):
+    raise UserError("GROUPCAP_BROKER_URL must be like redis://:password@host:6379/0.")
 GROUPCAP_S3_BUCKET = _env.str("GROUPCAP_S3_BUCKET", "")
 # Browsers fetch media from here. Without it the server relays them.
 GROUPCAP_S3_PUBLIC_ENDPOINT = GROUPCAP_S3_BUCKET and _env.str("GROUPCAP_S3_PUBLIC_ENDPOINT", "")
@@ -103,7 +121,10 @@ TEMPLATES = [
 
 _database: dict[str, Any]
 if _env.str("DATABASE_URL", ""):
-    _database = _env.db("DATABASE_URL")
+    with _reading("DATABASE_URL", "like postgres://user:password@host/name, percent-encoded"):
+        _database = _env.db("DATABASE_URL")
+        if not _database["ENGINE"].endswith((".postgresql", ".sqlite3")):
+            raise ValueError
 else:
     _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_file(GROUPCAP_HOME)}
 if _database["ENGINE"] == "django.db.backends.sqlite3":

@@ -15,7 +15,7 @@ from jobs.progress import Progress, silent
 if TYPE_CHECKING:
     import torch
 
-__all__ = ["ModelFiles", "best_device", "fetch_model"]
+__all__ = ["ModelFiles", "best_device", "fetch_model", "is_at_hand"]
 
 _SETTINGS_ENDINGS = (".json", ".txt", ".model", ".jinja")
 # In order of preference. Repositories often hold the same weights in several formats.
@@ -42,26 +42,43 @@ def fetch_model(name_or_folder: str | Path, progress: Progress = silent) -> Mode
 
     `owner/name@revision` asks for one revision.
     """
-    folder = Path(name_or_folder).expanduser()
-    if folder.is_dir():
-        return _from_folder(folder.resolve())
-    text = str(name_or_folder)
-    if folder.is_absolute() or text.startswith((".", "~")) or not text:
-        raise ModelError(f"The model folder {text} does not exist.")
-    name, _, revision = text.partition("@")
+    if folder := _named_folder(str(name_or_folder)):
+        return _from_folder(folder)
+    name, _, revision = str(name_or_folder).partition("@")
     snapshot = _cached(name, revision or None) or _download(name, revision or None, progress)
     return ModelFiles(snapshot, name, snapshot.name)
 
 
-def _from_folder(folder: Path) -> ModelFiles:
+def is_at_hand(name_or_folder: str) -> bool:
+    """Whether `fetch_model` would need no download."""
+    if folder := _named_folder(name_or_folder):
+        return bool(_model_files(folder))
+    name, _, revision = name_or_folder.partition("@")
+    return _cached(name, revision or None) is not None
+
+
+def _named_folder(text: str) -> Path | None:
+    folder = Path(text).expanduser()
+    if folder.is_dir():
+        return folder.resolve()
+    if folder.is_absolute() or text.startswith((".", "~")) or not text:
+        raise ModelError(f"The model folder {text} does not exist.")
+    return None
+
+
+def _model_files(folder: Path) -> list[str]:
     names = sorted(path.name for path in folder.iterdir() if path.is_file())
     if "config.json" not in names or not _weights(names):
         raise ModelError(
             f"{folder} holds no model: it needs config.json and model.safetensors, "
             "as `save_pretrained` writes them."
         )
+    return _settings(names) + _weights(names)
+
+
+def _from_folder(folder: Path) -> ModelFiles:
     digest = hashlib.sha256()
-    for name in _settings(names) + _weights(names):
+    for name in _model_files(folder):
         with (folder / name).open("rb") as file:
             digest.update(name.encode() + hashlib.file_digest(file, "sha256").digest())
     return ModelFiles(folder, folder.name, digest.hexdigest()[:40])

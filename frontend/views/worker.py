@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
@@ -20,7 +19,7 @@ from annotation.models import Campaign, Instructions, Worker
 from annotation.services import assignments, coaching, consent, turns, visits, workers
 from annotation.services.blocks import is_blocked
 from curation.core.caption_text import MAX_TYPED_CHARACTERS
-from frontend.content_policy import allow
+from frontend.content_policy import allow, origin_of
 from frontend.rate_limits import HINTS, JOINS, WORK, limited
 from jobs.errors import UserError
 
@@ -137,9 +136,9 @@ def _work(request: HttpRequest, token: str) -> HttpResponse:
     )
     if visits.may_be_framed(campaign):
         response.xframe_options_exempt = True
-        site = urlsplit(MTurkSettings.from_environment(os.environ).worker_site)
+        site = origin_of(MTurkSettings.from_environment(os.environ).worker_site)
         # Browsers also hold the redirects that follow a form to the policy.
-        allow(response, "form-action", f"{site.scheme}://{site.netloc}", "https://*.mturk.com")
+        allow(response, "form-action", site, "https://*.mturk.com")
     return response
 
 

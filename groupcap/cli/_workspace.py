@@ -1,12 +1,15 @@
 """What the commands that work on the workspace share. Django loads only once one of them runs."""
 
 import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from groupcap.cli.terminal import terminal_progress
-from groupcap.workspace import open_workspace
+from groupcap.workspace import open_workspace, set_up_django
+from jobs.errors import UserError
 
 if TYPE_CHECKING:
     from accounts.models import User
@@ -20,6 +23,23 @@ def open_collection(name: str) -> "Collection":
     from curation.services.collections import find_collection
 
     return find_collection(name)
+
+
+@contextmanager
+def as_it_stands() -> Iterator[None]:
+    """The workspace, neither created nor upgraded."""
+    set_up_django()
+    from django.db import DatabaseError
+
+    from groupcap.operations.tables import first_line
+
+    interrupt_on_signals()
+    try:
+        yield
+    except DatabaseError as error:
+        raise UserError(
+            f"The database failed: {first_line(error)}. `groupcap doctor` checks it."
+        ) from error
 
 
 def run_job(collection: "Collection", kind: str, **arguments: Any) -> Any:

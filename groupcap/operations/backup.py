@@ -1,0 +1,133 @@
+"""Write a backup: a folder with the rows of one moment, the stored files and the secret key."""
+
+import gzip
+import json
+import os
+import shutil
+import uuid
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.files.storage import FileSystemStorage, default_storage
+from django.db import connection
+from django.utils import timezone
+
+from curation.storage import hash_file
+from groupcap import __version__
+from groupcap.home import write_secret_key
+from groupcap.operations import files, tables
+from jobs.errors import UserError
+from jobs.progress import Progress, silent
+
+__all__ = ["back_up"]
+
+FORMAT = 1
+MANIFEST = "backup.json"
+SUMS = "SHA256SUMS"
+_MOST_SNAPSHOTS = 5
+
+
+def back_up(folder: Path, progress: Progress = silent) -> dict[str, Any]:
+    """Returns the manifest. The workspace is only read, and is not upgraded."""
+    folder = folder.resolve()
+    if folder.exists():
+        raise UserError(f"{folder} exists, and nothing is overwritten. Name a new folder.")
+    if isinstance(default_storage, FileSystemStorage) and folder.is_relative_to(
+        default_storage.location
+    ):
+        raise UserError("A backup cannot lie among the files that it copies. Name another folder.")
+    migrations = tables.applied_migrations(connection)
+    if not migrations:
+        raise UserError("There is no workspace to back up. Check GROUPCAP_HOME and DATABASE_URL.")
+    if tables.unknown_migrations(migrations):
+        raise UserError("A newer groupcap has upgraded this workspace. Back it up with that one.")
+    stage = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.part")
+    stage.mkdir(mode=0o700, parents=True)
+    try:
+        manifest = _Backup(stage, migrations, progress).write()
+        stage.rename(folder)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+    return manifest
+
+
+class _Backup:
+    def __init__(self, stage: Path, migrations: tables.Migrations, progress: Progress) -> None:
+        self._stage, self._migrations, self._progress = stage, migrations, progress
+        self._tables = tables.tables_at(migrations, connection)
+        self._file_sums: dict[str, str] = {}
+
+    def write(self) -> dict[str, Any]:
+        # A file is stored before the row that names it. So the pass after the snapshot finds all
+        # that it names, and the pass before keeps that one short.
+        self._copy_all_files()
+        manifest = {"format": FORMAT, "groupcap": __version__} | self._dump_one_moment()
+        self._copy_all_files()
+        manifest["files"] = len(self._file_sums)
+        write_secret_key(self._stage, settings.SECRET_KEY)
+        (self._stage / MANIFEST).write_text(json.dumps(manifest, indent=1))
+        own = [MANIFEST, "secret_key", *map(table_file, self._tables)]
+        sums = {name: hash_file(self._stage / name) for name in own}
+        sums |= {f"files/{name}": checksum for name, checksum in self._file_sums.items()}
+        lines = "".join(f"{checksum}  {name}\n" for name, checksum in sums.items())
+        (self._stage / SUMS).write_text(lines, encoding="utf-8")
+        for name in (*own, SUMS):
+            with (self._stage / name).open("rb+") as written:
+                os.fsync(written.fileno())
+        return manifest
+
+    def _copy_all_files(self) -> None:
+        names = [n for n in files.stored_names() if n not in self._file_sums]
+        for number, name in enumerate(names):
+            self._progress("Copying files", number, len(names))
+            self._copy(name)
+
+    def _copy(self, name: str) -> bool:
+        if name not in self._file_sums and (
+            checksum := files.copy_out(name, self._stage / "files" / name)
+        ):
+            self._file_sums[name] = checksum
+        return name in self._file_sums
+
+    def _dump_one_moment(self) -> dict[str, Any]:
+        """A run deletes each checkpoint that it replaces, and the snapshot may still name that."""
+        missed_before: set[str] = set()
+        for _ in range(_MOST_SNAPSHOTS):
+            with tables.snapshot(connection):
+                if tables.applied_migrations(connection) != self._migrations:
+                    raise UserError("The workspace was upgraded meanwhile. Back it up again.")
+                missed = {name for name in self._files_of_runs() if not self._copy(name)}
+                # What a later snapshot still names was not replaced, but lost.
+                if missed <= missed_before:
+                    return {
+                        "created_at": timezone.now().isoformat(),
+                        "migrations": self._migrations,
+                        "tables": self._dump_tables(),
+                        "lost_files": sorted(missed),
+                    }
+            missed_before = missed
+        raise UserError("A run replaces its checkpoints faster than they are copied. Try later.")
+
+    def _files_of_runs(self) -> list[str]:
+        runs, results = self._tables["modeling_run"].model, self._tables["modeling_result"].model
+        held = runs._base_manager.values_list("files", flat=True)
+        scored = results._base_manager.values_list("predictions_file", "evaluation_file")
+        return [name for names in (*(run.values() for run in held), *scored) for name in names]
+
+    def _dump_tables(self) -> dict[str, Any]:
+        (self._stage / "tables").mkdir()
+        facts = {}
+        for number, (name, table) in enumerate(self._tables.items()):
+            self._progress("Copying tables", number, len(self._tables))
+            count = 0
+            with gzip.open(self._stage / table_file(name), "wt", compresslevel=3) as file:
+                for row in table.rows():
+                    file.write(json.dumps(row) + "\n")
+                    count += 1
+            facts[name] = {"rows": count, "last_id": table.last_id()}
+        return facts
+
+
+def table_file(name: str) -> str:
+    return f"tables/{name}.jsonl.gz"

@@ -1,0 +1,211 @@
+"""Look at each thing that a workspace needs, and say what to do about any that is amiss."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core import checks
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from annotation.services.preflight import check_address
+from curation.core.encoders.interface import DEFAULT_TEXT_ENCODER, DEFAULT_VIDEO_ENCODER
+from curation.core.hub import is_at_hand
+from curation.core.scoring.entailment import DEFAULT_NLI_MODEL
+from curation.core.wording import counted
+from groupcap.operations import tables
+from groupcap.secrecy import redact
+from groupcap.server import proxy_options
+from jobs import broker, services
+from jobs.errors import UserError
+from jobs.models import Job, Lane
+
+__all__ = ["Finding", "examine"]
+
+_GIGABYTE = 10**9
+_LOW_DISK, _FULL_DISK = 5 * _GIGABYTE, _GIGABYTE // 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: Literal["ok", "warning", "failed", "skipped"]
+    found: str
+    remedy: str = ""
+
+
+def examine() -> Iterator[Finding]:
+    """It changes nothing: no table is made or upgraded, and no model is downloaded."""
+    database = _run("database", _database, "Check DATABASE_URL, and that its server is up.")
+    yield from database
+    if database[0].state == "ok":
+        migrations = _run("migrations", _migrations, "Check that the database is groupcap's own.")
+    else:
+        migrations = [Finding("migrations", "skipped", "It needs the database.")]
+    yield from migrations
+    yield from _run("storage", _storage, "Check that files/, or the S3 bucket, can be written.")
+    yield from _run("disk", _disk, "Check GROUPCAP_HOME.")
+    yield from _run("broker", _broker, "Check GROUPCAP_BROKER_URL.")
+    if migrations[0].state == "ok":
+        yield from _run("workers", _workers, "Check the database.")
+    else:
+        yield Finding("workers", "skipped", "It needs the database's tables.")
+    yield from _run("models", _models, "Check GROUPCAP_ENCODER and the other two models' names.")
+    yield from _run("gpu", _gpu, "Install PyTorch again.")
+    yield from _run("address", _address, "Check GROUPCAP_PUBLIC_URL and GROUPCAP_TRUSTED_PROXY.")
+
+
+def _run(check: str, look: Callable[[], Iterator[Finding]], remedy: str) -> list[Finding]:
+    try:
+        findings = list(look())
+    except Exception as error:
+        findings = [Finding(check, "failed", f"{tables.first_line(error)}.", remedy)]
+    return [Finding(one.check, one.state, redact(one.found), one.remedy) for one in findings]
+
+
+def _database() -> Iterator[Finding]:
+    if connection.vendor == "postgresql":
+        connection.settings_dict["OPTIONS"].setdefault("connect_timeout", 5)
+    connection.ensure_connection()
+    version = ".".join(map(str, connection.get_database_version()))
+    name = connection.settings_dict["NAME"]
+    yield Finding("database", "ok", f"{connection.display_name} {version}, {name}")
+
+
+def _migrations() -> Iterator[Finding]:
+    applied = tables.applied_migrations(connection)
+    executor = MigrationExecutor(connection)
+    if tables.unknown_migrations(applied):
+        found = "A newer groupcap has upgraded this workspace."
+        yield Finding("migrations", "failed", found, "Upgrade groupcap on this machine.")
+    elif not applied:
+        remedy = "`groupcap serve` makes a new workspace, and `groupcap restore` an earlier one."
+        yield Finding("migrations", "warning", "The database is empty.", remedy)
+    elif waiting := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        remedy = "Run `groupcap backup FOLDER`. The next `groupcap serve` then upgrades it."
+        yield Finding("migrations", "warning", f"{len(waiting)} not applied yet.", remedy)
+    else:
+        yield Finding("migrations", "ok", f"All {len(applied)} are applied.")
+
+
+def _storage() -> Iterator[Finding]:
+    content = uuid.uuid4().hex
+    name = default_storage.save(f".doctor-{content}", ContentFile(content.encode()))
+    try:
+        with default_storage.open(name) as file:
+            if file.read() != content.encode():
+                raise UserError("A file did not read back as it was written")
+    finally:
+        default_storage.delete(name)
+    bucket = settings.GROUPCAP_S3_BUCKET
+    place = f"the bucket {bucket}" if bucket else settings.GROUPCAP_HOME / "files"
+    yield Finding("storage", "ok", f"Wrote, read and deleted a file in {place}")
+
+
+def _disk() -> Iterator[Finding]:
+    free = shutil.disk_usage(settings.GROUPCAP_HOME).free
+    found = f"{free / _GIGABYTE:,.1f} GB free in {settings.GROUPCAP_HOME}"
+    if free >= _LOW_DISK:
+        yield Finding("disk", "ok", found)
+    else:
+        remedy = "Free some space, or delete old runs. On a full disk, answers cannot be saved."
+        yield Finding("disk", "failed" if free < _FULL_DISK else "warning", found, remedy)
+
+
+def _broker() -> Iterator[Finding]:
+    if not broker.is_used():
+        yield Finding("broker", "ok", "None is set, so workers take their jobs from the database.")
+    elif trouble := broker.trouble():
+        remedy = "Start Redis, or correct GROUPCAP_BROKER_URL. Jobs stay queued until it answers."
+        yield Finding("broker", "failed", trouble, remedy)
+    else:
+        yield Finding("broker", "ok", "Redis answers.")
+
+
+def _workers() -> Iterator[Finding]:
+    for lane in Lane.values:
+        waiting = Job.objects.filter(lane=lane, state=Job.State.QUEUED).count()
+        serving = services.workers_of(lane)
+        found = f"{counted(len(serving), 'worker')}, {counted(waiting, 'job')} waiting"
+        if serving:
+            yield Finding(f"lane {lane}", "ok", found)
+        else:
+            remedy = f"Start `groupcap serve`, or `groupcap worker --lane {lane}`."
+            yield Finding(f"lane {lane}", "failed" if waiting else "warning", found, remedy)
+    for problem in services.lab_problems():
+        found, _, remedy = problem.partition(". ")
+        yield Finding("workers", "failed", f"{found}.", remedy)
+
+
+def _models() -> Iterator[Finding]:
+    for check, setting, default in (
+        ("video encoder", "GROUPCAP_ENCODER", DEFAULT_VIDEO_ENCODER),
+        ("text encoder", "GROUPCAP_TEXT_ENCODER", DEFAULT_TEXT_ENCODER),
+        ("entailment model", "GROUPCAP_NLI_MODEL", DEFAULT_NLI_MODEL),
+    ):
+        name = getattr(settings, setting) or default
+        try:
+            if is_at_hand(name):
+                yield Finding(check, "ok", name)
+            else:
+                remedy = f"The first job downloads it. With no internet, set {setting} to a folder."
+                yield Finding(check, "warning", f"{name} is not on this machine yet.", remedy)
+        except UserError as error:
+            yield Finding(check, "failed", str(error), f"Correct {setting}.")
+
+
+def _gpu() -> Iterator[Finding]:
+    import torch
+
+    if torch.cuda.is_available():
+        names = [torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())]
+        yield Finding("gpu", "ok", ", ".join(names))
+    elif Path("/dev/nvidiactl").exists():
+        found = f"There is an NVIDIA driver, but PyTorch {torch.__version__} finds no GPU."
+        remedy = "Install the CUDA build that suits the driver, and check CUDA_VISIBLE_DEVICES."
+        yield Finding("gpu", "warning", found, remedy)
+    else:
+        yield Finding("gpu", "ok", "None, so the gpu lane uses the CPU.")
+    builds = set(metadata.packages_distributions().get("faiss", ()))
+    if len(builds) != 1:
+        found = f"Faiss is installed as: {', '.join(sorted(builds)) or 'nothing'}."
+        remedy = "Uninstall every build, then install one of faiss-cpu and faiss-gpu."
+        yield Finding("faiss", "failed", found, remedy)
+
+
+def _address() -> Iterator[Finding]:
+    address = settings.GROUPCAP_PUBLIC_URL
+    parts = urlsplit(address)
+    proxy_options()
+    if not address:
+        yield Finding("address", "ok", "None is set, so links work on this machine only.")
+        return
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path or parts.query:
+        remedy = "Set GROUPCAP_PUBLIC_URL to a scheme and a host, as in https://lab.example.org."
+        yield Finding("address", "failed", f"{address} cannot be used.", remedy)
+        return
+    try:
+        check_address()
+        yield Finding("address", "ok", f"{address} leads to this workspace.")
+    except UserError as error:
+        found, _, remedy = str(error).partition(". ")
+        yield Finding("address", "failed", f"{found}.", remedy)
+    if parts.scheme == "http":
+        remedy = "For the internet, put an HTTPS proxy before the server, and give its address."
+        yield Finding("https", "warning", "Passwords and links travel unencrypted.", remedy)
+        return
+    if not settings.GROUPCAP_TRUSTED_PROXY:
+        found = "No proxy is trusted, so all visitors share one address and its limits."
+        yield Finding("proxy", "warning", found, "Set GROUPCAP_TRUSTED_PROXY to the proxy's IP.")
+    for fault in checks.run_checks(tags=[checks.Tags.security], include_deployment_checks=True):
+        if not fault.is_silenced():
+            remedy = "Correct the setting; Django's SECRET_KEY is GROUPCAP_SECRET_KEY."
+            yield Finding("security", "failed", fault.msg, remedy)
