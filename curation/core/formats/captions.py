@@ -16,6 +16,7 @@ from curation.core.formats.rows import (
     has,
     numbered_lines,
     object_row,
+    refuse_totals,
 )
 from curation.core.formats.segments import segment_rows, segmented_videos
 from curation.core.formats.text import (
@@ -70,6 +71,8 @@ def _record(row: Mapping[str, Any]) -> VideoRecord | None:
     if is_msvd and str(cell(row, ("language",)) or "en").strip().lower() not in ("english", "en"):
         return None
     record = VideoRecord(clean_id(cell(row, _ID)), *cells.captions_of(row), cells.split_of(row))
+    if not record.captions:
+        refuse_totals(record.video_id)
     record.start, record.end = cells.span_of(row)
     record.source_duration = cells.source_duration_of(row)
     if (source := cell(row, cells.SOURCE_VIDEO)) is not None:

@@ -43,6 +43,11 @@ def object_row(value: object) -> dict[str, Any]:
     return {plain_name(key): item for key, item in value.items()}
 
 
+def refuse_totals(label: object) -> None:
+    if str(label).strip() in ("Total", "TOTAL", "Totals", "Grand Total"):
+        raise InputError("This is a row of totals, not a clip. Remove it.")
+
+
 def find_header(text: str, required: Sequence[Sequence[str]]) -> Header | None:
     """The first line that names each required column in one of its ways. Titles may precede it."""
     lines = enumerate(text[:MAX_LINE_LENGTH].split("\n"), 1)

@@ -10,7 +10,7 @@ from curation.core.errors import InputError
 from curation.core.formats import records as cells
 from curation.core.formats.ids import MAX_ID_LENGTH, clean_id
 from curation.core.formats.records import VideoRecord
-from curation.core.formats.rows import cell, delimited_rows, find_header, object_row
+from curation.core.formats.rows import cell, delimited_rows, find_header, object_row, refuse_totals
 from curation.core.formats.text import Faults, is_json, json_entries, json_values, read_text
 
 __all__ = ["clip_id", "read_clip_table", "read_url_table"]
@@ -94,8 +94,7 @@ def _address_lines(path: Path, text: str) -> Iterable[tuple[str, Any]]:
 
 def _clip(row: _Row) -> VideoRecord:
     column = next(name for name in _SOURCE if name in row)
-    if str(row[column]).strip() in ("Total", "TOTAL", "Totals", "Grand Total"):
-        raise InputError("This is a row of totals, not a clip. Remove it.")
+    refuse_totals(row[column])
     source = clean_id(row[column])
     start, end = cells.span_of(row)
     if start is None or end is None:

@@ -181,6 +181,7 @@ def test_ids_that_a_spreadsheet_broke_are_refused_by_line_and_not_merged(saved):
         ("a.csv", "video_id,caption\na,x\nb;y\n", "line 3: The header has 2 columns"),
         ("a.csv", 'video_id,caption\na,"x\nb,y\n', "line 2: .*quotation marks"),
         ("a.csv", "video_id,caption\n,x\n", "line 2: A video id is empty"),
+        ("a.csv", "video_id,start,end,caption\na,0,5,x\nTotal,0,5,\n", "line 3: .* row of totals"),
         ("a.csv", "video_id,caption,Video ID\na,x,b\n", "Two columns"),
         ("a.csv", "video_id,caption,split\na,x,val\na,y,test\n", "line 3: .*'test' here"),
         ("a.csv", "video_id,caption,start,end\na,x,0,5\na,y,5,9\n", "line 3: .*ids of their own"),
