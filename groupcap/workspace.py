@@ -27,6 +27,15 @@ def _alone_on_the_database() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
 
 
+@contextmanager
+def migration_lock() -> Iterator[None]:
+    from django.conf import settings
+    from filelock import FileLock
+
+    with FileLock(settings.GROUPCAP_HOME / "migrate.lock"), _alone_on_the_database():
+        yield
+
+
 def set_up_django() -> None:
     import django
 
@@ -38,14 +47,12 @@ def open_workspace() -> None:
     """Set Django up on `GROUPCAP_HOME`, creating and migrating the workspace where needed."""
     set_up_django()
 
-    from django.conf import settings
     from django.core.management import call_command
     from django.db import DatabaseError, connection
     from django.db.migrations.executor import MigrationExecutor
-    from filelock import FileLock
 
     try:
-        with FileLock(settings.GROUPCAP_HOME / "migrate.lock"), _alone_on_the_database():
+        with migration_lock():
             executor = MigrationExecutor(connection)
             loader = executor.loader
             if set(loader.applied_migrations) - set(loader.disk_migrations):

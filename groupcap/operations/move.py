@@ -9,11 +9,11 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import OperationalError, connection, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.sqlite3.base import DatabaseWrapper
-from filelock import FileLock
 
 from curation.storage import hash_file
 from groupcap.home import MOVED_SQLITE_FILE, SQLITE_FILE
 from groupcap.operations import files, tables
+from groupcap.workspace import migration_lock
 from jobs.errors import UserError
 from jobs.progress import Progress, silent
 
@@ -29,7 +29,7 @@ def move_to_postgresql(progress: Progress = silent) -> dict[str, int]:
         raise UserError(f"{home} has no {SQLITE_FILE} to move. Check GROUPCAP_HOME.")
     if (home / MOVED_SQLITE_FILE).exists():
         raise UserError(f"{home / MOVED_SQLITE_FILE} is from an earlier move. Put it elsewhere.")
-    with FileLock(home / "migrate.lock"):
+    with migration_lock():
         tables.require_empty_database()
         with _alone_with(home / SQLITE_FILE) as source:
             migrations = tables.applied_migrations(source)

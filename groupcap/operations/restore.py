@@ -10,13 +10,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection
-from filelock import FileLock
 
 from curation.core.wording import some_of
 from curation.storage import hash_file
 from groupcap.home import SQLITE_FILE, write_secret_key
 from groupcap.operations import files, tables
 from groupcap.operations.backup import FORMAT, MANIFEST, SUMS, table_file
+from groupcap.workspace import migration_lock
 from jobs.errors import UserError
 from jobs.progress import Progress, silent
 
@@ -80,7 +80,7 @@ def restore(folder: Path, progress: Progress = silent) -> dict[str, Any]:
         with gzip.open(folder / table_file(table), "rt") as lines:
             yield from map(json.loads, lines)
 
-    with FileLock(settings.GROUPCAP_HOME / "migrate.lock"):
+    with migration_lock():
         tables.require_empty_database()
         manifest, stored = check_backup(folder, progress)
         key = (folder / "secret_key").read_text()

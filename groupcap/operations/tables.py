@@ -207,6 +207,9 @@ def _migrate_to(migrations: Migrations) -> None:
     whole_plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
     plan = [step for step in whole_plan if (step[0].app_label, step[0].name) in migrations]
     executor.migrate(migrations, plan)
+    if connection.vendor == "postgresql":
+        # A migration that adds a key has it checked at once, and tables are filled in any order.
+        connection.cursor().execute("SET CONSTRAINTS ALL DEFERRED")
 
 
 def _fill(table: Table, rows: Iterable[Row]) -> int:
