@@ -77,6 +77,10 @@ viewer    owner     run          v1:run
 -         owner     run          run-resume run-entailment run-delete
 -         owner     run          v1:run-cancel v1:run-resume v1:run-entailment
 
+owner     owner     -            group-mine
+-         owner     -            v1:mine
+viewer    -         run          v1:run-frame-weights
+
 owner     -         -            missing-clips v1:missing-clips v1:missing-clips-csv
 viewer    -         -            campaign-compare likeness flagged-answers known-answers
 viewer    -         -            v1:likeness v1:workers v1:worker-answers v1:flagged-answers
