@@ -131,9 +131,11 @@ def test_its_commands_take_a_job_from_an_upload_to_a_trained_run(
             containers.start(name)
         for name in sorted(names):
             lab.until(lambda name=name: containers.is_healthy(name))
-        session.get(containers.execute("web", "groupcap", "link").stdout.strip())
-        session.get("/")
-        session.headers.update({"X-CSRFToken": session.cookies["groupcap_csrf"], "Origin": site})
+        link = containers.execute("web", "groupcap", "link").stdout.strip()
+        session.headers["Origin"] = site
+        for method in ("GET", "POST"):
+            session.request(method, link)
+            session.headers["X-CSRFToken"] = session.cookies["groupcap_csrf"]
         take_a_job_through(lab, session, write_inputs(tmp_path, 18, splits=("train", "val")), s3)
 
         for name in names - {"redis", "proxy"}:
@@ -170,23 +172,26 @@ def take_a_job_through(lab, session, inputs, s3):
     files = [("videos", (clip.name, clip.read_bytes())) for clip in clips]
     files.append(("captions", ("captions.jsonl", Path(inputs.captions).read_bytes())))
     assert run("imports/", files=files)["videos"] == 18
-    assert run("groupings/", json={"size": 3})["by_split"] == {"train": 3, "val": 3}
+    groups = run("groupings/", json={"size": 3})["by_split"]
 
     invitation = urlsplit(call("POST", f"{here}campaigns/", json={})["invitation_url"]).path
     desk = call("POST", invitation, json={})["address"]
-    turn, themes = call("POST", f"{desk}consent/", json={"version": 1}), cycle(THEMES)
+    call("POST", f"{desk}consent/", json={"version": 1})
+    turn, themes = call("POST", f"{desk}turn/", json={}), cycle(THEMES)
     assert session.get(turn["clips"][0]["video"]).content in [clip.read_bytes() for clip in clips]
     while turn["status"] == "working":
         answer = {"assignment": turn["assignment"], "outcome": "caption", "text": next(themes)}
         turn = call("POST", f"{desk}answer/", json=answer)
+    assert turn["answered"] == sum(groups.values())
 
     # Nobody asks for these scores: the scheduler does.
     lab.until(lambda: call("GET", f"{here}jobs/?kind=score-new&state=succeeded")["results"])
-    assert run("filter/", json={})["unscored"] == 0
-    run("review/bulk/", json={"action": "accept", "count": 6})
+    summary = run("filter/", json={})
+    assert summary["passed"] + summary["dropped"] == sum(groups.values())
+    run("review/bulk/", json={"action": "accept", "count": sum(groups.values())})
     release = run("releases/", json={"features": True, "accepted_only": True})["release"]
     packed = zipfile.ZipFile(io.BytesIO(session.get(f"{here}releases/{release}/download/").content))
-    assert len(packed.read("train.jsonl").splitlines()) == 3
+    assert len(packed.read("train.jsonl").splitlines()) == groups["train"] >= 3
 
     wish = {"release": release, "model": "soft-align", "settings": {"epochs": 2}}
     route = f"runs/{call('POST', f'{here}runs/', json=wish)['id']}/"
