@@ -47,6 +47,9 @@ def test_no_secret_has_a_default_and_nothing_runs_as_root(lab):
         assert done.returncode and name in done.stderr
     services = services_of(lab, REQUIRED, "--profile", "gpu")
     assert services.keys() - services_of(lab, REQUIRED).keys() == {"gpu"}
+    # A worker of its own for each lane is what keeps training from holding up a sync.
+    lanes = [re.findall(r"--lane (\w+)", " ".join(s["command"] or [])) for s in services.values()]
+    assert sorted(filter(None, lanes)) == [["control"], ["cpu"], ["gpu"], ["gpu"], ["interactive"]]
     assert services["gpu"]["command"] == services["gpu-on-cpu"]["command"]
     assert [name for name, service in services.items() if "ports" in service] == ["proxy"]
     dockerfile = (ROOT / "Dockerfile").read_text()
