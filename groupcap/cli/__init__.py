@@ -9,6 +9,7 @@ import click
 
 from groupcap import __version__
 from groupcap.cli import commands
+from groupcap.logs import json_line
 from jobs.errors import UserError
 
 __all__ = ["main"]
@@ -32,5 +33,7 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (UserError, OSError) as error:
-        click.echo(f"Error: {error}", err=True)
+        is_json = os.environ.get("GROUPCAP_LOG_FORMAT") == "json"
+        line = json_line("ERROR", "groupcap", str(error)) if is_json else f"Error: {error}"
+        click.echo(line, err=True)
         sys.exit(1)

@@ -30,6 +30,7 @@ from jobs.models import Job, Lane
 
 __all__ = ["Finding", "examine"]
 
+_NVIDIA_DRIVER = Path("/dev/nvidiactl")
 _GIGABYTE = 10**9
 _LOW_DISK, _FULL_DISK = 5 * _GIGABYTE, _GIGABYTE // 2
 
@@ -168,7 +169,7 @@ def _gpu() -> Iterator[Finding]:
     if torch.cuda.is_available():
         names = [torch.cuda.get_device_name(n) for n in range(torch.cuda.device_count())]
         yield Finding("gpu", "ok", ", ".join(names))
-    elif Path("/dev/nvidiactl").exists():
+    elif _NVIDIA_DRIVER.exists():
         found = f"There is an NVIDIA driver, but PyTorch {torch.__version__} finds no GPU."
         remedy = "Install the CUDA build that suits the driver, and check CUDA_VISIBLE_DEVICES."
         yield Finding("gpu", "warning", found, remedy)

@@ -35,6 +35,7 @@ def states():
 def test_doctor_passes_a_sound_workspace_and_names_each_fault(
     command, settings, with_tiny_models, tmp_path, monkeypatch, closed_port
 ):
+    monkeypatch.setattr("groupcap.operations.doctor._NVIDIA_DRIVER", tmp_path / "absent")
     usage = shutil.disk_usage(tmp_path)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage._replace(free=10**10))
     lanes = ["control", "interactive", "cpu", "gpu"]
