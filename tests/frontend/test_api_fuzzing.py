@@ -20,6 +20,7 @@ from drf_spectacular.generators import SchemaGenerator
 from hypothesis import strategies
 
 from annotation.services import preflight
+from curation.storage import AtomicFileStorage
 from tests.fakes.fixtures import fake_mturk, fake_prolific  # noqa: F401
 from tests.frontend.routes import every_route
 from tests.frontend.site import address_of, make_site
@@ -43,6 +44,8 @@ def application(db, monkeypatch, fake_mturk, fake_prolific):  # noqa: F811
 
     monkeypatch.setattr(socket, "getaddrinfo", only_the_fakes)
     monkeypatch.setattr(preflight, "check_address", lambda: None)
+    # Each request's rows are taken back, so a deleted run needs its files again.
+    monkeypatch.setattr(AtomicFileStorage, "delete", lambda *_: None)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)
