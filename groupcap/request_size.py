@@ -8,6 +8,7 @@ from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import DatabaseError, connection
 from django.http import parse_cookie
+from waitress.adjustments import Adjustments
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.utilities import RequestEntityTooLarge
@@ -36,6 +37,8 @@ def _is_signed_in(headers: dict[str, str]) -> bool:
 
 
 class _BoundedParser(HTTPRequestParser):
+    adj: Adjustments
+
     def parse_header(self, header_plus: bytes) -> None:
         super().parse_header(header_plus)
         is_large = self.chunked or self.content_length >= self.adj.max_request_body_size
