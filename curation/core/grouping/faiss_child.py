@@ -1,7 +1,8 @@
 """The process that runs Faiss. It is started by path, and imports neither groupcap nor torch.
 
-It reads pickles from its parent until the pipe closes: first the vectors, then requests of
-(query rows, rows to search among or None for the same as before, k).
+It reads pickles from its parent until the pipe closes: first the vectors, then requests, either
+("search", query rows, rows to search among or None for the same as before, k) or
+("k-means", starting centres, rounds).
 """
 
 import os
@@ -21,14 +22,31 @@ def _serve() -> None:
     requests = os.fdopen(0, "rb")
     vectors = pickle.load(requests)
     while requests.peek(1):
-        queries, new_pool, k = pickle.load(requests)
-        if new_pool is not None:
-            pool = new_pool
-            index = faiss.IndexFlatIP(vectors.shape[1])
-            index.add(vectors if len(pool) == len(vectors) else vectors[pool])
-            fastest = faiss.index_cpu_to_all_gpus(index) if faiss.get_num_gpus() else index
-        similarities, found = (fastest if k <= _GPU_MAX_K else index).search(vectors[queries], k)
-        pickle.dump((similarities, pool[found]), replies, pickle.HIGHEST_PROTOCOL)
+        kind, *arguments = pickle.load(requests)
+        if kind == "k-means":
+            start, rounds = arguments
+            means = faiss.Kmeans(
+                vectors.shape[1],
+                len(start),
+                niter=rounds,
+                spherical=True,
+                min_points_per_centroid=1,
+                max_points_per_centroid=len(vectors),
+                gpu=faiss.get_num_gpus(),
+            )
+            means.train(vectors, init_centroids=start)
+            reply = means.centroids
+        else:
+            queries, new_pool, k = arguments
+            if new_pool is not None:
+                pool = new_pool
+                index = faiss.IndexFlatIP(vectors.shape[1])
+                index.add(vectors if len(pool) == len(vectors) else vectors[pool])
+                fastest = faiss.index_cpu_to_all_gpus(index) if faiss.get_num_gpus() else index
+            searched = fastest if k <= _GPU_MAX_K else index
+            similarities, found = searched.search(vectors[queries], k)
+            reply = similarities, pool[found]
+        pickle.dump(reply, replies, pickle.HIGHEST_PROTOCOL)
         replies.flush()
 
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -42,12 +42,9 @@ class Searcher:
 
         The pool is sorted, holds the queries, and has at least k rows, so Faiss never pads.
         """
-        self._send((queries, None if np.array_equal(pool, self._pool) else pool, k))
+        self._send(("search", queries, None if np.array_equal(pool, self._pool) else pool, k))
         self._pool = pool
-        try:
-            similarities, rows = pickle.load(self._replies)
-        except (EOFError, pickle.UnpicklingError) as error:
-            raise self._death() from error
+        similarities, rows = self._receive()
         # Among equal vectors a row may rank anywhere, or be crowded out of its own list.
         similarities = np.where(rows == queries[:, None], -np.inf, similarities.clip(-1, 1))
         order = np.lexsort((rows, -similarities))[:, : k - 1]
@@ -57,6 +54,17 @@ class Searcher:
             ),
             np.column_stack([queries, np.take_along_axis(rows, order, 1)]),
         )
+
+    def k_means(self, start: np.ndarray, rounds: int) -> np.ndarray:
+        """The unit centres that spherical k-means of all the vectors reaches from `start`."""
+        self._send(("k-means", start, rounds))
+        return self._receive()
+
+    def _receive(self) -> Any:
+        try:
+            return pickle.load(self._replies)
+        except (EOFError, pickle.UnpicklingError) as error:
+            raise self._death() from error
 
     def _send(self, message: object) -> None:
         try:
