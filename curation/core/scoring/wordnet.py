@@ -64,16 +64,6 @@ def use_count(lemma: str, pos: str) -> int:
     return _table()["counts"][pos].get(lemma, 0)
 
 
-def kinds(synset: int) -> list[tuple[int, int]]:
-    """The synset and its hypernyms, nearest first, each with the steps up to it."""
-    return list(_ancestors(synset).items())
-
-
-def names(synset: int) -> list[str]:
-    """The synset's lemma names, the usual one first, with their capitals and underscores."""
-    return _table()["names"][synset].split()
-
-
 def is_kind_of(synset: int, general: int) -> bool:
     """Whether `general` is the synset, or one of its hypernyms at any height."""
     return general in _ancestors(synset)

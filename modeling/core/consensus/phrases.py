@@ -126,10 +126,10 @@ def _ends(words: list[str], verbs: list[int], at: int) -> bool:
 
 
 def _action(opening: str, words: list[str], nouns: set[str]) -> Action | None:
-    gerund = _gerund(words[0])
-    if gerund is None:
+    doing = gerund(words[0])
+    if doing is None:
         return None
-    predicate = (gerund, *words[1:])
+    predicate = (doing, *words[1:])
     ends = _cuts(predicate, nouns)
     if len(words) == 1 or (words[-1] in nouns and _ASKING.isdisjoint(words)):
         ends.append(len(words))
@@ -167,7 +167,7 @@ def _one(noun: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
-def _gerund(verb: str) -> str | None:
+def gerund(verb: str) -> str | None:
     """None for a past form, which in a caption is mostly passive."""
     lemmas = wordnet.lemmas(verb, wordnet.VERB)
     if verb.endswith("ing") and set(lemmas) - {verb}:

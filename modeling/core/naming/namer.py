@@ -1,28 +1,54 @@
 """Choose a name for some videos, against others."""
 
 import random
-from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from curation.core.errors import InputError
 from curation.core.scoring.entailment import NliModel
-from curation.core.scoring.text import has_words
+from curation.core.scoring.text import clean_caption, has_words
 from jobs.progress import Progress, silent
 from modeling.core.consensus.descriptions import gist
-from modeling.core.consensus.phrases import actions_in, base_forms
-from modeling.core.naming.names import Name, statement
+from modeling.core.naming.bank import Bank
+from modeling.core.naming.candidates import Candidate, Mentions, Video, candidates_from, ideas_in
+from modeling.core.naming.contest import Rules, rank
+from modeling.core.naming.evidence import holds
+from modeling.core.naming.names import Name, as_phrase, statement
 
 __all__ = ["METHODS", "Namer"]
 
 METHODS = ("entailment", "pairwise")
+MOST_VIDEOS = 48
+_MOST_CAPTIONS = 20
+_MOST_CHARACTERS = 2000
+_MOST_SUGGESTIONS = 3
+_MOST_WORDS_COPIED = 12
+_VIDEOS_MERGED = 8
+_CHECKED_AT_ONCE = 64
+
 Videos = Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class _Task:
+    rules: Rules
+    members_checked: int
+    outsiders_checked: int
+    sentences: bool = False
+
+
+_CLUSTER = _Task(Rules(0.6, 0.05, ((7, 2), (3, 5))), members_checked=10, outsiders_checked=5)
+_SELECTION = _Task(Rules(1.0, 0.05, ((5, 2), (2, 4))), members_checked=8, outsiders_checked=4)
+_DRAFT = _Task(Rules(0.8, 0.06, ((5, 2), (2, 6))), 12, 6, sentences=True)
+_MERGE = Rules(0.6, 0.05, ((3, 2),))
 
 
 class Namer:
     """Everywhere a video is the list of its captions, by people or by a model; it may be empty.
 
     `method` is one of `METHODS`. `bank` is any number of group captions, such as a release's, to
-    draw candidates from. Build one Namer and use it for many names. Only `nli.judge` is called.
+    draw candidates from. Build one Namer and use it for many names. Only `nli.judge` is called,
+    on a number of pairs that does not grow with the number of videos.
     """
 
     def __init__(
@@ -30,7 +56,8 @@ class Namer:
     ) -> None:
         if method not in METHODS:
             raise InputError(f"The naming method must be {' or '.join(METHODS)}, not {method!r}.")
-        self._nli, self.method, self.seed = nli, method, seed
+        self._nli, self._bank = nli, Bank(bank)
+        self.method, self.seed = method, seed
 
     def name(
         self,
@@ -42,43 +69,113 @@ class Namer:
     ) -> Name:
         """A lower-case phrase true of most `members` and few `neighbours`, and not in `taken`.
 
-        `suggestions` are a trained run's captions of these videos, which compete with the rest.
+        `suggestions` are a trained run's captions of these videos, of which three are tried.
+        A name that is taken is repeated only if the captions offer no other.
         """
-        rows = [n for n, video in enumerate(members) if any(map(has_words, video))]
-        rows = sorted(random.Random(self.seed).sample(rows, min(8, len(rows))))
-        if not rows:
-            return Name("", "none")
-        texts = [gist(text) for row in rows for text in members[row] if has_words(text)]
-        found = [" ".join(a.predicate[:end]) for t in texts for a in actions_in(t) for end in a.ends]
-        uses = Counter(word for text in texts for word in base_forms(text))
-        text = max(
-            [text for text in found if text not in taken] or texts,
-            key=lambda text: min((uses[w] for w in base_forms(text)), default=0),
-        )
-        fits = self.check(text, [members[row] for row in rows])
-        others = [fit for fit in self.check(text, neighbours[:6]) if fit is not None]
-        misfits = tuple(row for row, fit in zip(rows, fits, strict=True) if not fit)
-        share = sum(others) / len(others) if others else None
-        return Name(text, "caption", tuple(rows), misfits, share)
+        return self._name(_CLUSTER, members, neighbours, suggestions, taken)
 
     def name_selection(self, picked: Videos, rest: Videos) -> Name:
         """A phrase to search with, that sets `picked` apart from `rest`. It takes a few seconds."""
-        return self.name(picked, rest)
+        return self._name(_SELECTION, picked, rest, (), ())
 
     def draft(
         self, targets: Videos, references: Videos = (), *, suggestions: Sequence[str] = ()
     ) -> Name:
         """A whole sentence for a group of a few videos, true of `targets`, not of `references`."""
-        name = self.name(targets, references, suggestions=suggestions)
-        text = name.text and statement(name.text)
-        return Name(text, name.source, name.checked, name.misfits, name.neighbour_share)
+        name = self._name(_DRAFT, targets, references, suggestions, ())
+        return replace(name, text=name.text and statement(name.text))
 
     def check(self, name: str, videos: Videos, progress: Progress = silent) -> list[bool | None]:
         """Whether any phrase or sentence holds for each video; None for one with no captions."""
-        claim = statement(name)
-        return [
-            any(j.entails for j in self._nli.judge([(text, claim) for text in video]))
-            if any(map(has_words, video))
-            else None
+        if not has_words(name):
+            raise InputError("A name needs at least one word.")
+        found: list[bool | None] = []
+        for start in range(0, len(videos), _CHECKED_AT_ONCE):
+            progress("Checking the name", start, len(videos))
+            some = [_read(video) for video in videos[start : start + _CHECKED_AT_ONCE]]
+            verdicts = holds(self._nli, [(name, video) for video in some])
+            found += [fits if video else None for fits, video in zip(verdicts, some, strict=True)]
+        progress("Checking the name", len(videos), len(videos))
+        return found
+
+    def _name(
+        self,
+        task: _Task,
+        members: Videos,
+        others: Videos,
+        suggestions: Sequence[str],
+        taken: Collection[str],
+    ) -> Name:
+        inside, outside = self._sample(members), list(self._sample(others).values())
+        if not inside:
+            return Name("", "none")
+        videos = list(inside.values())
+        if self.method == "pairwise":
+            best = replace(self._merge(videos, task.sentences, taken), source="pairwise")
+        else:
+            best = self._choose(videos, outside, task.rules, task.sentences, suggestions, taken)
+        # The choice began at the front of both samples, so the name is measured from the back.
+        checked = sorted(list(inside)[-task.members_checked :])
+        judged = [inside[at] for at in checked] + outside[-task.outsiders_checked :]
+        verdicts = holds(self._nli, [(best.text, video) for video in judged])
+        misfits = tuple(at for at, fits in zip(checked, verdicts, strict=False) if not fits)
+        leaks = verdicts[len(checked) :]
+        leaked = sum(leaks) / len(leaks) if leaks else None
+        return Name(best.text, best.source, tuple(checked), misfits, leaked)
+
+    def _sample(self, videos: Videos) -> dict[int, Video]:
+        """Some videos that have captions, by position, in a random order."""
+        sample: dict[int, Video] = {}
+        for at in random.Random(self.seed).sample(range(len(videos)), len(videos)):
+            if video := _read(videos[at]):
+                sample[at] = video
+            if len(sample) == MOST_VIDEOS:
+                break
+        return sample
+
+    def _choose(
+        self,
+        videos: Sequence[Video],
+        outside: Sequence[Video],
+        rules: Rules,
+        sentences: bool,
+        suggestions: Sequence[str] = (),
+        taken: Collection[str] = (),
+    ) -> Candidate:
+        members = Mentions(videos)
+        suggested = [gist(text) for text in dict.fromkeys(suggestions) if has_words(text)]
+        written = [(text, "run") for text in suggested[:_MOST_SUGGESTIONS]]
+        written += [(text, "bank") for text in self._bank.within(members.ideas())]
+        offers: dict[str, Candidate] = {}
+        for candidate in (
+            *candidates_from(videos, sentences=sentences),
+            *(Candidate(text if sentences else as_phrase(text), kind) for text, kind in written),
+        ):
+            if candidate.ideas and (candidate.form == "deed" or not sentences):
+                offers.setdefault(candidate.text, candidate)
+        # Captions in which no phrase is found, as in another language, stand for themselves.
+        candidates = list(offers.values()) or [
+            Candidate(" ".join(gist(video[0]).split()[:_MOST_WORDS_COPIED]), "caption")
             for video in videos
         ]
+        used = {ideas_in(text) for text in taken}
+        free = [candidate for candidate in candidates if candidate.ideas not in used]
+        return rank(self._nli, free or candidates, members, Mentions(outside), rules)[0]
+
+    def _merge(self, videos: Sequence[Video], sentences: bool, taken: Collection[str]) -> Candidate:
+        """Caption pairs of videos, then pairs of those captions, as Takahashi et al. suggest."""
+        level = list(videos[:_VIDEOS_MERGED])
+        while len(level) > 2:
+            pairs = [level[at : at + 2] for at in range(0, len(level), 2)]
+            level = [
+                (statement(self._choose(pair, (), _MERGE, sentences).text),)
+                if len(pair) == 2
+                else pair[0]
+                for pair in pairs
+            ]
+        return self._choose(level, (), _MERGE, sentences, taken=taken)
+
+
+def _read(captions: Sequence[str]) -> Video:
+    texts = (clean_caption(text[:_MOST_CHARACTERS]) for text in captions)
+    return tuple(dict.fromkeys(filter(has_words, texts)))[:_MOST_CAPTIONS]

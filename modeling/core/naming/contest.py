@@ -1,0 +1,115 @@
+"""Rank candidates: all by their words, then a few by entailment on a few videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from curation.core.scoring.entailment import NliModel
+from modeling.core.naming.candidates import Candidate, Mentions, Video, ideas_implied
+from modeling.core.naming.evidence import holds
+
+__all__: list[str] = []
+
+# Where there are no outsiders these stand in, to catch a name that anything would entail.
+_STRANGERS = (
+    ("A clerk stamps a form at a counter.",),
+    ("Two women are waiting for a lift in a lobby.",),
+    ("A man winds an old clock.",),
+)
+_FORMS = {"deed": 0.0, "place": -0.1, "topic": -0.15}
+_MOST_IDEAS = 5
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A name scores its share of members, less `contrast` times its share of outsiders, plus
+    `detail` for each idea. A round is (candidates, videos of each sort to judge them on)."""
+
+    contrast: float
+    detail: float
+    rounds: tuple[tuple[int, int], ...]
+
+
+@dataclass
+class _Entry:
+    candidate: Candidate
+    bonus: float
+    inside: float
+    outside: float
+    # Members whose captions have the name's words, members that lack them, outsiders that do.
+    sorts: tuple[list[Video], list[Video], list[Video]]
+    verdicts: tuple[list[bool], ...] = field(default_factory=lambda: ([], [], []))
+
+    def score(self, contrast: float) -> float:
+        worded, unworded, outsiders = self.verdicts
+        # Each rate starts from a guess, as a few verdicts say little.
+        confirmed = (sum(worded) + 0.9) / (len(worded) + 1)
+        implied = sum(unworded) / (len(unworded) + 1)
+        leaked = sum(outsiders) / (len(outsiders) + 0.5)
+        inside = self.inside * confirmed + (1 - self.inside) * implied * (1 - leaked)
+        outside = self.outside + (1 - self.outside) * leaked
+        return inside - contrast * outside + self.bonus
+
+
+def rank(
+    nli: NliModel,
+    candidates: Sequence[Candidate],
+    members: Mentions,
+    outsiders: Mentions,
+    rules: Rules,
+) -> list[Candidate]:
+    """The finalists, best first. A run's captions are judged whatever their words."""
+
+    def by_words(candidate: Candidate) -> float:
+        inside, outside = members.share(candidate.ideas), outsiders.share(candidate.ideas)
+        return inside - rules.contrast * outside + _bonus(candidate, rules, inside)
+
+    ordered = sorted(candidates, key=lambda c: (-by_words(c), len(c.text), c.text))
+    chosen = _varied(ordered, members, rules.rounds[0][0])
+    chosen += [c for c in ordered if c.source == "run" and c not in chosen]
+    entries = [_enter(candidate, members, outsiders, rules) for candidate in chosen]
+    for turn, (count, videos) in enumerate(rules.rounds):
+        entries = entries[:count] if turn else entries
+        wanted = [
+            (entry.candidate.text, video, verdicts)
+            for entry in entries
+            for sort, verdicts in zip(entry.sorts, entry.verdicts, strict=True)
+            for video in sort[len(verdicts) : videos]
+        ]
+        found = holds(nli, [(text, video) for text, video, _ in wanted], premises=1)
+        for (_, _, verdicts), verdict in zip(wanted, found, strict=True):
+            verdicts.append(verdict)
+        entries.sort(key=lambda entry: -entry.score(rules.contrast))
+    return [entry.candidate for entry in entries]
+
+
+def _bonus(candidate: Candidate, rules: Rules, share: float) -> float:
+    # A cello implies a stringed instrument, and so says more.
+    ideas = len(candidate.ideas) + 0.7 * len(ideas_implied(candidate.text) - candidate.ideas)
+    # In proportion, or else a detail of one video would beat what several have in common.
+    return share * (_FORMS[candidate.form] + rules.detail * min(ideas, _MOST_IDEAS))
+
+
+def _varied(ordered: Sequence[Candidate], members: Mentions, count: int) -> list[Candidate]:
+    """The first `count`, passing over any that is the third to fit the very same videos."""
+    chosen: list[Candidate] = []
+    seen: list[set[int]] = []
+    for candidate in ordered:
+        videos = set(members.of(candidate.ideas))
+        if seen.count(videos) < 2 or len(videos) == len(members.videos):
+            chosen.append(candidate)
+            seen.append(videos)
+        if len(chosen) == count:
+            break
+    return chosen
+
+
+def _enter(candidate: Candidate, members: Mentions, outsiders: Mentions, rules: Rules) -> _Entry:
+    worded, others = members.of(candidate.ideas), outsiders.of(candidate.ideas)
+    sorts = (
+        [video for at, video in enumerate(members.videos) if at in worded],
+        [video for at, video in enumerate(members.videos) if at not in worded],
+        [*(video for at, video in enumerate(outsiders.videos) if at not in others), *_STRANGERS],
+    )
+    inside = members.share(candidate.ideas)
+    bonus = _bonus(candidate, rules, inside)
+    return _Entry(candidate, bonus, inside, outsiders.share(candidate.ideas), sorts)
