@@ -19,7 +19,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,7 @@ from modeling.core.naming.candidates import Mentions, ideas_in
 JUDGE = "cross-encoder/nli-deberta-v3-small"
 CLUSTERS = 100
 READ = 5
+ENCODED_AT_ONCE = 1500
 AIM, MOST_OUTSIDE = 0.8, 0.1
 HUMAN_GROUPS = 200
 KEYWORDS = 3
@@ -67,12 +69,16 @@ class Bench:
     @cached_property
     def caption_vectors(self) -> np.ndarray:
         """(videos, captions, width)"""
-        path = self.work / "vectors.npy"
-        if not path.exists():
-            with self.timed("encoding"):
-                texts = [text for video in self.read for text in video]
-                np.save(path, load_text_encoder().encode(texts, self.progress))
-        return np.load(path).reshape(len(self.read), READ, -1)
+        texts, encoder = [text for video in self.read for text in video], cache(load_text_encoder)
+        parts = []
+        for start in range(0, len(texts), ENCODED_AT_ONCE):
+            path = self.work / f"vectors-{start}.npy"
+            if not path.exists():
+                with self.timed("encoding"):
+                    some = texts[start : start + ENCODED_AT_ONCE]
+                    np.save(path, encoder().encode(some, self.progress))
+            parts.append(np.load(path))
+        return np.concatenate(parts).reshape(len(self.read), READ, -1)
 
     @cached_property
     def clustering(self) -> Clustering:
@@ -90,6 +96,10 @@ class Bench:
 
     def names(self, method: str) -> list[str]:
         path, clustering = self.work / f"{method}.json", self.clustering
+        if method == "pairwise":
+            # It reads no neighbours, and only the clusters' own names are judged.
+            alone = tuple(replace(cluster, neighbours=()) for cluster in clustering.clusters)
+            clustering = replace(clustering, clusters=alone, parents=())
         if not path.exists():
             with self.timed(method):
                 namer = Namer(NliModel(cache=self.cache), method=method)
@@ -214,8 +224,8 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS)
-    parser.add_argument("--members", type=int, default=5, help="judged of each cluster")
-    parser.add_argument("--outsiders", type=int, default=3, help="judged of its nearest cluster")
+    parser.add_argument("--members", type=int, default=4, help="judged of each cluster")
+    parser.add_argument("--outsiders", type=int, default=2, help="judged of its nearest cluster")
     parser.add_argument("--no-judge", action="store_true", help="only name, and time that")
     options = parser.parse_args()
 

@@ -118,7 +118,7 @@ def _families(
 ) -> list[tuple[int, ...]]:
     if len(centres) < _FEWEST_CLUSTERS_FOR_PARENTS:
         return []
-    count = min(round(1.5 * math.sqrt(len(centres))), len(centres) // 2)
+    count = min(round(2 * math.sqrt(len(centres))), len(centres) // 2)
     labels, _ = nearest_centre(centres, find_centres(centres, [count], draw, silent))
     families = [tuple(rows.tolist()) for rows in _parts(labels) if len(rows) > 1]
     return sorted(families, key=lambda family: (-sum(sizes[child] for child in family), family))

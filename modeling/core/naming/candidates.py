@@ -30,9 +30,11 @@ _LIGHT = _set_of("""
     sitting laying lying
 """)
 _NEED_A_PLACE = _set_of("putting placing setting inserting sticking laying")
+_DONE = {"a sport", "exercises"}
 _PLACES = _set_of("in on at under underwater")
 _NO_TOPIC = EMPTY_NOUNS | _set_of("camera hand other day home room air floor ground")
 _VAGUE = _set_of("the something")
+_TOO_WIDE = {"a container", "a liquid", "furniture", "clothing", "a plant", "a weapon"}
 _YOUNG = _set_of("baby babies child children kid kids toddler toddlers")
 
 
@@ -43,6 +45,8 @@ class Candidate:
     text: str
     source: str
     form: str = "deed"
+    # How many videos' captions gave a phrase of this form and these ideas, where that is known.
+    witnesses: int | None = None
 
     @property
     def ideas(self) -> Ideas:
@@ -99,18 +103,24 @@ class Mentions:
 def candidates_from(videos: Iterable[Video], *, sentences: bool) -> list[Candidate]:
     """One for each set of ideas, in its commonest wording. `sentences` keeps who is acting."""
     votes: defaultdict[tuple[Ideas, str], Counter[Candidate]] = defaultdict(Counter)
-    for video in videos:
+    witnesses: defaultdict[tuple[Ideas, str], set[int]] = defaultdict(set)
+    for at, video in enumerate(videos):
         for caption in video:
             for candidate in _candidates_in(caption, sentences):
                 if candidate.ideas:
                     votes[candidate.ideas, candidate.form][candidate] += 1
-    return [max(wordings, key=lambda c: _appeal(c, wordings[c])) for wordings in votes.values()]
+                    witnesses[candidate.ideas, candidate.form].add(at)
+    return [
+        replace(max(wordings.items(), key=_appeal)[0], witnesses=len(witnesses[key]))
+        for key, wordings in votes.items()
+    ]
 
 
-def _appeal(candidate: Candidate, votes: int) -> tuple[bool, float]:
+def _appeal(wording: tuple[Candidate, int]) -> tuple[bool, float]:
+    candidate, votes = wording
     words = candidate.text.split()
     # "A guitar" reads better in a name than "the guitar", or a hurried writer's bare "guitar".
-    weight = 3 if {"a", "an"} & set(words[1:] or words) or words[0] in ("a", "an") else 1
+    weight = 3 if {"a", "an"} & set(words) else 1
     return candidate.source == "caption", votes * weight / (3 if _VAGUE & set(words) else 1)
 
 
@@ -154,7 +164,8 @@ def _wordings(thing: Thing, *, alone: bool = False) -> Iterator[tuple[str, str]]
     if thing.adjective:
         yield thing.spelt(in_full=True), "caption"
     for kind in kinds_of(thing.head, NOUN):
-        yield kind.removeprefix("the ") if alone else kind, "wordnet"
+        if not (alone and kind in _TOO_WIDE):
+            yield kind.removeprefix("the ") if alone else kind, "wordnet"
 
 
 def _own_determiner(thing: Thing) -> str:
@@ -185,14 +196,15 @@ def _predicates(deed: Deed) -> Iterator[tuple[str, str, str]]:
         elif " " in verb and not deed.transitive:
             yield verb, source, "deed"
         for thing, origin in things if verb not in _NEED_A_PLACE else ():
-            yield f"{verb} {thing}", max(source, origin), "deed"
+            if origin == "caption" or verb not in ("doing", "performing") or thing in _DONE:
+                yield f"{verb} {thing}", max(source, origin), "deed"
         if deed.thing or not deed.transitive:
             start = f"{verb} {things[0][0]}" if things else verb
             for place, origin in places:
                 yield f"{start} {deed.preposition} {place}", max(source, origin), "deed"
+    has_tool = deed.place is not None and is_artifact(deed.place.head)
     for place, origin in places:
         if deed.preposition in _PLACES and not deed.transitive:
             yield f"{deed.preposition} {place}", origin, "place"
-        elif deed.preposition == "with" and deed.thing and deed.place:
-            if is_artifact(deed.place.head):
-                yield f"using {place}", origin, "deed"
+        elif deed.preposition == "with" and deed.thing and has_tool:
+            yield f"using {place}", origin, "deed"

@@ -95,6 +95,10 @@ def tagged(text: str) -> tuple[list[str], list[str]]:
         if _UPS.fullmatch(words[at]):
             words[at], tags[at] = _UPS.sub(r"\1-\2", words[at]), "nouns"
         elif (
+            at and tags[at - 1] == "noun" and _is_a_noun_after_all(words[at - 1 : at + 1], tags[at])
+        ):
+            tags[at] = "noun" if tags[at] == "verb" else "nouns"
+        elif (
             at > 1
             and tags[at - 2] == "be"
             and tags[at - 1] in ("noun", "adjective")
@@ -104,6 +108,13 @@ def tagged(text: str) -> tuple[list[str], list[str]]:
             words[at - 1 : at + 1] = [" ".join(words[at - 1 : at + 1])]
             tags[at - 1 : at + 1] = ["verbing"]
     return words, tags
+
+
+def _is_a_noun_after_all(pair: list[str], tag: str) -> bool:
+    """True of "bear" in "a panda bear", which as a verb would not agree, and of "teddy bears"."""
+    if is_person(pair[0]) or pair[0] in _PRONOUNS:
+        return False
+    return (tag == "verb" and is_known(pair[1])) or (tag == "verbs" and is_known(*pair))
 
 
 def _thing(words: list[str], tags: list[str], at: int) -> tuple[Thing | None, int]:

@@ -17,6 +17,8 @@ _STRANGERS = (
 )
 _FORMS = {"deed": 0.0, "place": -0.1, "topic": -0.15}
 _MOST_IDEAS = 5
+_UNSAID = 0.4
+_ENOUGH_WITNESSES = 0.4
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def rank(
 
     def by_words(candidate: Candidate) -> float:
         inside, outside = members.share(candidate.ideas), outsiders.share(candidate.ideas)
-        return inside - rules.contrast * outside + _bonus(candidate, rules, inside)
+        return inside - rules.contrast * outside + _bonus(candidate, rules, members)
 
     ordered = sorted(candidates, key=lambda c: (-by_words(c), len(c.text), c.text))
     chosen = _varied(ordered, members, rules.rounds[0][0])
@@ -82,11 +84,17 @@ def rank(
     return [entry.candidate for entry in entries]
 
 
-def _bonus(candidate: Candidate, rules: Rules, share: float) -> float:
+def _bonus(candidate: Candidate, rules: Rules, members: Mentions) -> float:
+    share = members.share(candidate.ideas)
     # A cello implies a stringed instrument, and so says more.
     ideas = len(candidate.ideas) + 0.7 * len(ideas_implied(candidate.text) - candidate.ideas)
+    merit = _FORMS[candidate.form] + rules.detail * min(ideas, _MOST_IDEAS)
+    if candidate.witnesses is not None:
+        # "Toying" has the word of every video about a toy, but hardly one of them says it.
+        worded = max(len(members.of(candidate.ideas)), 1)
+        merit -= _UNSAID * max(0.0, 1 - candidate.witnesses / (_ENOUGH_WITNESSES * worded))
     # In proportion, or else a detail of one video would beat what several have in common.
-    return share * (_FORMS[candidate.form] + rules.detail * min(ideas, _MOST_IDEAS))
+    return share * merit
 
 
 def _varied(ordered: Sequence[Candidate], members: Mentions, count: int) -> list[Candidate]:
@@ -111,5 +119,5 @@ def _enter(candidate: Candidate, members: Mentions, outsiders: Mentions, rules: 
         [*(video for at, video in enumerate(outsiders.videos) if at not in others), *_STRANGERS],
     )
     inside = members.share(candidate.ideas)
-    bonus = _bonus(candidate, rules, inside)
+    bonus = _bonus(candidate, rules, members)
     return _Entry(candidate, bonus, inside, outsiders.share(candidate.ideas), sorts)

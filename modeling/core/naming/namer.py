@@ -37,7 +37,8 @@ class _Task:
     sentences: bool = False
 
 
-_CLUSTER = _Task(Rules(0.6, 0.05, ((7, 2), (3, 5))), members_checked=10, outsiders_checked=5)
+_CLUSTER = _Task(Rules(0.8, 0.05, ((7, 2), (3, 5))), members_checked=10, outsiders_checked=5)
+_PARENT = replace(_CLUSTER, rules=replace(_CLUSTER.rules, contrast=0.4))
 _SELECTION = _Task(Rules(1.0, 0.05, ((5, 2), (2, 4))), members_checked=8, outsiders_checked=4)
 _DRAFT = _Task(Rules(0.8, 0.06, ((5, 2), (2, 6))), 12, 6, sentences=True)
 _MERGE = Rules(0.6, 0.05, ((3, 2),))
@@ -66,13 +67,15 @@ class Namer:
         *,
         suggestions: Sequence[str] = (),
         taken: Collection[str] = (),
+        broad: bool = False,
     ) -> Name:
         """A lower-case phrase true of most `members` and few `neighbours`, and not in `taken`.
 
         `suggestions` are a trained run's captions of these videos, of which three are tried.
-        A name that is taken is repeated only if the captions offer no other.
+        A name that is taken is repeated only if the captions offer no other. A `broad` name, for
+        several clusters together, gives up more of its difference from the neighbours to be true.
         """
-        return self._name(_CLUSTER, members, neighbours, suggestions, taken)
+        return self._name(_PARENT if broad else _CLUSTER, members, neighbours, suggestions, taken)
 
     def name_selection(self, picked: Videos, rest: Videos) -> Name:
         """A phrase to search with, that sets `picked` apart from `rest`. It takes a few seconds."""

@@ -45,7 +45,8 @@ class Name:
     @property
     def share(self) -> float | None:
         """Of the checked members, the share that the name holds for."""
-        return 1 - len(self.misfits) / len(self.checked) if self.checked else None
+        checked = len(self.checked)
+        return (checked - len(self.misfits)) / checked if checked else None
 
 
 @lru_cache(maxsize=1 << 12)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 
 from curation.core.clustering import Cluster, Clustering
 from jobs.progress import Progress, silent
-from modeling.core.naming.namer import Namer
+from modeling.core.naming.namer import MOST_VIDEOS, Namer
 from modeling.core.naming.names import Name
 
 __all__ = ["NamedTree", "name_tree", "rows_to_read"]
 
-_MEMBERS_READ = 48
+# From the nearest cluster, the second nearest and the third.
+_OUTSIDERS = (32, 8, 4)
 
 Captions = Sequence[Sequence[str]] | Mapping[int, Sequence[str]]
 
@@ -24,7 +25,7 @@ class NamedTree:
     parents: tuple[Name, ...]
 
 
-def rows_to_read(clustering: Clustering, seed: int = 0, most: int = _MEMBERS_READ) -> list[int]:
+def rows_to_read(clustering: Clustering, seed: int = 0, most: int = MOST_VIDEOS) -> list[int]:
     """The only rows whose captions `name_tree` reads: a sample of `most` from each cluster.
 
     A smaller `most` gives part of the same rows, so a large library need not be captioned whole.
@@ -43,7 +44,7 @@ def name_tree(
     """`captions[row]` are a video's captions. A mapping may lack rows, which then have none.
 
     `suggest` is given some rows of a cluster and answers with a trained run's captions of them.
-    No two names are the same, unless the captions offer nothing else.
+    No two names on a level are the same, unless the captions offer nothing else.
     """
     known = captions if isinstance(captions, Mapping) else dict(enumerate(captions))
     leaves = [
@@ -51,16 +52,17 @@ def name_tree(
         for cluster in clustering.clusters
     ]
     above = [[row for child in p.children for row in leaves[child]] for p in clustering.parents]
-    taken: set[str] = set()
     names: list[Name] = []
     for level, samples in ((clustering.clusters, leaves), (clustering.parents, above)):
+        taken: set[str] = set()
         for cluster, rows in zip(level, samples, strict=True):
             progress("Naming clusters", len(names), len(leaves) + len(above))
             name = namer.name(
                 [known[row] for row in rows],
-                [known[row] for near in cluster.neighbours for row in samples[near]],
+                [known[row] for row in _outsiders(cluster, samples, namer.seed)],
                 suggestions=suggest(rows) if suggest and rows else (),
                 taken=taken,
+                broad=bool(cluster.children),
             )
             taken.add(name.text)
             names.append(
@@ -74,5 +76,13 @@ def name_tree(
     return NamedTree(tuple(names[: len(leaves)]), tuple(names[len(leaves) :]))
 
 
+def _outsiders(cluster: Cluster, samples: list[list[int]], seed: int) -> list[int]:
+    return [
+        row
+        for near, most in zip(cluster.neighbours, _OUTSIDERS, strict=False)
+        for row in random.Random(seed).sample(samples[near], min(most, len(samples[near])))
+    ]
+
+
 def _sample(cluster: Cluster, seed: int) -> list[int]:
-    return random.Random(seed).sample(cluster.members, min(_MEMBERS_READ, len(cluster.members)))
+    return random.Random(seed).sample(cluster.members, min(MOST_VIDEOS, len(cluster.members)))
