@@ -10,7 +10,7 @@ from curation.core.scoring.wordnet import NOUN, VERB
 from modeling.core.consensus.descriptions import gist
 from modeling.core.consensus.phrases import base_forms
 from modeling.core.naming.clauses import NOUNS, PERSON, Deed, Thing, read_caption, tagged
-from modeling.core.naming.kinds import is_artifact, is_person, kinds_of
+from modeling.core.naming.kinds import is_artifact, is_person, is_substance, kinds_of
 
 __all__: list[str] = []
 
@@ -33,7 +33,6 @@ _NEED_A_PLACE = _set_of("putting placing setting inserting sticking laying")
 _DONE = {"a sport", "exercises"}
 _PLACES = _set_of("in on at under underwater")
 _NO_TOPIC = EMPTY_NOUNS | _set_of("camera hand other day home room air floor ground")
-_VAGUE = _set_of("the something")
 _TOO_WIDE = {"a container", "a liquid", "furniture", "clothing", "a plant", "a weapon"}
 _YOUNG = _set_of("baby babies child children kid kids toddler toddlers")
 
@@ -120,8 +119,9 @@ def _appeal(wording: tuple[Candidate, int]) -> tuple[bool, float]:
     candidate, votes = wording
     words = candidate.text.split()
     # "A guitar" reads better in a name than "the guitar", or a hurried writer's bare "guitar".
-    weight = 3 if {"a", "an"} & set(words) else 1
-    return candidate.source == "caption", votes * weight / (3 if _VAGUE & set(words) else 1)
+    weight = 3.0 if {"a", "an"} & set(words) else 1
+    weight /= 8 if "something" in words else 3 if "the" in words else 1
+    return candidate.source == "caption", votes * weight
 
 
 @lru_cache(maxsize=1 << 13)
@@ -132,7 +132,7 @@ def _candidates_in(caption: str, sentences: bool) -> tuple[Candidate, ...]:
         for subject, general in _subjects(deed.subject, sentences):
             for text, source, form in _predicates(deed):
                 if form == "deed" or is_person(deed.subject.head):
-                    name = f"{subject} {text}".strip()
+                    name = f"{subject} {text}" if subject else text.removesuffix(" something")
                     found.append(Candidate(name, "wordnet" if general else source, form))
     for thing in things:
         if _is_topic(thing):
@@ -178,7 +178,7 @@ def _own_determiner(thing: Thing) -> str:
         or "an animal" in kinds_of(thing.head, NOUN)
     ):
         return "a"
-    return "the" if thing.determiner == "the" else ""
+    return "the" if thing.determiner == "the" and not is_substance(thing.head) else ""
 
 
 def _predicates(deed: Deed) -> Iterator[tuple[str, str, str]]:

@@ -135,6 +135,8 @@ def _thing(words: list[str], tags: list[str], at: int) -> tuple[Thing | None, in
     if words[at] == "'s" and (owned := _thing(words, tags, at + 1))[0]:
         owner = "someone's" if is_person(words[at - 1]) else "the"
         return replace(owned[0], determiner=owner), owned[1]
+    if words[at] == "of" and is_known(*words[at - 1 : at + 2]):  # "tug of war"
+        at += 2
     counted = words[at] == "of" and noun_lemma(words[at - 1]) in _AMOUNTS
     if counted and (whole := _thing(words, tags, at + 1))[0]:
         return whole

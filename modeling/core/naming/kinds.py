@@ -103,6 +103,10 @@ def is_artifact(noun: str) -> bool:
     return _is_a(noun, "artifact")
 
 
+def is_substance(noun: str) -> bool:
+    return _is_a(noun, "substance")
+
+
 def is_known(*words: str) -> bool:
     """Whether WordNet has this noun, such as "hot dog" or "ice skating"."""
     return bool(wordnet.lemmas("_".join(words), NOUN))
