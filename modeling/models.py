@@ -93,3 +93,13 @@ class Preference(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user} on group {self.position}"
+
+
+class MachineCaptions(models.Model):
+    """What a captioner wrote of one clip or feature array, keyed by a hash of both."""
+
+    key = models.CharField(max_length=32, primary_key=True)
+    captions = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.key

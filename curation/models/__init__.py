@@ -1,4 +1,5 @@
 from curation.models.captions import Caption, CaptionRevision, Entailment, Score
+from curation.models.clusters import Cluster, ClusterMember, ClusterTree
 from curation.models.collections import Collection, Invitation, Membership
 from curation.models.features import FeatureEntry, FeatureSet, FeatureShard
 from curation.models.groups import Group, Grouping, Member
@@ -10,6 +11,9 @@ __all__ = [
     "Caption",
     "CaptionRevision",
     "Clip",
+    "Cluster",
+    "ClusterMember",
+    "ClusterTree",
     "Collection",
     "Decision",
     "Entailment",

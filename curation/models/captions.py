@@ -27,6 +27,8 @@ class Caption(models.Model):
     source = models.CharField(max_length=10, choices=Source)
     # The crowdworker's pseudonym. It never reaches a release.
     writer = models.CharField(max_length=20, blank=True, db_index=True)
+    # The signature of what drafted it here. Blank for all others, imported ones too.
+    captioner = models.TextField(blank=True, db_default="")
     # The number and the text of the revision in force.
     revision = models.PositiveIntegerField(default=1)
     text = models.TextField()

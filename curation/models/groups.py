@@ -12,6 +12,7 @@ class Grouping(models.Model):
         BUILT = "built"
         IMPORTED = "imported"
         MINED = "mined"
+        CLUSTER = "cluster", "From a cluster"
         MANUAL = "manual", "Made by hand"
 
     collection = models.ForeignKey(Collection, models.CASCADE, related_name="groupings")

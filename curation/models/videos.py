@@ -105,6 +105,8 @@ class VideoCaption(models.Model):
     video = models.ForeignKey(Video, models.CASCADE, related_name="captions")
     text = models.TextField()
     source = models.CharField(max_length=10, choices=Source, default=Source.IMPORTED)
+    # The signature of the captioner that wrote it here. Blank for all others, imported ones too.
+    captioner = models.CharField(max_length=250, blank=True, db_default="")
 
     class Meta:
         ordering = ["id"]
