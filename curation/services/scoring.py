@@ -20,11 +20,11 @@ from curation.models import (
     Entailment,
     Member,
     Score,
-    Source,
     VideoCaption,
 )
 from curation.services._rows import chunks, lock_groups
 from curation.services.derived import adopt_scores, forget_scores, latest_scores, members_of
+from curation.services.premises import mark_of, marks_by_video
 from curation.services.videos import captions_of
 from jobs.fence import writing
 from jobs.progress import Progress, held_at, silent
@@ -33,7 +33,7 @@ __all__ = ["DatabaseCache", "choose_scorers", "load_nli", "score_captions"]
 
 _CAPTIONS_A_CHUNK = 24
 _warm_models: dict[tuple[str, int | None], NliModel] = {}
-_warm_backgrounds: dict[tuple[Any, ...], Background] = {}
+_warm_backgrounds: dict[tuple[Any, ...], tuple[Background, str]] = {}
 
 
 class DatabaseCache:
@@ -106,6 +106,7 @@ def choose_scorers(
 class _Scorers:
     nli: NliModel
     background: Background
+    background_mark: str
     abstractness: AbstractnessScorer
 
 
@@ -121,9 +122,9 @@ def _scorers(collection: Collection, progress: Progress) -> _Scorers | None:
         for video_id, text in premises.values_list("video__video_id", "text").iterator(10_000):
             by_video[video_id].append(text)
         _warm_backgrounds.clear()
-        _warm_backgrounds[key] = Background(by_video)
+        _warm_backgrounds[key] = Background(by_video), mark_of(premises)
     abstractness = AbstractnessScorer(collection.convention or DEFAULT_CONVENTION)
-    return _Scorers(load_nli(collection, progress), _warm_backgrounds[key], abstractness)
+    return _Scorers(load_nli(collection, progress), *_warm_backgrounds[key], abstractness)
 
 
 def score_captions(
@@ -161,8 +162,7 @@ def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progre
     by_group = members_of(caption.group_id for caption in captions)
     video_pks = {member.video_id for members in by_group.values() for member in members}
     premises = captions_of(video_pks)
-    by_model = VideoCaption.objects.filter(video__in=video_pks, source=Source.MODEL)
-    model_written = set(by_model.values_list("video", flat=True))
+    marks = marks_by_video(video_pks)
     revisions = {
         (revision.caption_id, revision.number): revision
         for revision in CaptionRevision.objects.filter(caption__in=captions)
@@ -171,8 +171,7 @@ def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progre
 
     def want(caption: Caption, member: Member | None, kind: str, signature: str) -> None:
         premises_hash = member.video.captions_hash if member else ""
-        if member and member.video_id in model_written:
-            signature += "|model-written-premises"
+        signature += marks.get(member.video_id, "") if member else scorers.background_mark
         last = stored.get((caption.pk, member.pk if member else None, kind))
         if last is None or (last.signature, last.premises_hash) != (signature, premises_hash):
             wanted[kind].append(

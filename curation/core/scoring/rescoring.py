@@ -6,6 +6,7 @@ from typing import Any
 from curation.core.formats.groups import GroupLine
 from curation.core.scoring.abstractness import AbstractnessScorer
 from curation.core.scoring.entailment import NliModel
+from curation.core.scoring.premises import premises_mark
 from curation.core.scoring.specificity import Background, specificity_scores, specificity_signature
 from curation.core.scoring.ter import ter_scores, ter_signature
 from jobs.progress import Progress, silent
@@ -26,6 +27,7 @@ def rescore(
     abstractness: AbstractnessScorer | None = None,
     ter: NliModel | None = None,
     specificity: NliModel | None = None,
+    sources_by_video: _Captions | None = None,
     progress: Progress = silent,
 ) -> list[_Row]:
     """A copy of each line with the scores whose scorer is given. Other keys stay as they were."""
@@ -36,7 +38,21 @@ def rescore(
         _add_ter(rows, lines, captions_by_video, ter, progress)
     if specificity:
         _add_specificity(rows, lines, captions_by_video, specificity, progress)
+    if sources_by_video:
+        scored = {"abstractness": abstractness, "ter": ter, "specificity": specificity}
+        _mark_premises(rows, lines, sources_by_video, [name for name in scored if scored[name]])
     return rows
+
+
+def _mark_premises(
+    rows: Sequence[_Row], lines: Sequence[GroupLine], sources: _Captions, scores: Sequence[str]
+) -> None:
+    background = premises_mark(source for own in sources.values() for source in own)
+    for row, line in zip(rows, lines, strict=True):
+        videos = (*line.videos, *line.references)
+        own = premises_mark(each for video in videos for each in sources.get(video.video_id, ()))
+        for score in scores:
+            row["signatures"][score] += background if score == "specificity" else own
 
 
 def _add_abstractness(

@@ -72,7 +72,8 @@ def command(
 
     groups = merge_references(read_groups(references, need_captions=not ter))
     systems = [read_predictions(path, groups) for path in (predictions, against) if path]
-    own = {v.video_id: v.captions for v in read_captions(captions)} if captions else None
+    records = read_captions(captions) if captions else []
+    own = {video.video_id: video.captions for video in records} if captions else None
     with terminal_progress() as progress:
         nli = None
         if ter:
@@ -87,6 +88,7 @@ def command(
                 system,
                 groups,
                 video_captions=own,
+                caption_sources={each for video in records for each in video.caption_sources},
                 nli=nli,
                 meteor15=meteor,
                 convention=convention,

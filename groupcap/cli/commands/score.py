@@ -73,7 +73,8 @@ def command(
     lines = read_groups(groups, need_captions=False)
     if not any(line.caption for line in lines):
         raise InputError(f'No line of {groups.name} has a "caption", so there is nothing to score.')
-    captions_by_video = {video.video_id: video.captions for video in read_captions(captions)}
+    records = read_captions(captions)
+    captions_by_video = {video.video_id: video.captions for video in records}
     _report_inputs(lines, captions_by_video, captions)
 
     with terminal_progress() as progress:
@@ -91,6 +92,7 @@ def command(
             abstractness=scorer if "abstractness" in wanted else None,
             ter=nli if "ter" in wanted else None,
             specificity=nli if "specificity" in wanted else None,
+            sources_by_video={video.video_id: video.caption_sources for video in records},
             progress=progress,
         )
     _write(rows, out)

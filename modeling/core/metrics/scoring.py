@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from curation.core.errors import InputError
 from curation.core.formats.groups import Group
 from curation.core.scoring.abstractness import DEFAULT_CONVENTION, AbstractnessScorer
 from curation.core.scoring.entailment import NliModel
+from curation.core.scoring.premises import premises_mark
 from curation.core.scoring.specificity import Background, specificity_signature
 from curation.core.scoring.ter import ter_signature
 from curation.core.wording import counted
@@ -53,6 +54,7 @@ def evaluate(
     groups: Sequence[Group],
     *,
     video_captions: Mapping[str, Sequence[str]] | None = None,
+    caption_sources: Iterable[str] = (),
     nli: NliModel | None = None,
     meteor15: bool = False,
     convention: str = DEFAULT_CONVENTION,
@@ -63,7 +65,8 @@ def evaluate(
     """Score one prediction a group.
 
     CocoA needs `video_captions`. TER and specificity need `nli` too, but no references: where no
-    group has a caption, they are all that is scored. `samples=0` skips the intervals.
+    group has a caption, they are all that is scored. `samples=0` skips the intervals. The signature
+    says so where `caption_sources` show that a model wrote some of the videos' captions.
     """
     _check_predictions(predictions, len(groups))
     if not 0 <= samples <= MAX_SAMPLES or seed < 0:
@@ -99,6 +102,7 @@ def evaluate(
     if video_captions is not None:
         coverage |= video_coverage(groups, video_captions)
         read = _digest([[video_captions.get(v, []) for v in group.video_ids] for group in groups])
+        read += premises_mark(caption_sources).replace("|", ",")
         if referenced:
             scorer = AbstractnessScorer(convention)
             per_group |= abstractness_values(scorer, predictions, groups, video_captions, progress)
