@@ -1,10 +1,13 @@
-"""Runs, as jobs."""
+"""Runs, machine captions, names and drafts, as jobs."""
 
+from dataclasses import asdict
 from typing import Any
 
+from curation.models import Cluster
+from curation.services.collections import collection_of_scope
 from jobs.errors import UserError
 from jobs.models import Lane
-from jobs.registry import job_kind
+from jobs.registry import chore, job_kind
 from jobs.runner import JobContext
 from modeling.models import Run
 
@@ -20,6 +23,7 @@ def _find(key: str) -> Run:
 
 @job_kind("train", "Train a model", Lane.GPU)
 @job_kind("caption", "Caption by consensus", Lane.GPU)
+@job_kind("zero-shot", "Caption zero-shot", Lane.GPU)
 @job_kind("evaluate", "Score predictions", Lane.CPU)
 def _carry_out(context: JobContext, run: str) -> dict[str, Any]:
     # Every command loads this module, and most need none of the models' code.
@@ -37,3 +41,56 @@ def _score_run(context: JobContext, run: str) -> dict[str, Any]:
     found = _find(run)
     add_entailment(found, context.progress)
     return {"run": found.pk}
+
+
+@job_kind("describe", "Write machine captions", Lane.GPU)
+def _describe(context: JobContext, **wishes: Any) -> dict[str, Any]:
+    from modeling.services.describing import Describing, describe_videos
+
+    collection = collection_of_scope(context.job.scope)
+    result = describe_videos(collection, Describing(**wishes), context.progress)
+    if result.problems:
+        context.log("\n".join(result.problems))
+    return asdict(result)
+
+
+@job_kind("label", "Find and name clusters", Lane.GPU)
+def _label(context: JobContext, **wishes: Any) -> dict[str, Any]:
+    from modeling.services.labelling import Labelling, label_collection
+
+    collection = collection_of_scope(context.job.scope)
+    tree = label_collection(collection, Labelling(**wishes), context.progress)
+    return {"tree": tree.pk, "notes": tree.notes}
+
+
+@job_kind("cluster-check", "Check a cluster's name", Lane.GPU)
+def _check_cluster(context: JobContext, cluster: int) -> dict[str, Any]:
+    from modeling.services.labelling import check_cluster
+
+    check_cluster(Cluster.objects.get(pk=cluster), context.progress)
+    return dict(Cluster.objects.values("checked", "misfits").get(pk=cluster))
+
+
+@job_kind("name-selection", "Name a selection", Lane.INTERACTIVE)
+def _name_selection(context: JobContext, picked: list[int], rest: list[int]) -> dict[str, Any]:
+    from modeling.services.selections import name_selection
+
+    return name_selection(collection_of_scope(context.job.scope), picked, rest, context.progress)
+
+
+@chore(seconds=3600)
+def _forget_old_selections() -> None:
+    from modeling.services.selections import forget_old_selections
+
+    forget_old_selections()
+
+
+@job_kind("draft", "Draft captions", Lane.GPU)
+def _draft(context: JobContext, last_group: int, **wishes: Any) -> dict[str, Any]:
+    from modeling.services.drafting import Drafting, draft_captions
+
+    collection = collection_of_scope(context.job.scope)
+    result = draft_captions(collection, Drafting(**wishes), last_group, context.progress)
+    if result.problems:
+        context.log("\n".join(result.problems))
+    return asdict(result)

@@ -1,6 +1,7 @@
 """Offer groups to workers, and follow how far they have come."""
 
 import secrets
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -20,6 +21,7 @@ from annotation.services.selection import Selection, select_groups, select_video
 from curation.core.wording import counted, some_of
 from curation.models import Caption, Collection, Group, Split
 from curation.services.collections import locked
+from curation.services.videos import own_caption_counts
 from jobs.errors import Conflict, UserError
 from jobs.fence import writing
 
@@ -172,7 +174,7 @@ def _plan(
     if draft.subject == Campaign.Subject.VIDEO:
         selection = select_videos(collection, captions_wanted=usual, **shared)
         tops_up = not (draft.include_captioned or same_groups)
-        has = dict(collection.videos.values_list("pk", "caption_count")) if tops_up else {}
+        has = own_caption_counts(collection) if tops_up else Counter()
         return selection, {pk: max(1, usual - has.get(pk, 0)) for pk in selection.video_ids}
     selection = select_groups(
         collection,

@@ -13,6 +13,7 @@ from curation.models import Collection, Group, Source
 from curation.services import collections, groups
 from curation.services.captions import add_caption
 from curation.services.encoding import ensure_features
+from curation.services.folders import captions_beside
 from curation.services.importing import ImportRequest, run_import
 from curation.services.releases import CrowdFacts, ReleaseOptions, make_release
 from curation.services.scoring import score_captions
@@ -29,7 +30,6 @@ _SAMPLE_NAME = "sample"
 # Val has two clips of each theme, so each of its groups holds a stray for the filter to drop.
 _SAMPLE_GROUP_SIZE = 3
 _SAMPLE_SPLITS = ("train", "train", "train", "train", "val", "val")
-_CAPTION_FILES = ("captions.jsonl", "captions.json", "captions.csv", "captions.tsv")
 
 
 def queue_sample(user: User) -> Job | None:
@@ -57,7 +57,7 @@ def queue_folder(folder: Path, captions: Path | None, user: User) -> Job:
     collection = collection or collections.create_collection(name, user)
     if collection.generated:
         raise UserError(f"The generated sample is called {name} too. Rename the folder.")
-    captions = captions or next(filter(Path.is_file, (folder / n for n in _CAPTION_FILES)), None)
+    captions = captions or captions_beside(folder)
     arguments = {"videos": str(folder), "captions": str(captions.resolve()) if captions else ""}
     return enqueue("folder", arguments, owner=user, scope=collection.scope)
 

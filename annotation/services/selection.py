@@ -13,7 +13,7 @@ from annotation.services.likeness import check_threshold, group_likeness
 from curation.models import Caption, Collection, Decision, Group, Member, Split
 from curation.services.derived import held_video_ids
 from curation.services.groups import current_groups
-from curation.services.videos import listed_videos
+from curation.services.videos import listed_videos, own_caption_counts
 from jobs.errors import UserError
 
 __all__ = [
@@ -179,10 +179,9 @@ def select_videos(
     held = held_video_ids(collection)
     video_ids = []
     left_out: Counter[str] = Counter()
-    for pk, count, blank, copy_of in videos.values_list(
-        "pk", "caption_count", "clip__blank", "copy_of"
-    ):
-        if count >= captions_wanted and not include_captioned:
+    counts = own_caption_counts(collection)
+    for pk, blank, copy_of in videos.values_list("pk", "clip__blank", "copy_of"):
+        if counts[pk] >= captions_wanted and not include_captioned:
             left_out["with enough captions of their own"] += 1
         elif pk in taken:
             left_out[taken[pk]] += 1

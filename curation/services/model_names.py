@@ -21,6 +21,7 @@ def allowed_model(name: str) -> str:
         settings.GROUPCAP_ENCODER,
         settings.GROUPCAP_TEXT_ENCODER,
         settings.GROUPCAP_NLI_MODEL,
+        settings.GROUPCAP_CAPTIONER,
     )
     if not name or name in chosen_by_operator:
         return name

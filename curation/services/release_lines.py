@@ -41,6 +41,10 @@ class ReleaseLines:
     published: int = 0
     filtered: int = 0
     unjudged_videos: int = 0
+    # Captions drafted here, and those of them that no reviewer has accepted or edited.
+    drafts: int = 0
+    unreviewed_drafts: int = 0
+    drafters: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -121,6 +125,11 @@ def gather_lines(
                 gathered.splits[group.split].append(line)
                 if caption.video_scores:
                     scored.append(caption)
+                if caption.captioner and not withheld:
+                    gathered.drafters.add(caption.captioner)
+                    gathered.drafts += 1
+                    seen = caption.review == Caption.Review.ACCEPTED or caption.revision > 1
+                    gathered.unreviewed_drafts += not seen
                 if not withheld:
                     gathered.shown += 1
                     gathered.published += published

@@ -215,6 +215,13 @@ def _facts(
             "that they were published with. Scores computed here, if any, are under keys that "
             "start with groupcap_."
         )
+    if lines.drafts:
+        notes.append(
+            f"groupcap drafted {lines.drafts:,} of the {total:,} lines, and no reviewer has "
+            f"accepted or edited {lines.unreviewed_drafts:,} of those. A draft is chosen by "
+            "entailment from its videos' own captions, so its TER score flatters it. "
+            f"Drafted by: {', '.join(sorted(lines.drafters))}."
+        )
     is_filtered = bool(lines.filtered or lines.signatures) and not options.unfiltered
     if is_filtered and lines.filtered:
         notes.append(f"The filter judged {lines.filtered:,} of the {total:,} lines.")
@@ -237,6 +244,9 @@ def _facts(
         notes.append(ANSWER_NOTE)
         if collection.groupings.filter(settings__shared_pool=True).exclude(groups=None).exists():
             notes.append(SHARED_POOL_NOTE)
+    by_machine = VideoCaption.objects.filter(video__collection=collection).exclude(captioner="")
+    if captioners := sorted(set(by_machine.values_list("captioner", flat=True))):
+        notes.append(f"Machine captions of single videos were written by {', '.join(captioners)}.")
     described = ("name", "kind", "signature")
     return folders.ReleaseFacts(
         name=collection.name,

@@ -1,10 +1,10 @@
 """Videos' rows and their own captions. Adding the same thing twice changes nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from curation.core.formats.captions import VideoRecord
 from curation.core.formats.ids import split_clip_id
@@ -23,7 +23,9 @@ __all__ = [
     "ensure_videos",
     "listed_videos",
     "mark_sources",
+    "own_caption_counts",
     "remove_video_captions",
+    "set_machine_captions",
 ]
 
 _FACTS = ("split", "split_origin", "source_video_id", "start", "end", "source_duration", "url")
@@ -59,13 +61,19 @@ def mark_sources(collection: Collection, video_ids: Iterable[str]) -> None:
             collection.videos.filter(video_id__in=some).exclude(in_use).update(is_source=True)
 
 
-def captions_of(video_pks: Iterable[int]) -> dict[int, list[str]]:
+def captions_of(video_pks: Iterable[int], column: str = "text") -> dict[int, list[str]]:
     captions = defaultdict(list)
     for some in chunks(set(video_pks)):
         rows = VideoCaption.objects.filter(video__in=some)
-        for video, text in rows.values_list("video__pk", "text"):
+        for video, text in rows.values_list("video__pk", column):
             captions[video].append(text)
     return captions
+
+
+def own_caption_counts(collection: Collection) -> Counter[int]:
+    """By video, without the machine captions, which stand in for no person's."""
+    own = VideoCaption.objects.filter(video__collection=collection, captioner="").order_by()
+    return Counter(dict(own.values_list("video").annotate(Count("pk"))))
 
 
 def ensure_videos(
@@ -163,6 +171,22 @@ def add_video_caption(video: Video, text: str, source: Source) -> VideoCaption:
         caption = video.captions.create(text=text, source=source)
         _follow_captions([video], captions_of([video.pk]))
     return caption
+
+
+def set_machine_captions(
+    collection: Collection, captions: Mapping[int, Sequence[str]], captioner: str
+) -> None:
+    """They replace those that any captioner wrote here for these videos. Others' captions stay."""
+    with writing():
+        lock_collection(collection)
+        videos = list(collection.videos.filter(pk__in=captions))
+        VideoCaption.objects.filter(video__in=videos).exclude(captioner="").delete()
+        VideoCaption.objects.bulk_create(
+            VideoCaption(video=video, text=text, source=Source.MODEL, captioner=captioner)
+            for video in videos
+            for text in captions[video.pk]
+        )
+        _follow_captions(videos, captions_of(video.pk for video in videos))
 
 
 def remove_video_captions(collection: Collection, caption_pks: Iterable[int]) -> None:

@@ -31,11 +31,13 @@ def collections() -> _Rows:
 def _videos(collection: Collection) -> _Rows:
     videos = list(listed_videos(collection).select_related("clip", "copy_of").order_by("pk"))
     captions = captions_of(video.pk for video in videos)
+    sources = captions_of((video.pk for video in videos), "source")
     return [
         {
             "video_id": video.video_id,
             "split": video.split,
             "captions": captions[video.pk],
+            "caption_sources": sources[video.pk],
             "source_video_id": video.source_video_id or None,
             "start": video.start,
             "end": video.end,

@@ -25,6 +25,7 @@ __all__ = [
     "COPY",
     "SCORED_SPLITS",
     "SYSTEMS",
+    "ZERO_SHOT",
     "Setting",
     "System",
     "check_early",
@@ -37,6 +38,7 @@ __all__ = [
 ]
 
 COPY = "copy"
+ZERO_SHOT = "zero-shot"
 SCORED_SPLITS = ("val", "test")
 
 # Larger releases take too long to read within a request, so their job checks them first thing.
@@ -107,6 +109,8 @@ def _systems() -> list[System]:
             )
         )
     baseline = "The baseline: the first caption of the group's first video, as it is."
+    drafts = "No training and no bank: the draft that the videos' own captions entail."
+    systems.append(System(ZERO_SHOT, "Zero-shot draft", drafts, ("captions",)))
     return [*systems, System(COPY, "Copy a caption", baseline, ("captions",))]
 
 
@@ -154,6 +158,8 @@ def inputs_of(system: System, config: Mapping[str, Any], release: Release) -> st
     if system.trains:
         features = release.manifest["facts"].get("features") or {}
         return describe_inputs(TrainingConfig.from_dict(config), features.get("kind"))
+    if system.name == ZERO_SHOT:
+        return "given captions, sampled; all videos; nothing of train"
     if not system.consensus:
         return "one given caption; first video"
     captions = counted(config["max_captions"], "given caption")

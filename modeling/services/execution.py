@@ -25,8 +25,9 @@ from modeling.core.metrics import evaluate, image_ids
 from modeling.core.run_folder import LAST
 from modeling.core.runs import TrainedRun, load_run
 from modeling.core.training import train
+from modeling.core.zero_shot import zero_shot_captions
 from modeling.models import UPLOADED, Result, Run
-from modeling.services.catalog import SCORED_SPLITS, SYSTEMS, check_inputs
+from modeling.services.catalog import SCORED_SPLITS, SYSTEMS, ZERO_SHOT, check_inputs
 from modeling.services.files import Checkpoints, load_json, new_files, store_json
 from modeling.services.frame_weights import add_frame_weights
 from modeling.services.runs import UPLOAD
@@ -68,6 +69,12 @@ def _captioner(
         consensus = ConsensusCaptioner(bank, settings, bank_video_captions=own, progress=progress)
         _note_overlap(run, folder)
         yield lambda groups: _plain(consensus.caption(groups, own, progress))
+    elif run.model == ZERO_SHOT:
+        nli = load_nli(run.release.collection, progress)
+        note = f"Chosen by {nli.signature}. TER and specificity by the same model flatter it."
+        with writing():
+            Run.objects.filter(pk=run.pk).update(notes=[note])
+        yield lambda groups: _plain(zero_shot_captions(nli, groups, own, progress))
     elif not SYSTEMS[run.model].trains:
         yield lambda groups: _plain(copy_baseline(groups, own))
     else:
@@ -183,7 +190,10 @@ def _score(
     else:
         groups = folder.groups(result.split)
     captions = [each["caption"] for each in load_json(result.predictions_file)]
-    evaluation = evaluate(captions, groups, video_captions=own, nli=nli, progress=progress)
+    sources = {source for video in folder.videos() for source in video.caption_sources}
+    evaluation = evaluate(
+        captions, groups, video_captions=own, caption_sources=sources, nli=nli, progress=progress
+    )
     stored: dict[str, Any] = evaluation.to_json()
     for name in ("scores", "intervals", "undefined", "coverage", "signature"):
         setattr(result, name, stored[name])

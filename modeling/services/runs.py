@@ -84,6 +84,7 @@ def start_run(
         created_by=user,
     )
     kind = "train" if system.trains else "caption" if system.consensus else "evaluate"
+    kind = "zero-shot" if model == catalog.ZERO_SHOT else kind
     with writing():
         Release.objects.select_for_update().get(pk=release.pk)
         for active in release.runs.filter(model=model, name=run.name, job__state__in=Job.ACTIVE):

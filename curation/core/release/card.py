@@ -99,6 +99,11 @@ def _captions(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
         )
     if edited := sum(bool(row.get("edited")) for row in rows):
         yield f"Group captions edited in review, marked `edited`: {edited:,}."
+    if revised := sum(bool(row.get("edited")) and row.get("source") == "model" for row in rows):
+        yield (
+            f"Of those, written by a model and then edited by a person: {revised:,}. "
+            "They stay marked `model`."
+        )
     yield "### Instructions to the writers"
     for number, instructions in enumerate(facts.instructions, 1):
         if len(facts.instructions) > 1:

@@ -14,13 +14,16 @@ if TYPE_CHECKING:
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _CONSENSUS = {"consensus": "weighted", "consensus-plain": "plain"}
 _COPY = "copy"
+_ZERO_SHOT = "zero-shot"
 
 
 @click.command("caption")
 @click.argument("groups_file", metavar="GROUPS", type=_FILE)
 @click.option("--captions", type=_FILE, help="The videos' own captions.")
 @click.option(
-    "--model", default="consensus", help="consensus, consensus-plain, copy, or a run's folder."
+    "--model",
+    default="consensus",
+    help="consensus, consensus-plain, zero-shot, copy, or a run's folder.",
 )
 @click.option("--train", type=_FILE, help="Consensus: captioned groups to draw on.")
 @click.option("--max-videos", type=click.IntRange(min=1), help="Consensus: videos read a group.")
@@ -28,6 +31,7 @@ _COPY = "copy"
     "--max-captions", type=click.IntRange(min=1), help="Consensus: captions read a video."
 )
 @click.option("--encoder", help="Consensus: another sentence encoder, by hub name or folder.")
+@click.option("--nli-model", help="Zero-shot: another entailment model, by hub name or folder.")
 @click.option(
     "--features", type=click.Path(exists=True, path_type=Path), help="A run: the frame features."
 )
@@ -51,6 +55,7 @@ def command(
     max_videos: int | None,
     max_captions: int | None,
     encoder: str | None,
+    nli_model: str | None,
     features: Path | None,
     features_fps: float | None,
     beam: int | None,
@@ -70,11 +75,11 @@ def command(
     from modeling.core.leaks import MINED_FROM_CAPTIONS, are_mined
     from modeling.core.metrics import image_ids
 
-    is_run = model not in (*_CONSENSUS, _COPY)
+    is_run = model not in (*_CONSENSUS, _ZERO_SHOT, _COPY)
     if is_run and not Path(model).is_dir():
         raise InputError(
-            f"There is no model {model!r}. Choose {', '.join(_CONSENSUS)}, {_COPY}, or the folder "
-            "of a trained run."
+            f"There is no model {model!r}. Choose {', '.join(_CONSENSUS)}, {_ZERO_SHOT}, {_COPY}, "
+            "or the folder of a trained run."
         )
     if not is_run and captions is None:
         raise InputError(f"--model {model} reads the videos' own captions. Add --captions FILE.")
@@ -83,6 +88,7 @@ def command(
     )
     unused = {} if is_run else _given(features=features, features_fps=features_fps, beam=beam)
     unused |= {} if model in _CONSENSUS else _given(train=train, **changes)
+    unused |= {} if model == _ZERO_SHOT else _given(nli_model=nli_model)
     for option in unused:
         note(f"--{option.replace('_', '-')} does not apply to this model, and is not used.")
 
@@ -110,6 +116,12 @@ def command(
             )
             written = [prediction.caption for prediction in predictions]
             intermediate = [prediction.intermediate for prediction in predictions]
+        elif model == _ZERO_SHOT:
+            from curation.core.scoring.entailment import DEFAULT_NLI_MODEL, NliModel
+            from modeling.core.zero_shot import zero_shot_captions
+
+            nli = NliModel(nli_model or DEFAULT_NLI_MODEL, progress=progress)
+            written = zero_shot_captions(nli, groups, own, progress)
         elif model == _COPY:
             written = copy_baseline(groups, own)
         else:

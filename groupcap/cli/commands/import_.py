@@ -1,12 +1,15 @@
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from groupcap.cli._workspace import json_option, run_job
 from groupcap.cli.terminal import note, print_json
 from groupcap.workspace import open_workspace
+
+if TYPE_CHECKING:
+    from curation.models import Collection
 
 _COUNTS = {
     "videos": "video",
@@ -42,9 +45,20 @@ def _input(name: str, help: str, metavar: str = "FILE") -> Callable[..., Any]:
 @json_option
 def command(name: str, as_json: bool, **options: Any) -> None:
     """Add videos, captions, features or groups to a collection, making it if it is new."""
+    from curation.core.wording import counted
+
+    collection, tally = import_into(name, **options)
+    if as_json:
+        print_json(tally)
+    elif added := [counted(tally[key], noun) for key, noun in _COUNTS.items() if tally[key]]:
+        click.echo(f"Added to {collection}: {', '.join(added)}.")
+    else:
+        click.echo(f"Nothing new was added to {collection}.")
+
+
+def import_into(name: str, **options: Any) -> tuple["Collection", dict[str, Any]]:
     open_workspace()
     from accounts.services import operator
-    from curation.core.wording import counted
     from curation.models import Collection
     from curation.services.collections import create_collection, discard_if_empty
 
@@ -64,9 +78,4 @@ def command(name: str, as_json: bool, **options: Any) -> None:
         note(message)
     for message in tally["problems"]:
         note(f"Warning: {message}")
-    if as_json:
-        print_json(tally)
-    elif added := [counted(tally[key], noun) for key, noun in _COUNTS.items() if tally[key]]:
-        click.echo(f"Added to {collection}: {', '.join(added)}.")
-    else:
-        click.echo(f"Nothing new was added to {collection}.")
+    return collection, tally

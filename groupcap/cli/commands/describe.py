@@ -1,0 +1,45 @@
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from groupcap.cli._workspace import given, json_option, open_collection, run_job
+from groupcap.cli.terminal import note, print_json
+
+
+def _run(context: click.Context, option: click.Parameter, text: str | None) -> int | str | None:
+    if text is None:
+        return None
+    if text.isascii() and text.isdecimal() and len(text) < 10:
+        return int(text)
+    return str(Path(text).expanduser().resolve())
+
+
+def run_option(help: str) -> Callable[..., Any]:
+    return click.option("--run", callback=_run, metavar="NUMBER|DIR", help=help)
+
+
+@click.command("describe")
+@click.argument("name")
+@click.option("--model", help="A SmolVLM checkpoint's hub name or folder.")
+@run_option("A trained single-video run, in place of that model.")
+@click.option("--count", default=3, help="Captions a video. Repeats are kept once.")
+@click.option("--include-captioned", is_flag=True, help="Also videos that have other captions.")
+@json_option
+def command(name: str, as_json: bool, **wishes: Any) -> None:
+    """Write machine captions for the videos that have none of their own."""
+    from curation.core.wording import counted
+
+    result = run_job(open_collection(name), "describe", **given(**wishes))
+    for problem in result["problems"]:
+        note(f"Warning: {problem}")
+    if as_json:
+        print_json(result)
+    elif result["videos"]:
+        click.echo(
+            f"Added {counted(result['captions'], 'model-written caption')} to "
+            f"{counted(result['videos'], 'video')}."
+        )
+    else:
+        click.echo("No caption was added." if result["problems"] else "No video needs captions.")

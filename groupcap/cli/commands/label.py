@@ -1,0 +1,126 @@
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from groupcap.cli._workspace import given, json_option, open_collection, run_job
+from groupcap.cli.commands.describe import run_option
+from groupcap.cli.commands.import_ import import_into
+from groupcap.cli.terminal import note, print_json
+from groupcap.workspace import open_workspace
+
+if TYPE_CHECKING:
+    from curation.models import Collection
+
+_VIDEOS_SHOWN = 3
+
+captioner_option = click.option(
+    "--captioner", help="The SmolVLM checkpoint for videos with no captions, by hub name or folder."
+)
+release_option = click.option(
+    "--release",
+    type=click.IntRange(0, 10**9),
+    metavar="VERSION",
+    help="The release whose train captions are candidates too: the latest by default, 0 for none.",
+)
+candidate_run_option = run_option("A trained run, whose captions are candidates too.")
+
+
+@click.command("label")
+@click.argument("target", metavar="DIR_OR_COLLECTION")
+@click.option("--clusters", type=int, help="How many. By default it is chosen for you.")
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="A folder for clusters.json and clusters.csv. By default, one in the workspace.",
+)
+@click.option("--sample", default=8, help="Past 100 videos, how many a cluster are captioned.")
+@click.option("--method", default="entailment", help="How to name: entailment or pairwise.")
+@click.option("--encoder", help="A checkpoint's hub name or folder.")
+@click.option("--feature-set", help="Use this existing feature set.")
+@captioner_option
+@release_option
+@candidate_run_option
+@click.option("--seed", default=0, help="Seeds the clusters and the samples.")
+@json_option
+def command(target: str, out: Path | None, as_json: bool, **options: Any) -> None:
+    """Find a library's clusters and name each one. It needs no captions to start from.
+
+    Whatever is missing is done first: the import, features, and machine captions.
+    """
+    open_workspace()
+    from django.conf import settings
+
+    from curation.services.cluster_export import tree_values
+    from modeling.core.run_folder import replacing
+    from modeling.services.labelling import Labelling, tree_csv
+
+    wishes = given(**options)
+    Labelling(**wishes)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    collection = _collection(target)
+    result = run_job(collection, "label", **wishes)
+    values = tree_values(collection.cluster_trees.get(pk=result["tree"]))
+    out = out or settings.GROUPCAP_HOME / "labels" / str(result["tree"])
+    out.mkdir(parents=True, exist_ok=True)
+    texts = {"json": json.dumps(values, indent=2) + "\n", "csv": tree_csv(values)}
+    for ending, text in texts.items():
+        with replacing(out / f"clusters.{ending}") as draft:
+            draft.write_text(text, encoding="utf-8", newline="")
+
+    if as_json:
+        print_json(values["clusters"])
+    else:
+        click.echo("\n".join(_tree_lines(values)))
+    for message in values["notes"]:
+        note(message)
+    note(f"Wrote {out / 'clusters.json'} and clusters.csv beside it.")
+    note(f"To watch the clusters: `groupcap serve`, then {collection} > Clusters.")
+
+
+def _collection(target: str) -> "Collection":
+    """A bare name means the collection, unless that came from the folder of this name."""
+    from curation.models import Collection
+    from curation.services.folders import captions_beside, name_for_folder, was_imported
+
+    folder = Path(target).expanduser()
+    named = Collection.objects.filter(name=target).first() if target.isprintable() else None
+    if not target or not folder.is_dir():
+        if named is None and ("/" in target or folder.is_file()):
+            raise click.UsageError(f"{target} is not a folder, nor the name of a collection.")
+        return open_collection(target)
+    if named and not was_imported(named, folder):
+        note(f"Using the collection {named}. For the folder, write ./{target}")
+        return named
+    name = name_for_folder(folder)
+    return import_into(name, videos=folder, captions=captions_beside(folder))[0]
+
+
+def _tree_lines(values: dict[str, Any]) -> Iterator[str]:
+    from curation.core.wording import counted, some_of
+
+    def ids(videos: list[dict[str, Any]]) -> str:
+        return some_of([video["video_id"] for video in videos], _VIDEOS_SHOWN)
+
+    def line(node: dict[str, Any]) -> str:
+        facts = counted(node["size"], "video")
+        if checked := node["checked"]:
+            whole = "" if checked == node["size"] else " checked"
+            facts += f"; fits {checked - node['misfits']:,} of {checked:,}{whole}"
+        if node["renamed"]:
+            facts += "; renamed"
+        return f"{node['name']} ({facts})" + (
+            f": {ids(node['videos'])}" if "videos" in node else ""
+        )
+
+    clusters = values["clusters"]
+    yield f"{values['collection']}: {counted(len(clusters), 'cluster')}, with model-written names"
+    for theme in values["themes"]:
+        yield line(theme)
+        yield from (f"    {line(each)}" for each in clusters if each["theme_id"] == theme["id"])
+    yield from (line(each) for each in clusters if each["theme_id"] is None)
+    if outliers := values["outliers"]:
+        yield f"Outliers ({counted(len(outliers), 'video')}): {ids(outliers)}"

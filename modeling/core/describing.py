@@ -1,0 +1,81 @@
+"""Machine captions of single videos, by a vision-language model or a trained run."""
+
+import hashlib
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from curation.core.errors import InputError
+from curation.core.formats.groups import Group
+from curation.core.hub import fetch_model
+from curation.core.scoring.text import has_words
+from jobs.progress import Progress, silent
+from modeling.core.run_folder import BEST, read_record
+from modeling.core.runs import TrainedRun, load_run
+
+if TYPE_CHECKING:
+    from modeling.core.networks.vision_language import FrameDescriber
+
+__all__ = [
+    "DEFAULT_CAPTIONER",
+    "DEFAULT_CAPTIONS",
+    "MOST_CAPTIONS",
+    "SINGLE_VIDEO",
+    "ClipDescriber",
+    "FeatureDescriber",
+]
+
+DEFAULT_CAPTIONER = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+DEFAULT_CAPTIONS = 3
+MOST_CAPTIONS = 10
+SINGLE_VIDEO = "single-video"
+
+
+class ClipDescriber:
+    """A SmolVLM or Idefics3 checkpoint, by hub name or folder. Its weights load on first use."""
+
+    def __init__(self, name: str | Path = DEFAULT_CAPTIONER, progress: Progress = silent) -> None:
+        self._files = fetch_model(name, progress)
+        self.signature = f"describe:1/{self._files.name[:150]}@{self._files.revision[:12]}"
+
+    @cached_property
+    def _model(self) -> "FrameDescriber":
+        from modeling.core.networks.vision_language import FrameDescriber
+
+        return FrameDescriber(self._files)
+
+    def describe(
+        self,
+        path: Path | str,
+        count: int = DEFAULT_CAPTIONS,
+        start: float | None = None,
+        end: float | None = None,
+    ) -> list[str]:
+        """The distinct captions of `count` frames, spread evenly over the clip."""
+        return _distinct(self._model.describe(self._model.read_clip(path, count, start, end)))
+
+
+class FeatureDescriber:
+    """A trained single-video run, by its folder."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        model = read_record(folder)["config"]["model"]
+        if model != SINGLE_VIDEO:
+            raise InputError(f"Only a {SINGLE_VIDEO} run describes videos, and {name} is {model}.")
+        self._run: TrainedRun = load_run(folder)
+        digest = hashlib.sha256((folder / "video" / BEST).read_bytes()).hexdigest()
+        self.signature = f"describe-run:1/{name[:150]}@{digest[:12]}"
+
+    def describe(self, frames: np.ndarray, count: int = DEFAULT_CAPTIONS) -> list[str]:
+        """The distinct captions of the whole video, and of `count - 1` equal stretches of it."""
+        stretches = np.array_split(frames, count - 1) if count > 1 else []
+        parts = {str(n): part for n, part in enumerate([frames, *stretches]) if len(part)}
+        groups = [Group(None, [name], [], [], []) for name in parts]
+        return _distinct(each.caption for each in self._run.caption(groups, features=parts))
+
+
+def _distinct(captions: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(has_words, captions)))

@@ -1,0 +1,264 @@
+"""Machine captions for a collection's videos: list what is pending, then caption it in chunks."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from typing import Protocol
+
+from django.conf import settings
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+
+from accounts.models import User
+from curation.core.errors import InputError
+from curation.models import Collection, FeatureSet, Source, Video, VideoCaption
+from curation.services._rows import chunks, content_hash
+from curation.services.derived import held_video_ids
+from curation.services.model_names import allowed_model
+from curation.services.videos import listed_videos, set_machine_captions
+from curation.storage import local_copy
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.models import Job
+from jobs.progress import Progress, silent
+from jobs.services import enqueue
+from modeling.core.describing import (
+    DEFAULT_CAPTIONER,
+    DEFAULT_CAPTIONS,
+    MOST_CAPTIONS,
+    SINGLE_VIDEO,
+    ClipDescriber,
+    FeatureDescriber,
+)
+from modeling.models import MachineCaptions
+from modeling.services.trained import OpenRun, find_trained_run, opened_run
+
+__all__ = [
+    "Described",
+    "Describing",
+    "caption_counts",
+    "describe_chunk",
+    "describe_missing",
+    "describe_videos",
+    "opened_captioner",
+    "pending_videos",
+    "queue_describing",
+]
+
+_VIDEOS_A_CHUNK = 16
+
+
+@dataclass(frozen=True)
+class Describing:
+    """Who writes the captions: a vision-language model, the default where blank, or else a run."""
+
+    model: str = ""
+    # A trained single-video run: its number in the collection, or its folder.
+    run: int | str | None = None
+    count: int = DEFAULT_CAPTIONS
+    # Also videos that have captions from elsewhere.
+    include_captioned: bool = False
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.count <= MOST_CAPTIONS:
+            raise UserError(f"Ask for 1 to {MOST_CAPTIONS} captions a video, not {self.count}.")
+        if self.model and self.run is not None:
+            raise UserError("Name either a vision-language model or a run, not both.")
+
+
+@dataclass
+class Described:
+    captioner: str = ""
+    videos: int = 0
+    captions: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+class Captioner(Protocol):
+    signature: str
+
+    def readable(self, videos: QuerySet[Video]) -> QuerySet[Video]:
+        """Those that have the input which it reads."""
+
+    def content_of(self, video: Video) -> str:
+        """A hash of that input."""
+
+    def write(self, video: Video) -> list[str]: ...
+
+
+class _OfClips:
+    def __init__(self, describer: ClipDescriber, count: int) -> None:
+        self._describer, self._count = describer, count
+        self.signature = f"{describer.signature}/{count}"
+
+    def readable(self, videos: QuerySet[Video]) -> QuerySet[Video]:
+        return _with_clips(videos)
+
+    def content_of(self, video: Video) -> str:
+        assert video.clip is not None
+        return video.clip.key
+
+    def write(self, video: Video) -> list[str]:
+        assert video.clip is not None
+        with local_copy(video.clip.media.file) as path:
+            return self._describer.describe(path, self._count, video.clip.start, video.clip.end)
+
+
+class _OfFeatures:
+    def __init__(self, run: OpenRun, count: int) -> None:
+        self._describer, self._count = FeatureDescriber(run.folder, run.name), count
+        assert run.feature_set is not None
+        if run.feature_set.kind == FeatureSet.Kind.TEXT:
+            raise UserError("This run reads features made from captions, so it cannot write any.")
+        self._run, self._entries = run, run.feature_set.entries
+        self.signature = f"{self._describer.signature}/{count}"
+
+    def readable(self, videos: QuerySet[Video]) -> QuerySet[Video]:
+        return videos.filter(pk__in=self._entries.values("video"))
+
+    def content_of(self, video: Video) -> str:
+        return self._entries.get(video=video).content_key
+
+    def write(self, video: Video) -> list[str]:
+        return self._describer.describe(self._run.frames([video.pk])[video.video_id], self._count)
+
+
+def _with_clips(videos: QuerySet[Video]) -> QuerySet[Video]:
+    return videos.filter(clip__blank=False)
+
+
+@contextmanager
+def opened_captioner(
+    collection: Collection, wishes: Describing, progress: Progress = silent
+) -> Iterator[Captioner]:
+    if wishes.run is None:
+        name = wishes.model or settings.GROUPCAP_CAPTIONER or DEFAULT_CAPTIONER
+        yield _OfClips(ClipDescriber(name, progress), wishes.count)
+    else:
+        with opened_run(collection, wishes.run) as run:
+            yield _OfFeatures(run, wishes.count)
+
+
+def _wanted(collection: Collection, include_captioned: bool) -> QuerySet[Video]:
+    videos = listed_videos(collection).exclude(pk__in=held_video_ids(collection))
+    from_elsewhere = VideoCaption.objects.filter(video=OuterRef("pk"), captioner="")
+    return videos if include_captioned else videos.exclude(Exists(from_elsewhere))
+
+
+def _undone(videos: QuerySet[Video], captioner: Captioner) -> QuerySet[Video]:
+    done = VideoCaption.objects.filter(video=OuterRef("pk"), captioner=captioner.signature)
+    return captioner.readable(videos).exclude(Exists(done)).order_by("pk")
+
+
+def pending_videos(
+    collection: Collection, captioner: Captioner, include_captioned: bool = False
+) -> list[int]:
+    """The primary keys of the videos that this captioner has still to describe."""
+    pending = _undone(_wanted(collection, include_captioned), captioner)
+    return list(pending.values_list("pk", flat=True))
+
+
+def describe_chunk(
+    collection: Collection,
+    captioner: Captioner,
+    video_pks: Sequence[int],
+    progress: Progress = silent,
+) -> Described:
+    """Chunks may run in any order, at once, or twice. Each video is saved as it is done."""
+    result = Described(captioner.signature)
+    videos = _undone(collection.videos.filter(pk__in=video_pks), captioner)
+    for done, video in enumerate(videos.select_related("clip__media")):
+        progress("Describing videos", done, len(video_pks))
+        try:
+            captions = _cached_captions(captioner, video)
+        except InputError as error:
+            result.problems.append(f"{video.video_id} could not be described: {error}")
+            continue
+        if captions:
+            set_machine_captions(collection, {video.pk: captions}, captioner.signature)
+            result.videos += 1
+            result.captions += len(captions)
+        else:
+            result.problems.append(f"The model wrote no words for {video.video_id}.")
+    return result
+
+
+def _cached_captions(captioner: Captioner, video: Video) -> list[str]:
+    key = content_hash(captioner.signature, captioner.content_of(video))
+    found = MachineCaptions.objects.filter(key=key).first()
+    if found is None:
+        found = MachineCaptions(key=key, captions=captioner.write(video))
+        with writing():
+            MachineCaptions.objects.bulk_create([found], ignore_conflicts=True)
+    return found.captions
+
+
+def _in_chunks(
+    collection: Collection, captioner: Captioner, pending: Sequence[int], progress: Progress
+) -> Described:
+    result, before = Described(captioner.signature), 0
+
+    def overall(stage: str, done: int = 0, total: int = 0) -> None:
+        progress(stage, before + done, len(pending))
+
+    for some in chunks(pending, _VIDEOS_A_CHUNK):
+        chunk = describe_chunk(collection, captioner, some, overall)
+        result.videos += chunk.videos
+        result.captions += chunk.captions
+        result.problems += chunk.problems
+        before += len(some)
+    return result
+
+
+def describe_videos(
+    collection: Collection, wishes: Describing, progress: Progress = silent
+) -> Described:
+    """Another captioner's captions of a video are replaced, and stay in the cache."""
+    if not _check(collection, wishes):
+        return Described()
+    with opened_captioner(collection, wishes, progress) as captioner:
+        pending = pending_videos(collection, captioner, wishes.include_captioned)
+        return _in_chunks(collection, captioner, pending, progress)
+
+
+def describe_missing(
+    collection: Collection, video_pks: Sequence[int], model: str = "", progress: Progress = silent
+) -> Described:
+    """Only those of these videos that have a clip and no caption at all. With none, no model."""
+    bare = _with_clips(collection.videos.filter(caption_count=0)).values_list("pk", flat=True)
+    pending = sorted(set(bare).intersection(video_pks))
+    if not pending:
+        return Described()
+    with opened_captioner(collection, Describing(model), progress) as captioner:
+        return _in_chunks(collection, captioner, pending, progress)
+
+
+def _check(collection: Collection, wishes: Describing) -> bool:
+    """Whether there may be work. What is sure to fail is refused."""
+    if isinstance(wishes.run, int):
+        run = find_trained_run(collection, wishes.run)
+        if run.model != SINGLE_VIDEO:
+            raise UserError(f"Only a {SINGLE_VIDEO} run describes videos, and {run} is none.")
+    if wishes.run is None and not _with_clips(listed_videos(collection)).exists():
+        raise UserError(
+            f"{collection} has no playable videos to describe. Import some, or choose a trained "
+            f"{SINGLE_VIDEO} run, which reads features."
+        )
+    return _wanted(collection, wishes.include_captioned).exists()
+
+
+def queue_describing(collection: Collection, wishes: Describing, user: User) -> Job:
+    """For pages and the API, which may name no folder of their own choice."""
+    assert not isinstance(wishes.run, str)
+    _check(collection, wishes)
+    arguments = asdict(wishes) | {"model": allowed_model(wishes.model)}
+    return enqueue("describe", arguments, owner=user, scope=collection.scope)
+
+
+def caption_counts(collection: Collection) -> dict[str, int]:
+    """The videos, those with no caption, and those with a model-written one."""
+    by_model = VideoCaption.objects.filter(video=OuterRef("pk"), source=Source.MODEL)
+    return listed_videos(collection).aggregate(
+        videos=Count("pk"),
+        uncaptioned=Count("pk", filter=Q(caption_count=0)),
+        model_written=Count("pk", filter=Exists(by_model)),
+    )

@@ -1,0 +1,129 @@
+"""Draft captions for groups that nobody has worked on, for reviewers to accept or edit."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.db.models import QuerySet
+
+from accounts.models import User
+from curation.models import Caption, Collection, Group, Member, Source, Split
+from curation.services._rows import lock_groups
+from curation.services.captions import save_new_captions
+from curation.services.derived import members_of
+from curation.services.groups import current_groups, freeze
+from curation.services.model_names import allowed_model
+from curation.services.scoring import score_captions
+from curation.services.videos import captions_of
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.models import Job
+from jobs.progress import Progress, silent
+from jobs.services import enqueue
+from modeling.services.candidates import Naming, check_sources, opened_naming
+from modeling.services.describing import describe_missing
+
+__all__ = [
+    "Drafted",
+    "Drafting",
+    "draft_captions",
+    "drafting_arguments",
+    "queue_drafting",
+    "undrafted_groups",
+]
+
+
+@dataclass(frozen=True)
+class Drafting:
+    # All splits where there are none.
+    splits: Sequence[str] = ()
+    limit: int | None = None
+    captioner: str = ""
+    # The version whose captions are candidates. None is the latest, and 0 is no release.
+    release: int | None = None
+    run: int | str | None = None
+
+    def __post_init__(self) -> None:
+        if not set(self.splits) <= set(Split.values):
+            raise UserError(f"Choose the splits from {', '.join(Split.values)}.")
+        if self.limit is not None and self.limit < 1:
+            raise UserError("Draft at least one caption.")
+
+
+@dataclass
+class Drafted:
+    drafts: int = 0
+    # Groups none of whose videos has a caption to draw on.
+    without_premises: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+def undrafted_groups(collection: Collection, splits: Sequence[str] = ()) -> QuerySet[Group]:
+    """Neither assigned nor captioned, and not held by a report."""
+    groups = current_groups(collection).filter(frozen=False, held=False).order_by("pk")
+    return groups.filter(split__in=splits) if splits else groups
+
+
+def drafting_arguments(collection: Collection, wishes: Drafting) -> dict[str, Any]:
+    """A job's. The last group is fixed now, so that a job which resumes stays within the limit."""
+    check_sources(collection, wishes.release, wishes.run)
+    waiting = list(undrafted_groups(collection, wishes.splits).values_list("pk", flat=True))
+    if not waiting:
+        raise UserError(f"{collection} has no such group without a caption. Build groups first.")
+    last = waiting[: wishes.limit][-1]
+    return asdict(wishes) | {"splits": list(wishes.splits), "last_group": last}
+
+
+def queue_drafting(collection: Collection, wishes: Drafting, user: User) -> Job:
+    assert not isinstance(wishes.run, str)
+    arguments = drafting_arguments(collection, wishes)
+    arguments["captioner"] = allowed_model(wishes.captioner)
+    return enqueue("draft", arguments, owner=user, scope=collection.scope)
+
+
+def draft_captions(
+    collection: Collection, wishes: Drafting, last_group: int, progress: Progress = silent
+) -> Drafted:
+    """Machine captions where a video has none, then a draft a group, then the drafts' scores."""
+    groups = undrafted_groups(collection, wishes.splits).filter(pk__lte=last_group)
+    video_pks = list(Member.objects.filter(group__in=groups).values_list("video", flat=True))
+    result = Drafted(
+        problems=describe_missing(collection, video_pks, wishes.captioner, progress).problems
+    )
+    waiting = list(groups)
+    with opened_naming(collection, progress, release=wishes.release, run=wishes.run) as naming:
+        for done, group in enumerate(waiting):
+            progress("Drafting captions", done, len(waiting))
+            if text := _draft(naming, members_of([group.pk])[group.pk]):
+                result.drafts += _save(group, text, naming.signature)
+            else:
+                result.without_premises += 1
+    drafts = Caption.objects.filter(group__collection=collection).exclude(captioner="")
+    unscored = drafts.filter(verdict=Caption.Verdict.UNSCORED).values_list("pk", flat=True)
+    score_captions(collection, list(unscored), progress)
+    return result
+
+
+def _draft(naming: Naming, members: Sequence[Member]) -> str:
+    captions = captions_of(member.video_id for member in members)
+    targets, references = (
+        [member.video_id for member in members if member.role == role] for role in Member.Role
+    )
+    return naming.namer.draft(
+        [captions[pk] for pk in targets],
+        [captions[pk] for pk in references],
+        suggestions=naming.suggest(targets) if naming.suggest else (),
+    ).text
+
+
+def _save(group: Group, text: str, signature: str) -> bool:
+    """Unless somebody has worked on the group, or changed it, while the model ran."""
+    with writing():
+        now = lock_groups([group.pk])[group.pk]
+        if now.frozen or not now.current or now.version != group.version:
+            return False
+        freeze(group.pk)
+        save_new_captions(
+            [Caption(group=group, text=text, source=Source.MODEL, captioner=signature)]
+        )
+    return True

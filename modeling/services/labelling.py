@@ -1,0 +1,194 @@
+"""Name a collection's clusters, doing first whatever that needs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from django.utils import timezone
+
+from accounts.models import User
+from curation.core.clustering import MOST_CLUSTERS
+from curation.core.wording import counted
+from curation.models import Cluster, ClusterTree, Collection, FeatureSet, VideoCaption
+from curation.services import clusters
+from curation.services._rows import chunks
+from curation.services.cluster_export import tree_records
+from curation.services.encoding import ensure_features
+from curation.services.features import find_feature_set
+from curation.services.model_names import allowed_model
+from curation.services.premises import mark_of
+from curation.services.scoring import load_nli
+from curation.services.videos import captions_of, listed_videos
+from jobs.errors import UserError
+from jobs.fence import writing
+from jobs.models import Job
+from jobs.progress import Progress, held_at, silent
+from jobs.services import enqueue
+from modeling.core.experiments.tables import Table
+from modeling.core.naming import METHODS, Name, Namer, name_tree, rows_to_read
+from modeling.services.candidates import check_sources, opened_naming
+from modeling.services.describing import describe_missing
+
+__all__ = [
+    "Labelling",
+    "check_cluster",
+    "label_collection",
+    "queue_check",
+    "queue_labelling",
+    "rename_and_check",
+    "tree_csv",
+]
+
+MOST_SAMPLED = 48
+# A library this small is captioned and checked whole.
+_FEW_VIDEOS = 100
+_VIDEOS_A_CHECK = 32
+_LARGEST_SEED = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """Blank and None leave the choice to groupcap."""
+
+    clusters: int | None = None
+    feature_set: str = ""
+    encoder: str = ""
+    captioner: str = ""
+    # In a large library, how many videos of each cluster get machine captions.
+    sample: int = 8
+    method: str = METHODS[0]
+    # The version whose captions are candidates. None is the latest, and 0 is no release.
+    release: int | None = None
+    run: int | str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.clusters is not None and not 1 <= self.clusters <= MOST_CLUSTERS:
+            raise UserError(f"Ask for 1 to {MOST_CLUSTERS:,} clusters, not {self.clusters:,}.")
+        if not 1 <= self.sample <= MOST_SAMPLED:
+            raise UserError(f"Sample 1 to {MOST_SAMPLED} videos a cluster, not {self.sample:,}.")
+        if self.method not in METHODS:
+            raise UserError(f"The method is {' or '.join(METHODS)}, not {self.method!r:.60}.")
+        if not 0 <= self.seed <= _LARGEST_SEED:
+            raise UserError(f"The seed lies from 0 to {_LARGEST_SEED:,}.")
+
+
+def queue_labelling(collection: Collection, wishes: Labelling, user: User) -> Job:
+    """For pages and the API. What is sure to fail is refused here, before there is a job."""
+    assert not isinstance(wishes.run, str)
+    videos = listed_videos(collection).count()
+    if videos < max(2, wishes.clusters or 0):
+        raise UserError(f"{collection} has {counted(videos, 'video')}, too few for these clusters.")
+    if wishes.feature_set:
+        find_feature_set(collection, wishes.feature_set)
+    check_sources(collection, wishes.release, wishes.run)
+    models = {name: allowed_model(getattr(wishes, name)) for name in ("encoder", "captioner")}
+    return enqueue("label", asdict(wishes) | models, owner=user, scope=collection.scope)
+
+
+def label_collection(
+    collection: Collection, wishes: Labelling, progress: Progress = silent
+) -> ClusterTree:
+    """Features, clusters, machine captions and names. What is there already is used again."""
+    check_sources(collection, wishes.release, wishes.run)
+    encoded = ensure_features(
+        collection, feature_set=wishes.feature_set, encoder=wishes.encoder, progress=progress
+    )
+    tree = clusters.ensure_tree(encoded.feature_set, wishes.clusters, wishes.seed, progress)
+    stored = clusters.read_tree(tree)
+    clustering = stored.clustering
+    inside = [pk for cluster in clustering.clusters for pk in cluster.members]
+    everyone = [*inside, *clustering.outliers]
+    is_small = len(everyone) <= _FEW_VIDEOS
+    wanted = everyone if is_small else rows_to_read(clustering, tree.seed, wishes.sample)
+    described = describe_missing(collection, wanted, wishes.captioner, progress)
+
+    captions = dict(captions_of(rows_to_read(clustering, tree.seed)))
+    notes = [*encoded.problems, *described.problems, *_notes(tree, len(everyone))]
+    signature = ""
+    if captions:
+        with opened_naming(
+            collection,
+            progress,
+            release=wishes.release,
+            run=wishes.run,
+            method=wishes.method,
+            seed=tree.seed,
+        ) as naming:
+            named = name_tree(
+                naming.namer, clustering, captions, suggest=naming.suggest, progress=progress
+            )
+        rows = [*stored.clusters, *stored.themes]
+        for done, (row, name) in enumerate(zip(rows, named.clusters + named.parents, strict=True)):
+            within = held_at(progress, "Checking the names", done, len(rows))
+            _save_name(row, name)
+            if is_small:
+                check_cluster(row, within)
+        premises = VideoCaption.objects.filter(video__collection=collection)
+        signature = naming.signature + mark_of(premises)
+    if unnamed := tree.clusters.filter(kind=Cluster.Kind.CLUSTER, machine_name="").count():
+        notes.append(
+            f"No name was found for {counted(unnamed, 'cluster')}, whose videos have neither "
+            "captions nor clips to describe. Import either, or describe them with a trained run."
+        )
+    with writing():
+        tree.signature, tree.notes, tree.named_at = signature, notes, timezone.now()
+        tree.save(update_fields=["signature", "notes", "named_at"])
+    return tree
+
+
+def _notes(tree: ClusterTree, clustered: int) -> list[str]:
+    notes = []
+    if tree.feature_set.kind == FeatureSet.Kind.TEXT:
+        notes.append("These clusters were made from the videos' captions, not from their frames.")
+    if absent := listed_videos(tree.collection).count() - clustered:
+        notes.append(f"Left out {counted(absent, 'video')}: blank, reported or without features.")
+    return notes
+
+
+def _save_name(cluster: Cluster, name: Name) -> None:
+    """A person's name stays in force, with what was found of it."""
+    with writing():
+        now = clusters.lock_cluster(cluster)
+        if not now.given_name:
+            now.members.update(fits=None)
+        now.machine_name, now.origin = name.text, name.source
+        now.neighbour_share = name.neighbour_share
+        now.save()
+        clusters.record_fits(now, name.text, {pk: pk not in name.misfits for pk in name.checked})
+
+
+def check_cluster(cluster: Cluster, progress: Progress = silent) -> None:
+    """Test its name on every member that has captions. It stops if the name changes meanwhile."""
+    cluster.refresh_from_db()
+    members = cluster.members.filter(video__caption_count__gt=0)
+    video_pks: Sequence[int] = list(members.values_list("video", flat=True))
+    if not cluster.name or not video_pks:
+        return
+    namer = Namer(load_nli(cluster.tree.collection, progress))
+    for number, some in enumerate(chunks(video_pks, _VIDEOS_A_CHECK)):
+        within = held_at(progress, "Checking the name", number * _VIDEOS_A_CHECK, len(video_pks))
+        captions = captions_of(some)
+        fits = namer.check(cluster.name, [captions[pk] for pk in some], within)
+        if not clusters.record_fits(cluster, cluster.name, dict(zip(some, fits, strict=True))):
+            return
+
+
+def queue_check(cluster: Cluster, user: User) -> Job:
+    if not cluster.name:
+        raise UserError("There is no name to check.")
+    return enqueue(
+        "cluster-check", {"cluster": cluster.pk}, owner=user, scope=cluster.tree.collection.scope
+    )
+
+
+def rename_and_check(cluster: Cluster, name: str, user: User) -> None:
+    before = cluster.name
+    clusters.rename_cluster(cluster, name, user)
+    if cluster.name not in ("", before):
+        queue_check(cluster, user)
+
+
+def tree_csv(values: dict[str, Any]) -> str:
+    """One row a video. A cell that a spreadsheet would run gets a leading apostrophe."""
+    return Table("", (), (), tree_records(values), "").to_csv()
