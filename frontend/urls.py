@@ -4,7 +4,7 @@ from frontend.views.media import media
 
 _AREAS = (
     *("missing", "instructions", "rounds", "quality"),
-    *("entry", "payments"),
+    *("entry", "payments", "clusters", "machine_captions"),
     *("accounts", "collections", "videos", "groups", "jobs", "people"),
     *("campaigns", "review", "tuning", "audit", "releases", "training", "worker"),
 )

@@ -9,7 +9,7 @@ _AREAS = (
     *("curation.api.videos", "curation.api.groups", "curation.api.jobs", "curation.api.review"),
     *("curation.api.tuning", "curation.api.audit", "curation.api.releases"),
     *("curation.api.missing", "annotation.api.rounds", "annotation.api.quality"),
-    "annotation.api.payments",
+    *("annotation.api.payments", "modeling.api.clusters", "modeling.api.machine_captions"),
     *("annotation.api.campaigns", "modeling.api.runs", "frontend.api_docs"),
 )
 

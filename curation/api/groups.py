@@ -79,7 +79,7 @@ class GroupChangeSerializer(NewGroupSerializer, GroupVersionSerializer):
 
 
 class GroupingSerializer(serializers.ModelSerializer):
-    kind = serializers.CharField(help_text="built, mined, imported or manual.")
+    kind = serializers.CharField(help_text="built, mined, imported, cluster or manual.")
     feature_set = serializers.CharField(source="feature_set.name", allow_null=True)
 
     class Meta:

@@ -16,6 +16,7 @@ register = template.Library()
 _TABS = {
     "Overview": "",
     "Videos": "videos/",
+    "Clusters": "clusters/",
     "Groups": "groups/",
     "Campaigns": "campaigns/",
     "Filter": "filter/",

@@ -16,6 +16,7 @@ from curation.core.formats.ids import VIDEO_EXTENSIONS
 from curation.models import Collection, Split
 from curation.services import collections, overview, uploads
 from curation.services.building import queue_encoding
+from curation.services.cluster_sheets import largest_clusters
 from curation.services.importing import INPUTS
 from curation.services.listing import VIDEO_STATUSES
 from frontend.access import CollectionRequest, collection_page, user_of
@@ -184,6 +185,7 @@ def _home(request: CollectionRequest) -> HttpResponse:
     context = {
         "stages": _stages(collection, funnel),
         "step": step,
+        "clusters": largest_clusters(collection),
         "step_address": reverse(step.route, args=[collection.pk]) + step.suffix,
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),

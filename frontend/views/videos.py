@@ -20,6 +20,7 @@ from curation.services.videos import listed_videos
 from frontend.access import CollectionRequest, collection_page
 from jobs.errors import UserError
 from jobs.services import unserved_lanes, wait_for
+from modeling.services.selections import selections_of
 
 __all__ = ["urlpatterns"]
 
@@ -66,6 +67,11 @@ def _videos(request: CollectionRequest) -> HttpResponse:
         "has_videos": bool(page.paginator.count) or videos.exists(),
         "feature_sets": request.collection.feature_sets.order_by("-pk"),
     }
+    if (named := request.GET.get("named", "")).isdecimal() and len(named) < 18:
+        context["naming"] = selections_of(request.collection).filter(pk=int(named)).first()
+        context["searches_by_meaning"] = (
+            context["feature_sets"].filter(has_text_tower=True).exists()
+        )
     return render(request, "frontend/videos/list.html", context)
 
 

@@ -95,6 +95,16 @@ owner     owner     -            pay-terms mturk-import v1:pay-terms
 -         owner     -            pay-act v1:pay-publish v1:pay-sync v1:pay-renew v1:pay-approve
 -         owner     -            v1:pay-top-up v1:pay-reject v1:pay-bonus v1:pay-elsewhere
 -         owner     -            v1:pay-settle v1:pay-sheets
+
+viewer    owner     -            clusters v1:cluster-trees
+owner     owner     -            video-describe group-draft
+-         owner     -            v1:video-describe v1:group-draft
+-         viewer    -            video-name v1:video-name
+viewer    -         tree         clusters-json clusters-csv v1:cluster-tree v1:cluster-tree-csv
+viewer    -         cluster      cluster v1:cluster-members
+viewer    reviewer  cluster      v1:cluster
+-         reviewer  cluster      cluster-rename cluster-check v1:cluster-check
+-         owner     cluster      cluster-groups v1:cluster-groups
 """
 
 RULES = {

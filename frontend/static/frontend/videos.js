@@ -5,7 +5,7 @@ for (const form of document.querySelectorAll("form[data-drop-blanks]")) {
   });
 }
 
-// The videos ticked for a new group are remembered across pages and searches, in order.
+// The videos that are ticked are remembered across pages and searches, in order.
 const picked = document.getElementById("picked");
 const remembered = () => JSON.parse(sessionStorage.getItem(picked.dataset.memory) ?? "[]");
 
@@ -14,7 +14,7 @@ function show(ids = remembered()) {
   for (const box of document.querySelectorAll(".pick input")) box.checked = ids.includes(box.value);
   picked.hidden = !ids.length;
   picked.querySelector("[role=status]").textContent = `${ids.length} selected: ${ids.join(", ")}`;
-  picked.querySelector(".primary").disabled = ids.length < 2;
+  picked.querySelector(".primary")?.toggleAttribute("disabled", ids.length < 2);
 }
 
 if (picked) {

@@ -1,0 +1,48 @@
+"""The fields that say where names and drafts may come from."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+
+from curation.models import Collection
+from frontend.access import CollectionRequest
+from jobs.models import Job
+from modeling.models import Run
+from modeling.services.trained import trained_runs
+
+__all__ = ["NamingForm", "last_job", "run_field"]
+
+
+def last_job(collection: Collection, kind: str, **arguments: int) -> Job | None:
+    wanted = {f"arguments__{name}": value for name, value in arguments.items()}
+    jobs = Job.objects.filter(scope=collection.scope, kind=kind, **wanted)
+    return jobs.defer("log").order_by("pk").last()
+
+
+def run_field(runs: QuerySet[Run], label: str) -> forms.Field:
+    choices = [("", "None"), *((str(pk), name) for pk, name in runs.values_list("pk", "name"))]
+    return forms.TypedChoiceField(
+        label=label, choices=choices, coerce=int, empty_value=None, required=False
+    )
+
+
+class NamingForm(forms.Form):
+    """A release and a run are offered only where the collection has some."""
+
+    def __init__(self, request: CollectionRequest) -> None:
+        super().__init__(request.POST if request.method == "POST" else None)
+        versions = request.collection.releases.order_by("-version").values_list("version")
+        if choices := [(version, f"Version {version}") for (version,) in versions]:
+            self.fields["release"] = forms.TypedChoiceField(
+                label="Also try a release's captions",
+                choices=[*choices, (0, "None")],
+                coerce=int,
+                empty_value=None,
+                required=False,
+            )
+        if runs := trained_runs(request.collection):
+            self.fields["run"] = run_field(runs, "Also try a run's captions")
+
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in self.cleaned_data.items() if value not in (None, "")}

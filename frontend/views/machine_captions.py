@@ -1,0 +1,112 @@
+"""Asking a model to write: captions of single videos, a selection's name, and groups' drafts."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from accounts.models import Role
+from curation.models import Split, VideoCaption
+from frontend.access import CollectionRequest, collection_page
+from frontend.views._naming_form import NamingForm, last_job, run_field
+from jobs.errors import UserError
+from jobs.services import unserved_lanes, wait_for
+from modeling.core.describing import DEFAULT_CAPTIONS, MOST_CAPTIONS, SINGLE_VIDEO
+from modeling.services import describing, drafting
+from modeling.services.selections import queue_selection
+from modeling.services.trained import trained_runs
+
+__all__ = ["urlpatterns"]
+
+_SECONDS_FOR_A_WARM_MODEL = 2
+_EXAMPLES = 18
+
+
+class _DescribeForm(forms.Form):
+    count = forms.IntegerField(
+        label="Captions a video", min_value=1, max_value=MOST_CAPTIONS, initial=DEFAULT_CAPTIONS
+    )
+    model = forms.CharField(
+        max_length=500, required=False, help_text="A SmolVLM checkpoint. Blank is the default."
+    )
+    include_captioned = forms.BooleanField(
+        label="Also videos that have other captions", required=False
+    )
+
+    def __init__(self, request: CollectionRequest) -> None:
+        super().__init__(request.POST if request.method == "POST" else None)
+        if runs := trained_runs(request.collection).filter(model=SINGLE_VIDEO):
+            self.fields["run"] = run_field(runs, "Or a trained single-video run")
+            self.order_fields(["count", "model", "run"])
+
+
+class _DraftForm(NamingForm):
+    splits = forms.MultipleChoiceField(
+        choices=Split.choices, initial=[Split.TRAIN], widget=forms.CheckboxSelectMultiple
+    )
+    limit = forms.IntegerField(
+        label="Most groups", min_value=1, max_value=10**9, required=False, help_text="Blank is all."
+    )
+
+
+@collection_page(read=Role.OWNER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def _describe(request: CollectionRequest) -> HttpResponse:
+    collection, form = request.collection, _DescribeForm(request)
+    if form.is_valid():
+        try:
+            wishes = describing.Describing(**form.cleaned_data)
+            describing.queue_describing(collection, wishes, request.user)
+            return redirect("video-describe", collection.pk)
+        except UserError as error:
+            form.add_error(None, str(error))
+    written = VideoCaption.objects.filter(video__collection=collection).exclude(captioner="")
+    context = {
+        "form": form,
+        "job": last_job(collection, "describe"),
+        "counts": describing.caption_counts(collection),
+        "examples": written.select_related("video__clip").order_by("-video", "pk")[:_EXAMPLES],
+    }
+    status = 400 if form.errors else 200
+    return render(request, "frontend/videos/describe.html", context, status=status)
+
+
+@collection_page(write=Role.VIEWER)
+@require_POST
+def _name_selection(request: CollectionRequest) -> HttpResponse:
+    """The form's action carries the search, which the page keeps."""
+    picked, shown = request.POST.getlist("videos"), request.POST.getlist("shown")
+    job = queue_selection(request.collection, picked, shown, request.user)
+    if job.lane not in unserved_lanes():
+        wait_for(job, _SECONDS_FOR_A_WARM_MODEL)
+    query = request.GET.dict() | {"named": job.pk}
+    return redirect(reverse("videos", args=[request.collection.pk], query=query))
+
+
+@collection_page(read=Role.OWNER)
+@require_http_methods(["GET", "HEAD", "POST"])
+def _draft(request: CollectionRequest) -> HttpResponse:
+    collection, form = request.collection, _DraftForm(request)
+    if form.is_valid():
+        try:
+            drafting.queue_drafting(collection, drafting.Drafting(**form.given()), request.user)
+            return redirect("group-draft", collection.pk)
+        except UserError as error:
+            form.add_error(None, str(error))
+    context = {
+        "form": form,
+        "job": last_job(collection, "draft"),
+        "waiting": drafting.undrafted_groups(collection).count(),
+    }
+    return render(
+        request, "frontend/groups/draft.html", context, status=400 if form.errors else 200
+    )
+
+
+_COLLECTION = "collections/<int:collection_id>/"
+urlpatterns = [
+    path(f"{_COLLECTION}videos/describe/", _describe, name="video-describe"),
+    path(f"{_COLLECTION}videos/name/", _name_selection, name="video-name"),
+    path(f"{_COLLECTION}groups/draft/", _draft, name="group-draft"),
+]

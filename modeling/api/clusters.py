@@ -1,0 +1,179 @@
+"""Named clusters: make a tree, read it, rename a cluster, and turn one into groups."""
+
+import django_filters
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.models import Role
+from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.models import Cluster, ClusterMember, ClusterTree
+from curation.services import clusters
+from curation.services.cluster_export import tree_values
+from curation.services.cluster_sheets import clusters_of
+from modeling.api.machine_captions import NamingSerializer
+from modeling.core.naming import METHODS
+from modeling.services import labelling
+
+__all__ = ["urlpatterns"]
+
+
+class LabellingSerializer(NamingSerializer):
+    clusters = serializers.IntegerField(required=False, allow_null=True, help_text="How many.")
+    feature_set = serializers.CharField(required=False, allow_blank=True, max_length=200)
+    encoder = serializers.CharField(required=False, allow_blank=True, max_length=500)
+    sample = serializers.IntegerField(
+        required=False, help_text="Past 100 videos, how many of each cluster get machine captions."
+    )
+    method = serializers.ChoiceField(METHODS, required=False)
+    seed = serializers.IntegerField(required=False)
+
+
+class ClusterTreeSerializer(serializers.ModelSerializer):
+    feature_set = serializers.CharField(source="feature_set.name")
+
+    class Meta:
+        model = ClusterTree
+        fields = ("id", "feature_set", "count", "seed", "signature", "notes", "named_at")
+
+
+class ClusterSerializer(serializers.ModelSerializer):
+    kind = serializers.CharField(help_text="theme, cluster or outliers.")
+    name = serializers.CharField(allow_blank=True)
+    model_written = serializers.BooleanField()
+
+    class Meta:
+        model = Cluster
+        fields = (
+            *("id", "tree", "kind", "theme", "name", "model_written", "machine_name", "origin"),
+            *("size", "checked", "misfits", "neighbour_share"),
+        )
+
+
+class ClusterNameSerializer(serializers.Serializer):
+    name = serializers.CharField(allow_blank=True, help_text="Blank brings the model's back.")
+
+
+class ClusterMemberSerializer(serializers.ModelSerializer):
+    video_id = serializers.CharField(source="video.video_id")
+
+    class Meta:
+        model = ClusterMember
+        fields = ("video", "video_id", "similarity", "fits")
+
+
+class ClusterGroupsSerializer(serializers.Serializer):
+    size = serializers.IntegerField(default=6, help_text="Videos in a group.")
+
+
+class _MemberFilter(django_filters.FilterSet):
+    fits = django_filters.BooleanFilter()
+
+
+@extend_schema(tags=["clusters"])
+class _TreeView(CollectionView):
+    serializer_class = ClusterTreeSerializer
+
+    def get_queryset(self) -> QuerySet[ClusterTree]:
+        return clusters.named_trees(self.collection)
+
+
+class _Trees(_TreeView):
+    @extend_schema(responses=ClusterTreeSerializer(many=True))
+    def get(self, request: Request, **route: int) -> Response:
+        """The tree in force first."""
+        page = self.paginate_queryset(self.get_queryset())
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+    @extend_schema(request=LabellingSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, **route: int) -> Response:
+        """Encode, cluster, caption and name, as far as needed. The job's result has the `tree`."""
+        wishes = labelling.Labelling(**self.validated(LabellingSerializer))
+        return accepted(labelling.queue_labelling(self.collection, wishes, self.user))
+
+
+class _Tree(_TreeView):
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, pk: int, **route: int) -> Response:
+        """Its `themes`, `clusters` and `outliers`, as in the command's clusters.json."""
+        return Response(tree_values(get_object_or_404(self.get_queryset(), pk=pk)))
+
+
+class _TreeCsv(_TreeView):
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
+    def get(self, request: Request, pk: int, **route: int) -> HttpResponse:
+        """One row a video."""
+        values = tree_values(get_object_or_404(self.get_queryset(), pk=pk))
+        return HttpResponse(labelling.tree_csv(values), content_type="text/csv; charset=utf-8")
+
+
+@extend_schema(tags=["clusters"])
+class _ClusterView(CollectionView):
+    serializer_class: type[serializers.Serializer] = ClusterSerializer
+    write_role = Role.REVIEWER
+
+    def get_object(self) -> Cluster:
+        return get_object_or_404(clusters_of(self.collection), pk=self.kwargs["pk"])
+
+
+class _Cluster(_ClusterView):
+    def get(self, request: Request, **route: int) -> Response:
+        """A cluster, a theme or a tree's outliers."""
+        return Response(ClusterSerializer(self.get_object()).data)
+
+    @extend_schema(request=ClusterNameSerializer)
+    def patch(self, request: Request, **route: int) -> Response:
+        """Rename it. A job then tests the new name on its members."""
+        cluster = self.get_object()
+        name = self.validated(ClusterNameSerializer)["name"]
+        labelling.rename_and_check(cluster, name, self.user)
+        return Response(ClusterSerializer(cluster).data)
+
+
+class _Members(_ClusterView):
+    serializer_class = ClusterMemberSerializer
+    filterset_class = _MemberFilter
+    queryset = ClusterMember.objects.select_related("video")
+
+    @extend_schema(responses=ClusterMemberSerializer(many=True))
+    def get(self, request: Request, **route: int) -> Response:
+        """The nearest to the centre first. `fits` is null where the name was not tested."""
+        members = self.filter_queryset(self.get_queryset().filter(cluster=self.get_object()))
+        page = self.paginate_queryset(members)
+        return self.get_paginated_response(self.get_serializer(page, many=True).data)
+
+
+class _Check(_ClusterView):
+    @extend_schema(request=None, responses={202: JobSerializer})
+    def post(self, request: Request, **route: int) -> Response:
+        """Test the name on every member that has captions."""
+        return accepted(labelling.queue_check(self.get_object(), self.user))
+
+
+class _Groups(_ClusterView):
+    write_role = Role.OWNER
+
+    @extend_schema(request=ClusterGroupsSerializer, responses={202: JobSerializer})
+    def post(self, request: Request, **route: int) -> Response:
+        """Groups that share no video, of the members that are not misfits."""
+        cluster, size = self.get_object(), self.validated(ClusterGroupsSerializer)["size"]
+        return accepted(clusters.queue_groups(cluster, size, self.user))
+
+
+_TREES = "collections/<int:collection_id>/cluster-trees/"
+_CLUSTER = "collections/<int:collection_id>/clusters/<int:pk>/"
+urlpatterns = [
+    path(_TREES, _Trees.as_view(), name="cluster-trees"),
+    path(f"{_TREES}<int:pk>/", _Tree.as_view(), name="cluster-tree"),
+    path(f"{_TREES}<int:pk>/csv/", _TreeCsv.as_view(), name="cluster-tree-csv"),
+    path(_CLUSTER, _Cluster.as_view(), name="cluster"),
+    path(f"{_CLUSTER}members/", _Members.as_view(), name="cluster-members"),
+    path(f"{_CLUSTER}check/", _Check.as_view(), name="cluster-check"),
+    path(f"{_CLUSTER}groups/", _Groups.as_view(), name="cluster-groups"),
+]
