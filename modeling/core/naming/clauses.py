@@ -135,11 +135,11 @@ def _thing(words: list[str], tags: list[str], at: int) -> tuple[Thing | None, in
     if words[at] == "'s" and (owned := _thing(words, tags, at + 1))[0]:
         owner = "someone's" if is_person(words[at - 1]) else "the"
         return replace(owned[0], determiner=owner), owned[1]
-    if words[at] == "of" and is_known(*words[at - 1 : at + 2]):  # "tug of war"
-        at += 2
     counted = words[at] == "of" and noun_lemma(words[at - 1]) in _AMOUNTS
     if counted and (whole := _thing(words, tags, at + 1))[0]:
         return whole
+    if words[at] == "of" and is_known(*words[at - 1 : at + 2]):  # "tug of war"
+        at += 2
     # "A jumping jack" and "a hot dog" need their first word.
     if nouns > first and (tags[nouns - 1] == "verbing" or is_known(words[nouns - 1], words[nouns])):
         nouns -= not is_person(words[at - 1])

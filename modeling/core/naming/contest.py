@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from curation.core.scoring.entailment import NliModel
-from modeling.core.naming.candidates import Candidate, Mentions, Video, ideas_implied
+from modeling.core.naming.candidates import Candidate, Ideas, Mentions, Video, ideas_implied
 from modeling.core.naming.evidence import holds
 
 __all__: list[str] = []
@@ -23,8 +23,8 @@ _ENOUGH_WITNESSES = 0.4
 
 @dataclass(frozen=True)
 class Rules:
-    """A name scores its share of members, less `contrast` times its share of outsiders, plus
-    `detail` for each idea. A round is (candidates, videos of each sort to judge them on)."""
+    """A name scores its share of members, raised by `detail` for each idea, less `contrast` times
+    its share of outsiders. A round is (candidates, videos of each sort to judge them on)."""
 
     contrast: float
     detail: float
@@ -34,7 +34,7 @@ class Rules:
 @dataclass
 class _Entry:
     candidate: Candidate
-    bonus: float
+    merit: float
     inside: float
     outside: float
     # Members whose captions have the name's words, members that lack them, outsiders that do.
@@ -49,7 +49,7 @@ class _Entry:
         leaked = sum(outsiders) / (len(outsiders) + 0.5)
         inside = self.inside * confirmed + (1 - self.inside) * implied * (1 - leaked)
         outside = self.outside + (1 - self.outside) * leaked
-        return inside - contrast * outside + self.bonus
+        return inside * (1 + self.merit) - contrast * outside
 
 
 def rank(
@@ -63,7 +63,7 @@ def rank(
 
     def by_words(candidate: Candidate) -> float:
         inside, outside = members.share(candidate.ideas), outsiders.share(candidate.ideas)
-        return inside - rules.contrast * outside + _bonus(candidate, rules, members)
+        return inside * (1 + _merit(candidate, rules, members)) - rules.contrast * outside
 
     ordered = sorted(candidates, key=lambda c: (-by_words(c), len(c.text), c.text))
     chosen = _varied(ordered, members, rules.rounds[0][0])
@@ -84,8 +84,8 @@ def rank(
     return [entry.candidate for entry in entries]
 
 
-def _bonus(candidate: Candidate, rules: Rules, members: Mentions) -> float:
-    share = members.share(candidate.ideas)
+def _merit(candidate: Candidate, rules: Rules, members: Mentions) -> float:
+    """How much more than a plain name this one is worth, for each video that it holds for."""
     # A cello implies a stringed instrument, and so says more.
     ideas = len(candidate.ideas) + 0.7 * len(ideas_implied(candidate.text) - candidate.ideas)
     merit = _FORMS[candidate.form] + rules.detail * min(ideas, _MOST_IDEAS)
@@ -93,19 +93,20 @@ def _bonus(candidate: Candidate, rules: Rules, members: Mentions) -> float:
         # "Toying" has the word of every video about a toy, but hardly one of them says it.
         worded = max(len(members.of(candidate.ideas)), 1)
         merit -= _UNSAID * max(0.0, 1 - candidate.witnesses / (_ENOUGH_WITNESSES * worded))
-    # In proportion, or else a detail of one video would beat what several have in common.
-    return share * merit
+    return merit
 
 
 def _varied(ordered: Sequence[Candidate], members: Mentions, count: int) -> list[Candidate]:
-    """The first `count`, passing over any that is the third to fit the very same videos."""
+    """The first `count`, of which any that fit the very same videos each do without a word
+    that all those before had. So if that word proves untrue, a candidate is left."""
     chosen: list[Candidate] = []
-    seen: list[set[int]] = []
+    shared: dict[frozenset[int], Ideas] = {}
     for candidate in ordered:
-        videos = set(members.of(candidate.ideas))
-        if seen.count(videos) < 2 or len(videos) == len(members.videos):
+        videos = frozenset(members.of(candidate.ideas))
+        plainest = len(candidate.ideas) == 1
+        if plainest or videos not in shared or not shared[videos] <= candidate.ideas:
             chosen.append(candidate)
-            seen.append(videos)
+            shared[videos] = shared.get(videos, candidate.ideas) & candidate.ideas
         if len(chosen) == count:
             break
     return chosen
@@ -119,5 +120,5 @@ def _enter(candidate: Candidate, members: Mentions, outsiders: Mentions, rules: 
         [*(video for at, video in enumerate(outsiders.videos) if at not in others), *_STRANGERS],
     )
     inside = members.share(candidate.ideas)
-    bonus = _bonus(candidate, rules, members)
-    return _Entry(candidate, bonus, inside, outsiders.share(candidate.ideas), sorts)
+    merit = _merit(candidate, rules, members)
+    return _Entry(candidate, merit, inside, outsiders.share(candidate.ideas), sorts)

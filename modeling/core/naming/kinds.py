@@ -109,7 +109,7 @@ def is_substance(noun: str) -> bool:
 
 def is_known(*words: str) -> bool:
     """Whether WordNet has this noun, such as "hot dog" or "ice skating"."""
-    return bool(wordnet.lemmas("_".join(words), NOUN))
+    return any(wordnet.lemmas(joint.join(words), NOUN) for joint in "_-")
 
 
 def _is_a(noun: str, kind: str) -> bool:
