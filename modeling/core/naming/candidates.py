@@ -33,7 +33,7 @@ _NEED_A_PLACE = _set_of("putting placing setting inserting sticking laying")
 _DONE = {"a sport", "exercises"}
 _PLACES = _set_of("in on at under underwater")
 _NO_TOPIC = EMPTY_NOUNS | _set_of("camera hand other day home room air floor ground")
-_TOO_WIDE = {"a container", "a liquid", "furniture", "clothing", "a plant", "a weapon"}
+_TOO_WIDE = {"furniture", "clothing", "a plant", "a weapon"}
 _YOUNG = _set_of("baby babies child children kid kids toddler toddlers")
 
 

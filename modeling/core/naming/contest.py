@@ -47,7 +47,11 @@ class _Entry:
         confirmed = (sum(worded) + 0.9) / (len(worded) + 1)
         implied = sum(unworded) / (len(unworded) + 1)
         leaked = sum(outsiders) / (len(outsiders) + 0.5)
-        inside = self.inside * confirmed + (1 - self.inside) * implied * (1 - leaked)
+        unsaid = (1 - self.inside) * implied * (1 - leaked)
+        if self.candidate.source != "run":
+            # NLI models assent to much ("a gathering"), so their word can at most double a share.
+            unsaid = min(unsaid, self.inside)
+        inside = self.inside * confirmed + unsaid
         outside = self.outside + (1 - self.outside) * leaked
         return inside * (1 + self.merit) - contrast * outside
 

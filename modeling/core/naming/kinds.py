@@ -30,13 +30,11 @@ _NOUN_KINDS = {
     "a vegetable": "vegetable.1",
     "meat": "meat.1",
     "a drink": "beverage.1",
-    "a liquid": "liquid.1 liquid.3",
     "a tool": "tool.1 power_tool.1",
     "a machine": "machine.1",
     "an appliance": "appliance.2",
     "a weapon": "weapon.1",
     "a gun": "gun.1",
-    "a container": "container.1",
     "furniture": "furniture.1",
     "clothing": "clothing.1",
     "shoes": "footwear.2",
@@ -86,8 +84,6 @@ def kinds_of(word: str, pos: str) -> tuple[str, ...]:
         # A second sense is a last resort, or else a ball would be a weapon. But much is also food.
         if not number or "food" in kinds or not (found or is_person(word)):
             found += kinds
-    if "a vehicle" in found and "a container" in found:
-        found.remove("a container")
     return tuple(dict.fromkeys(found))
 
 

@@ -73,7 +73,7 @@ def test_entailment_overrules_the_words():
         def entails(self, premise, hypothesis):
             return "rowing" not in hypothesis and super().entails(premise, hypothesis)
 
-    name = Namer(NotRowing()).name(ROWING)
+    name = Namer(NotRowing()).name(doing(*["rowing a boat"] * 4))
     assert "boat" in name.text
     assert name.share == 1
 
