@@ -48,6 +48,12 @@ def test_strays_are_left_out_but_never_more_than_a_tenth():
     assert sorted([*kept, *many.outliers]) == list(range(80))
 
 
+def test_a_cluster_like_no_other_has_no_parent():
+    themes, _ = planted((2, 2, 1, 1, 1), noise=0.5)
+    tree = cluster_videos(np.repeat(themes, 2, axis=0), 7)
+    assert sets(tree.parents) == {frozenset(range(4)), frozenset(range(4, 8))}
+
+
 def test_parents_join_related_clusters_and_neighbours_are_the_nearest():
     themes, families = planted((2, 2, 2, 2), noise=0.5)
     noise = 0.05 * np.random.default_rng(2).normal(size=(40, 48))

@@ -38,7 +38,7 @@ class Cluster:
 class Clustering:
     """Each row is in one of `clusters` or among `outliers`. Both levels are largest first.
 
-    A parent has two children or more. A cluster may have no parent, and under six none has.
+    A parent has two children or more. A cluster like no other has no parent; under six, none has.
     """
 
     clusters: tuple[Cluster, ...]
@@ -120,7 +120,15 @@ def _families(
         return []
     count = min(round(2 * math.sqrt(len(centres))), len(centres) // 2)
     labels, _ = nearest_centre(centres, find_centres(centres, [count], draw, silent))
-    families = [tuple(rows.tolist()) for rows in _parts(labels) if len(rows) > 1]
+    cosines = centres @ centres.T
+    apart = cosines[np.triu_indices(len(centres), 1)]
+    least = apart.mean() + apart.std()
+    families = []
+    for rows in _parts(labels):
+        # K-means puts every cluster somewhere, even one that is like no other.
+        kin = cosines[np.ix_(rows, rows)] - 3 * np.eye(len(rows))
+        if len(related := rows[kin.max(axis=1) > least]):
+            families.append(tuple(related.tolist()))
     return sorted(families, key=lambda family: (-sum(sizes[child] for child in family), family))
 
 

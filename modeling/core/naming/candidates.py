@@ -27,8 +27,9 @@ _SAY_NOTHING = FUNCTION_WORDS | _set_of("person people do use thing video perfor
 _LIGHT = _set_of("""
     doing making playing using putting taking giving getting holding moving wearing watching having
     performing going working placing setting adding applying preparing practicing trying turning
-    sitting laying lying
 """)
+# Of a person, these say too little.
+_POSTURES = _set_of("sitting laying lying")
 _NEED_A_PLACE = _set_of("putting placing setting inserting sticking laying")
 _DONE = {"a sport", "exercises"}
 _PLACES = _set_of("in on at under underwater")
@@ -189,6 +190,7 @@ def _predicates(deed: Deed) -> Iterator[tuple[str, str, str]]:
         source = "caption" if verb == deed.verb else "wordnet"
         if (
             verb not in _LIGHT
+            and not (verb in _POSTURES and is_person(deed.subject.head))
             and " " not in verb
             and not (deed.thing and is_person(deed.thing.head))
         ):

@@ -17,6 +17,7 @@ _STRANGERS = (
 )
 _FORMS = {"deed": 0.0, "place": -0.1, "topic": -0.2}
 _MOST_IDEAS = 5
+_NEARLY_ALL = 0.8
 _UNSAID = 0.4
 _ENOUGH_WITNESSES = 0.4
 
@@ -107,6 +108,8 @@ def _varied(ordered: Sequence[Candidate], members: Mentions, count: int) -> list
     shared: dict[frozenset[int], Ideas] = {}
     for candidate in ordered:
         videos = frozenset(members.of(candidate.ideas))
+        if candidate.source == "wordnet" and _is_needless(candidate, ordered, members):
+            continue
         plainest = len(candidate.ideas) == 1
         if plainest or videos not in shared or not shared[videos] <= candidate.ideas:
             chosen.append(candidate)
@@ -114,6 +117,18 @@ def _varied(ordered: Sequence[Candidate], members: Mentions, count: int) -> list
         if len(chosen) == count:
             break
     return chosen
+
+
+def _is_needless(general: Candidate, rivals: Sequence[Candidate], members: Mentions) -> bool:
+    """True of "rowing a vehicle" where "rowing a boat" fits nearly all the same videos."""
+    return any(
+        rival.form == general.form
+        and rival.ideas != general.ideas
+        and len(rival.ideas) <= len(general.ideas)
+        and general.ideas <= ideas_implied(rival.text)
+        and len(members.of(rival.ideas)) >= _NEARLY_ALL * len(members.of(general.ideas))
+        for rival in rivals
+    )
 
 
 def _enter(candidate: Candidate, members: Mentions, outsiders: Mentions, rules: Rules) -> _Entry:

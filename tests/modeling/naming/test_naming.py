@@ -68,6 +68,14 @@ def test_wordnet_goes_only_as_high_as_the_members_need():
     assert namer.name(STRINGS[:1] * 3, WINDS).text == "playing a cello"
 
 
+def test_no_kind_is_offered_where_the_captions_own_word_will_do():
+    class Vehicles(WordLogic):
+        def entails(self, premise, hypothesis):
+            return "vehicle" in hypothesis or "rowing." in hypothesis
+
+    assert Namer(Vehicles()).name(ROWING).text == "rowing"
+
+
 def test_entailment_overrules_the_words():
     class NotRowing(WordLogic):
         def entails(self, premise, hypothesis):
