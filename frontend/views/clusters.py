@@ -40,12 +40,12 @@ class _LabelForm(NamingForm):
         min_value=1, max_value=MOST_CLUSTERS, required=False, help_text="Blank chooses for you."
     )
     sample = forms.IntegerField(
-        label="Videos captioned a cluster",
+        label="Videos to describe in each",
         min_value=1,
         max_value=labelling.MOST_SAMPLED,
         initial=labelling.Labelling.sample,
         required=False,
-        help_text="Up to 100 videos, all are.",
+        help_text="In a library of 100 or fewer, all are described.",
     )
 
     def __init__(self, request: CollectionRequest) -> None:
@@ -81,6 +81,7 @@ def _tree(request: CollectionRequest) -> HttpResponse:
         "counts": caption_counts(collection),
     }
     if tree:
+        form.initial["clusters"] = tree.count
         ordered = list(clusters_in_order(tree))
         page = Paginator(ordered, _SHEETS_A_PAGE).get_page(request.GET.get("page"))
         context |= {

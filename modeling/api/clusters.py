@@ -28,6 +28,7 @@ class LabellingSerializer(NamingSerializer):
     clusters = serializers.IntegerField(required=False, allow_null=True, help_text="How many.")
     feature_set = serializers.CharField(required=False, allow_blank=True, max_length=200)
     encoder = serializers.CharField(required=False, allow_blank=True, max_length=500)
+    from_text = serializers.BooleanField(required=False, help_text="Cluster by the captions.")
     sample = serializers.IntegerField(
         required=False, help_text="Past 100 videos, how many of each cluster get machine captions."
     )

@@ -53,6 +53,7 @@ class Labelling:
     clusters: int | None = None
     feature_set: str = ""
     encoder: str = ""
+    from_text: bool = False
     captioner: str = ""
     # In a large library, how many videos of each cluster get machine captions.
     sample: int = 8
@@ -92,7 +93,11 @@ def label_collection(
     """Features, clusters, machine captions and names. What is there already is used again."""
     check_sources(collection, wishes.release, wishes.run)
     encoded = ensure_features(
-        collection, feature_set=wishes.feature_set, encoder=wishes.encoder, progress=progress
+        collection,
+        feature_set=wishes.feature_set,
+        encoder=wishes.encoder,
+        from_text=wishes.from_text,
+        progress=progress,
     )
     tree = clusters.ensure_tree(encoded.feature_set, wishes.clusters, wishes.seed, progress)
     stored = clusters.read_tree(tree)

@@ -39,6 +39,7 @@ candidate_run_option = run_option("A trained run, whose captions are candidates 
 @click.option("--sample", default=8, help="Past 100 videos, how many a cluster are captioned.")
 @click.option("--method", default="entailment", help="How to name: entailment or pairwise.")
 @click.option("--encoder", help="A checkpoint's hub name or folder.")
+@click.option("--from-text", is_flag=True, help="Cluster by the captions in place of frames.")
 @click.option("--feature-set", help="Use this existing feature set.")
 @captioner_option
 @release_option
@@ -110,6 +111,7 @@ def _tree_lines(values: dict[str, Any]) -> Iterator[str]:
         if checked := node["checked"]:
             whole = "" if checked == node["size"] else " checked"
             facts += f"; fits {checked - node['misfits']:,} of {checked:,}{whole}"
+            facts += "; a weak name" if 2 * node["misfits"] >= checked else ""
         if node["renamed"]:
             facts += "; renamed"
         return f"{node['name']} ({facts})" + (

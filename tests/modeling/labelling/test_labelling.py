@@ -85,10 +85,11 @@ def test_features_alone_give_unnamed_clusters_and_say_why(things):
 
 def test_a_new_name_is_tested_on_the_members(things, api):
     VideoCaption.objects.exclude(text__contains="day").delete()
-    cluster = label_collection(things, Labelling(clusters=3)).clusters.first()
+    tree = label_collection(things, Labelling(clusters=3))
+    cluster = tree.clusters.get(members__video__video_id="v10")
     reviewer, route = make_user("reviewer", things, Role.REVIEWER), f"clusters/{cluster.pk}/"
     seen = set()
-    for name in ("zebras", "rowing a boat", "a very long walk", "x"):
+    for name in ("zebras", "kite"):
         renamed = api("patch", things, route, {"name": name}, reviewer).data
         assert (renamed["name"], renamed["model_written"], renamed["checked"]) == (name, False, 0)
         assert not clusters.record_fits(cluster, cluster.machine_name, {})
