@@ -1,6 +1,6 @@
 """Cluster and name VATEX's 3,000 videos from five captions each, and judge on the other five.
 
-    python -m benchmarks.naming DATA_DIR WORK_DIR [--only ROW ...] [--members N] [--outsiders N]
+    python -m benchmarks.naming DATA_DIR WORK_DIR [--only ROW ...] [--clusters N] [--members N]
 
 Vectors, names, timings and every entailment are kept in WORK_DIR, so a run that was stopped
 resumes. Times add up over resumed runs. After a change to the code, use an empty folder.
@@ -41,13 +41,14 @@ CLUSTERS = 100
 READ = 5
 ENCODED_AT_ONCE = 1500
 AIM, MOST_OUTSIDE = 0.8, 0.1
-HUMAN_GROUPS = 200
+HUMAN_GROUPS = 100
 KEYWORDS = 3
 ROWS = ("entailment", "pairwise", "medoid", "keywords", "ceiling")
 
 
 class Bench:
-    def __init__(self, data: Path, work: Path, progress: Progress) -> None:
+    def __init__(self, data: Path, work: Path, clusters: int, progress: Progress) -> None:
+        self.judged = drawn(range(CLUSTERS), clusters, "clusters")
         work.mkdir(parents=True, exist_ok=True)
         self.data, self.work, self.progress = data, work, progress
         videos = read_lines(data / "vatex" / "validation.jsonl")
@@ -95,13 +96,18 @@ class Bench:
         return NliModel(JUDGE, cache=self.cache)
 
     def names(self, method: str) -> list[str]:
-        path, clustering = self.work / f"{method}.json", self.clustering
+        clustering, stage = self.clustering, method
         if method == "pairwise":
-            # It reads no neighbours, and only the clusters' own names are judged.
-            alone = tuple(replace(cluster, neighbours=()) for cluster in clustering.clusters)
+            # It reads no neighbours, and only the clusters that are judged need a name.
+            alone = tuple(
+                replace(c, neighbours=(), members=c.members if n in self.judged else ())
+                for n, c in enumerate(clustering.clusters)
+            )
             clustering = replace(clustering, clusters=alone, parents=())
+            stage = f"pairwise-{len(self.judged)}"
+        path = self.work / f"{stage}.json"
         if not path.exists():
-            with self.timed(method):
+            with self.timed(stage):
                 namer = Namer(NliModel(cache=self.cache), method=method)
                 tree = name_tree(namer, clustering, self.read, progress=self.progress)
             levels = {
@@ -174,17 +180,19 @@ def interval(shares: Sequence[float]) -> str:
 
 def report(bench: Bench, row: str, sentences: list[str], options: argparse.Namespace) -> None:
     clusters = bench.clustering.clusters
-    own = [drawn(c.members, options.members, f"members {n}") for n, c in enumerate(clusters)]
+    sentences = [sentences[n] for n in bench.judged]
+    own = [drawn(clusters[n].members, options.members, f"members {n}") for n in bench.judged]
     nearest = [
-        drawn(clusters[c.neighbours[0]].members, options.outsiders, f"outsiders {n}")
-        for n, c in enumerate(clusters)
+        drawn(clusters[clusters[n].neighbours[0]].members, options.outsiders, f"outsiders {n}")
+        for n in bench.judged
     ]
     inside, outside = bench.shares(sentences, own), bench.shares(sentences, nearest)
     both = list(zip(inside, outside, strict=True))
     print(
         f"{row}: members {interval(inside)}; nearest cluster {interval(outside)}; "
         f"difference {interval([a - b for a, b in both])}; "
-        f"names that meet the aim {sum(a >= AIM and b <= MOST_OUTSIDE for a, b in both)}",
+        f"names that meet the aim {sum(a >= AIM and b <= MOST_OUTSIDE for a, b in both)} "
+        f"of {len(both)}",
         flush=True,
     )
 
@@ -224,13 +232,14 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--only", nargs="+", choices=ROWS, default=ROWS)
+    parser.add_argument("--clusters", type=int, default=CLUSTERS, help="judged, drawn at random")
     parser.add_argument("--members", type=int, default=4, help="judged of each cluster")
     parser.add_argument("--outsiders", type=int, default=2, help="judged of its nearest cluster")
     parser.add_argument("--no-judge", action="store_true", help="only name, and time that")
     options = parser.parse_args()
 
     with terminal_progress() as progress:
-        bench = Bench(options.data, options.work, progress)
+        bench = Bench(options.data, options.work, options.clusters, progress)
         clusters, outliers = bench.clustering.clusters, bench.clustering.outliers
         print(
             f"{len(clusters)} clusters of {len(clusters[-1].members)} to "
