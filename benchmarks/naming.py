@@ -43,7 +43,7 @@ ENCODED_AT_ONCE = 1500
 AIM, MOST_OUTSIDE = 0.8, 0.1
 HUMAN_GROUPS = 100
 KEYWORDS = 3
-ROWS = ("entailment", "pairwise", "medoid", "keywords", "ceiling")
+ROWS = ("entailment", "pairwise", "medoid", "keywords", "ceiling", "million")
 
 
 class Bench:
@@ -220,6 +220,16 @@ def ceiling(bench: Bench) -> None:
     )
 
 
+def million() -> None:
+    draw = np.random.default_rng(0)
+    vectors = draw.standard_normal((1_000_000, 128), np.float32)
+    vectors += draw.standard_normal((300, 128), np.float32)[draw.integers(300, size=len(vectors))]
+    started = sum(os.times()[:4])
+    clusters = cluster_videos(vectors).clusters
+    seconds = sum(os.times()[:4]) - started
+    print(f"A million vectors: {len(clusters)} clusters in {seconds:.0f} s of processor time")
+
+
 def report_times(work: Path) -> None:
     spent = read_lines(work / "times.jsonl")
     for stage in dict.fromkeys(line["stage"] for line in spent):
@@ -260,6 +270,8 @@ def main() -> None:
             if "ceiling" in options.only:
                 ceiling(bench)
     report_times(options.work)
+    if "million" in options.only:
+        million()
 
 
 if __name__ == "__main__":

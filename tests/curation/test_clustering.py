@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from curation.core.clustering import cluster_videos
-from curation.core.clustering.centres import _silhouette, sensible_counts
+from curation.core.clustering.centres import _silhouette, assign, sensible_counts
 from curation.core.errors import InputError
 
 
@@ -92,6 +92,11 @@ def test_a_library_too_large_to_train_on_is_still_assigned_whole():
     vectors, labels = planted((9000, 3000, 300), width=16, noise=0.05)
     assert sets(cluster_videos(vectors, 3).clusters) == truth(labels)
     assert sensible_counts(1_000_000) == [300]
+
+
+def test_a_centre_that_attracts_nothing_takes_the_worst_placed_videos():
+    units = unit(np.array([[1, 0.1], [1, -0.1], [1, 2], [1, 2]]))
+    assert assign(units, np.array([[1.0, 0], [-1, 0]])).tolist() == [0, 0, 1, 1]
 
 
 def test_the_silhouette_equals_its_definition():

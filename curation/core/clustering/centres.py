@@ -67,6 +67,19 @@ def nearest_centre(units: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, 
     return labels, cosines
 
 
+def assign(units: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Each row's centre. A centre that is nearest to none moves to the worst-placed row."""
+    labels, cosines = nearest_centre(units, centres)
+    for empty in np.setdiff1d(np.arange(len(centres)), labels):
+        shared = np.bincount(labels, minlength=len(centres))[labels] > 1
+        worst = int(np.where(shared, cosines, np.inf).argmin())
+        if cosines[worst] < _SAME:
+            with_it = units @ units[worst]
+            labels[with_it > cosines] = empty
+            cosines = np.maximum(cosines, with_it)
+    return labels
+
+
 def _spread_out(units: np.ndarray, count: int, draw: np.random.Generator) -> np.ndarray:
     """Greedy k-means++. Faiss's own start is uniform, and misses small themes."""
     if len(units) > _VIDEOS_TO_START_FROM:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from curation.core.clustering.centres import find_centres, nearest_centre, sensible_counts
+from curation.core.clustering.centres import assign, find_centres, nearest_centre, sensible_counts
 from curation.core.errors import InputError
 from curation.core.grouping.vectors import unit_rows
 from jobs.progress import Progress, silent
@@ -67,7 +67,7 @@ def cluster_videos(
         raise InputError(f"{len(units):,} videos cannot make {count:,} clusters. Ask for fewer.")
     draw = np.random.default_rng(seed)
     centres = find_centres(units, [count] if count else sensible_counts(len(units)), draw, progress)
-    parts = _parts(nearest_centre(units, centres)[0])
+    parts = _parts(assign(units, centres))
     outliers = _outliers(units, parts, keep_every_cluster=count is not None)
     parts = _largest_first([rows[~outliers[rows]] for rows in parts])
     centres = np.stack([_centre(units, rows) for rows in parts])
