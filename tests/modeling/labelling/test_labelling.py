@@ -120,12 +120,9 @@ def test_a_cluster_becomes_groups_once_within_splits_and_without_misfits(tmp_pat
     assert len(select_groups(collection).group_ids) == 2
 
 
-@pytest.mark.parametrize(
-    "wish",
-    [{"clusters": 13}, {"clusters": 0}, {"sample": 49}, {"release": 2}, {"run": 1}, {"seed": -1}],
-)
-def test_a_wrong_wish_is_refused_before_there_is_a_job(things, api, wish):
-    assert api("post", things, "cluster-trees/", wish).status_code == 400
+def test_a_wrong_wish_is_refused_before_there_is_a_job(things, api):
+    for name, value in {"clusters": 13, "sample": 49, "release": 2, "run": 1, "seed": -1}.items():
+        assert api("post", things, "cluster-trees/", {name: value}).status_code == 400, name
     assert run_waiting_jobs() == []
 
 

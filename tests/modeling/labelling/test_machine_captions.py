@@ -145,17 +145,14 @@ def test_a_trained_run_describes_videos_and_suggests_names(tmp_path, owner, api)
     assert len({cluster["name"] for cluster in tree["clusters"]}) == 4
 
 
-@pytest.mark.parametrize(
-    ("wish", "words"),
-    [
-        ({"count": 11}, "1 to 10"),
-        ({"run": 7}, "no run 7"),
-        ({"run": 7, "model": "a/b"}, "not both"),
-        ({"model": "/somewhere/else"}, "GROUPCAP_IMPORT_ROOTS"),
-    ],
-)
-def test_a_wrong_wish_is_refused_before_there_is_a_job(bare, api, wish, words):
-    assert words in api("post", bare, "videos/describe/", wish).data["detail"]
+def test_a_wrong_wish_is_refused_before_there_is_a_job(bare, api):
+    for words, wish in {
+        "1 to 10": {"count": 11},
+        "no run 7": {"run": 7},
+        "not both": {"run": 7, "model": "a/b"},
+        "GROUPCAP_IMPORT_ROOTS": {"model": "/somewhere/else"},
+    }.items():
+        assert words in api("post", bare, "videos/describe/", wish).data["detail"]
     assert run_waiting_jobs() == []
 
 
