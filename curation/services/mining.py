@@ -36,8 +36,11 @@ def queue_mining(collection: Collection, user: User, settings: MiningSettings) -
 
 
 def _need_captions(collection: Collection) -> None:
-    if not collection.videos.filter(caption_count__gt=0).exists():
-        raise UserError(f"No video of {collection} has a caption to mine. Import some first.")
+    if not collection.videos.filter(captions__captioner="").exists():
+        raise UserError(
+            f"No video of {collection} has a caption to mine. Import some first: machine captions "
+            "are not mined."
+        )
 
 
 def mine_collection(
@@ -82,7 +85,8 @@ def _records(collection: Collection, videos: dict[str, Video]) -> list[VideoReco
     unfit = held_video_ids(collection)
     unfit |= set(collection.videos.filter(clip__blank=True).values_list("pk", flat=True))
     usable = [video for video in videos.values() if video.pk not in unfit and not video.copy_of_id]
-    captions = captions_of(video.pk for video in usable)
+    # A phrase of a machine caption would pass for a person's, once it is marked as mined.
+    captions = captions_of((video.pk for video in usable), by_machine=False)
     return [
         VideoRecord(
             video.video_id,

@@ -61,10 +61,13 @@ def mark_sources(collection: Collection, video_ids: Iterable[str]) -> None:
             collection.videos.filter(video_id__in=some).exclude(in_use).update(is_source=True)
 
 
-def captions_of(video_pks: Iterable[int], column: str = "text") -> dict[int, list[str]]:
+def captions_of(
+    video_pks: Iterable[int], column: str = "text", *, by_machine: bool = True
+) -> dict[int, list[str]]:
     captions = defaultdict(list)
     for some in chunks(set(video_pks)):
         rows = VideoCaption.objects.filter(video__in=some)
+        rows = rows if by_machine else rows.filter(captioner="")
         for video, text in rows.values_list("video__pk", column):
             captions[video].append(text)
     return captions

@@ -6,11 +6,13 @@ import pytest
 from annotation.services.selection import select_videos
 from curation.core.hub import fetch_model
 from curation.core.media import sample_frames
+from curation.core.mining import MiningSettings
 from curation.models import Report, Score, Source, VideoCaption
 from curation.services.captions import add_caption
 from curation.services.collections import create_collection
 from curation.services.importing import ImportRequest, run_import
 from curation.services.manual_groups import create_group
+from curation.services.mining import mine_collection
 from curation.services.releases import opened_release
 from curation.services.reports import file_report
 from curation.services.scoring import score_captions
@@ -89,6 +91,8 @@ def test_captions_resume_and_are_cached_by_content(bare, clips, owner, described
 
     describe_videos(bare, Describing(count=1))
     assert [len(own) for own in texts(bare).values()] == [1] * 6
+    with pytest.raises(UserError, match="machine captions are not mined"):
+        mine_collection(bare, MiningSettings())
 
 
 def test_machine_captions_stay_marked_and_stand_in_for_no_persons(bare, owner, command, tmp_path):
