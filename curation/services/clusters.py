@@ -68,7 +68,7 @@ def ensure_tree(
     # In order of id, so that the order in which the files came makes no difference.
     usable = sorted(
         row
-        for row in entries.values_list("video__video_id", "video", "content_key")
+        for row in entries.values_list("video__video_id", "video__pk", "content_key")
         if row[1] not in held
     )
     if len(usable) < 2:
@@ -145,9 +145,9 @@ def read_tree(tree: ClusterTree) -> StoredTree:
     rows = list(tree.clusters.all())
     videos, cosines, children = defaultdict(list), defaultdict(list), defaultdict(list)
     members = ClusterMember.objects.filter(cluster__tree=tree)
-    for cluster_pk, video_pk, cosine in members.values_list("cluster", "video", "similarity"):
+    for cluster_pk, video_pk, cosine in members.values_list("cluster", "video__pk", "similarity"):
         videos[cluster_pk].append(video_pk)
-        cosines[cluster_pk].append(cosine)
+        cosines[cluster_pk].append(cosine or 0.0)
     for row in rows:
         children[row.theme_id].append(row.position)
 
@@ -229,22 +229,22 @@ def groups_from_cluster(cluster: Cluster, size: int, progress: Progress = silent
         video
         for part in cluster.children.all() or [cluster]
         for video in part.members.exclude(fits=False).values_list(
-            "cluster", "video", "video__video_id", "video__split", "video__copy_of", named=True
+            "cluster", "video__pk", "video__video_id", "video__split", "video__copy_of", named=True
         )
-        if video.video not in held
+        if video.video__pk not in held
     ]
     built = build_groups(
-        _vectors(tree.feature_set, [video.video for video in videos]),
+        _vectors(tree.feature_set, [video.video__pk for video in videos]),
         [f"{video.cluster} {video.video__split}" for video in videos],
         settings,
-        copy_keys=[video.video__copy_of or video.video for video in videos],
+        copy_keys=[video.video__copy_of or video.video__pk for video in videos],
         progress=progress,
     )
     planned = [
         PlannedGroup(
             videos[group.members[0]].video__split,
             [
-                PlannedMember(videos[row].video, videos[row].video__video_id, cosine)
+                PlannedMember(videos[row].video__pk, videos[row].video__video_id, cosine)
                 for row, cosine in zip(group.members, group.similarities, strict=True)
             ],
         )

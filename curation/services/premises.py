@@ -18,7 +18,9 @@ def mark_of(premises: QuerySet[VideoCaption]) -> str:
 def marks_by_video(video_pks: Iterable[int]) -> dict[int, str]:
     writers = defaultdict(list)
     premises = VideoCaption.objects.filter(video__in=video_pks).order_by()
-    for pk, source, captioner in premises.values_list("video", "source", "captioner").distinct():
+    for pk, source, captioner in premises.values_list(
+        "video__pk", "source", "captioner"
+    ).distinct():
         writers[pk].append((source, captioner))
     return {pk: _mark(own) for pk, own in writers.items()}
 

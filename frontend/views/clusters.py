@@ -1,6 +1,7 @@
 """A collection's named clusters: the tree of contact sheets, and one cluster's page."""
 
 import json
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -74,7 +75,7 @@ def _tree(request: CollectionRequest) -> HttpResponse:
     trees, asked = clusters.named_trees(collection), request.GET.get("tree", "")
     is_number = asked.isdecimal() and len(asked) < 18
     tree = get_object_or_404(trees, pk=int(asked)) if is_number else trees.first()
-    context = {
+    context: dict[str, Any] = {
         "form": form,
         "job": last_job(collection, "label"),
         "tree": tree,

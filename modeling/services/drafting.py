@@ -86,7 +86,7 @@ def draft_captions(
 ) -> Drafted:
     """Machine captions where a video has none, then a draft a group, then the drafts' scores."""
     groups = undrafted_groups(collection, wishes.splits).filter(pk__lte=last_group)
-    video_pks = list(Member.objects.filter(group__in=groups).values_list("video", flat=True))
+    video_pks = list(Member.objects.filter(group__in=groups).values_list("video__pk", flat=True))
     result = Drafted(
         problems=describe_missing(collection, video_pks, wishes.captioner, progress).problems
     )

@@ -1,6 +1,5 @@
 """Name a collection's clusters, doing first whatever that needs."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -167,7 +166,7 @@ def check_cluster(cluster: Cluster, progress: Progress = silent) -> None:
     """Test its name on every member that has captions. It stops if the name changes meanwhile."""
     cluster.refresh_from_db()
     members = cluster.members.filter(video__caption_count__gt=0)
-    video_pks: Sequence[int] = list(members.values_list("video", flat=True))
+    video_pks = list(members.values_list("video__pk", flat=True))
     if not cluster.name or not video_pks:
         return
     namer = Namer(load_nli(cluster.tree.collection, progress))
