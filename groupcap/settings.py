@@ -35,6 +35,7 @@ GROUPCAP_IMPORT_ROOTS = _env.list("GROUPCAP_IMPORT_ROOTS", default=[])
 GROUPCAP_ENCODER = _env.str("GROUPCAP_ENCODER", "")
 GROUPCAP_TEXT_ENCODER = _env.str("GROUPCAP_TEXT_ENCODER", "")
 GROUPCAP_NLI_MODEL = _env.str("GROUPCAP_NLI_MODEL", "")
+GROUPCAP_CAPTIONER = _env.str("GROUPCAP_CAPTIONER", "")
 with _reading("GROUPCAP_MAX_UPLOAD_MB", "a whole number"):
     GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
 # Otherwise only the operator confirms spending on MTurk and Prolific.
