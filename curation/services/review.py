@@ -237,7 +237,7 @@ def _undo(collection: Collection, wanted: QuerySet[Decision], user: User) -> int
                 caption=caption,
                 user=user,
                 action=_Action.UNDO,
-                summary=f"{decision.get_action_display().lower()} {decision.summary}".strip(),
+                summary=f"“{decision.get_action_display()}” {decision.summary}".strip(),
             )
         )
     save_fields(reworded, _REMEMBERED)
