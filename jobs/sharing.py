@@ -44,10 +44,13 @@ def fan_out(
     do the same, return JSON, and skip what is done: a chunk may run twice.
     """
     chunks = [list(ids[start : start + size]) for start in range(0, len(ids), size)]
-    board = _Board(chunks, kind, arguments)
+    board, title = _Board(chunks, kind, arguments), stage
+    number: int | None = None
 
-    def report(*within_chunk: Any, **named: Any) -> None:
-        progress(stage, board.done, len(ids))
+    def report(stage: str = "", done: int = 0, total: int = 0) -> None:
+        # Work on a chunk may count other things than its ids.
+        within = done if number is not None and total == len(chunks[number]) else 0
+        progress(title, board.done + within, len(ids))
         board.tend()
 
     try:

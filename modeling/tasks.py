@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from curation.models import Cluster
+from curation.models import Cluster, Collection
 from curation.services.collections import collection_of_scope
 from jobs.errors import UserError
 from jobs.models import Lane
@@ -52,6 +52,16 @@ def _describe(context: JobContext, **wishes: Any) -> dict[str, Any]:
     if result.problems:
         context.log("\n".join(result.problems))
     return asdict(result)
+
+
+@job_kind("describe-chunk", "Describe a chunk", Lane.GPU)
+def _describe_chunk(
+    context: JobContext, collection: int, wishes: dict[str, Any], signature: str, ids: list[int]
+) -> dict[str, Any]:
+    from modeling.services.describing import Describing, describe_share
+
+    found = Collection.objects.get(pk=collection)
+    return asdict(describe_share(found, Describing(**wishes), ids, signature, context.progress))
 
 
 @job_kind("label", "Find and name clusters", Lane.GPU)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from curation.core.errors import InputError
 from curation.core.formats.groups import Group
-from curation.core.hub import fetch_model
+from curation.core.hub import ModelFiles, fetch_model
 from curation.core.scoring.text import has_words
 from jobs.progress import Progress, silent
 from modeling.core.run_folder import BEST, read_record
@@ -34,18 +34,20 @@ MOST_CAPTIONS = 10
 SINGLE_VIDEO = "single-video"
 
 
+@lru_cache(maxsize=1)
+def _loaded(files: ModelFiles) -> "FrameDescriber":
+    """A worker keeps the model from one chunk of videos to the next."""
+    from modeling.core.networks.vision_language import FrameDescriber
+
+    return FrameDescriber(files)
+
+
 class ClipDescriber:
     """A SmolVLM or Idefics3 checkpoint, by hub name or folder. Its weights load on first use."""
 
     def __init__(self, name: str | Path = DEFAULT_CAPTIONER, progress: Progress = silent) -> None:
         self._files = fetch_model(name, progress)
         self.signature = f"describe:1/{self._files.name[:150]}@{self._files.revision[:12]}"
-
-    @cached_property
-    def _model(self) -> "FrameDescriber":
-        from modeling.core.networks.vision_language import FrameDescriber
-
-        return FrameDescriber(self._files)
 
     def describe(
         self,
@@ -55,7 +57,8 @@ class ClipDescriber:
         end: float | None = None,
     ) -> list[str]:
         """The distinct captions of `count` frames, spread evenly over the clip."""
-        return _distinct(self._model.describe(self._model.read_clip(path, count, start, end)))
+        model = _loaded(self._files)
+        return _distinct(model.describe(model.read_clip(path, count, start, end)))
 
 
 class FeatureDescriber:

@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from accounts.models import User
 from curation.core.errors import InputError
 from curation.models import Collection, FeatureSet, Source, Video, VideoCaption
-from curation.services._rows import chunks, content_hash
+from curation.services._rows import content_hash
 from curation.services.derived import held_video_ids
 from curation.services.model_names import allowed_model
 from curation.services.videos import listed_videos, set_machine_captions
@@ -21,6 +21,7 @@ from jobs.fence import writing
 from jobs.models import Job
 from jobs.progress import Progress, silent
 from jobs.services import enqueue
+from jobs.sharing import fan_out
 from modeling.core.describing import (
     DEFAULT_CAPTIONER,
     DEFAULT_CAPTIONS,
@@ -38,6 +39,7 @@ __all__ = [
     "caption_counts",
     "describe_chunk",
     "describe_missing",
+    "describe_share",
     "describe_videos",
     "opened_captioner",
     "pending_videos",
@@ -192,21 +194,39 @@ def _cached_captions(captioner: Captioner, video: Video) -> list[str]:
     return found.captions
 
 
-def _in_chunks(
-    collection: Collection, captioner: Captioner, pending: Sequence[int], progress: Progress
+def describe_share(
+    collection: Collection, wishes: Describing, ids: list[int], signature: str, progress: Progress
 ) -> Described:
-    result, before = Described(captioner.signature), 0
+    """Another worker's share of a job. It must have the very same captioner."""
+    with opened_captioner(collection, wishes, progress) as captioner:
+        if captioner.signature != signature:
+            raise UserError(f"It would describe with {captioner.signature}, and not {signature}.")
+        return describe_chunk(collection, captioner, ids, progress)
 
-    def overall(stage: str, done: int = 0, total: int = 0) -> None:
-        progress(stage, before + done, len(pending))
 
-    for some in chunks(pending, _VIDEOS_A_CHUNK):
-        chunk = describe_chunk(collection, captioner, some, overall)
-        result.videos += chunk.videos
-        result.captions += chunk.captions
-        result.problems += chunk.problems
-        before += len(some)
-    return result
+def _in_chunks(
+    collection: Collection,
+    wishes: Describing,
+    captioner: Captioner,
+    pending: Sequence[int],
+    progress: Progress,
+) -> Described:
+    signature = captioner.signature
+    outcomes = fan_out(
+        pending,
+        lambda ids, report: asdict(describe_chunk(collection, captioner, ids, report)),
+        size=_VIDEOS_A_CHUNK,
+        kind="describe-chunk",
+        arguments={"collection": collection.pk, "wishes": asdict(wishes), "signature": signature},
+        stage="Describing videos",
+        progress=progress,
+    )
+    return Described(
+        signature,
+        videos=sum(outcome["videos"] for outcome in outcomes),
+        captions=sum(outcome["captions"] for outcome in outcomes),
+        problems=[problem for outcome in outcomes for problem in outcome["problems"]],
+    )
 
 
 def describe_videos(
@@ -217,7 +237,7 @@ def describe_videos(
         return Described()
     with opened_captioner(collection, wishes, progress) as captioner:
         pending = pending_videos(collection, captioner, wishes.include_captioned)
-        return _in_chunks(collection, captioner, pending, progress)
+        return _in_chunks(collection, wishes, captioner, pending, progress)
 
 
 def describe_missing(
@@ -228,8 +248,9 @@ def describe_missing(
     pending = sorted(set(bare).intersection(video_pks))
     if not pending:
         return Described()
-    with opened_captioner(collection, Describing(model), progress) as captioner:
-        return _in_chunks(collection, captioner, pending, progress)
+    wishes = Describing(model)
+    with opened_captioner(collection, wishes, progress) as captioner:
+        return _in_chunks(collection, wishes, captioner, pending, progress)
 
 
 def _check(collection: Collection, wishes: Describing) -> bool:

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from django.utils import timezone
 
 from annotation.services.selection import select_videos
 from curation.core.hub import fetch_model
@@ -18,7 +19,9 @@ from curation.services.reports import file_report
 from curation.services.scoring import score_captions
 from curation.services.videos import add_video_caption
 from jobs.errors import UserError
-from jobs.runner import Cancelled
+from jobs.models import WorkerProcess
+from jobs.runner import Cancelled, run_job
+from jobs.services import claim_next
 from jobs.worker import run_waiting_jobs
 from modeling.core.describing import ClipDescriber
 from modeling.core.networks.vision_language import FrameDescriber, _first_sentence
@@ -163,3 +166,20 @@ def test_a_wrong_wish_is_refused_before_there_is_a_job(bare, api):
 def test_a_model_of_another_kind_is_named_as_such(bare, tiny_models):
     with pytest.raises(UserError, match="tiny-nli is a bert model"):
         describe_videos(bare, Describing(tiny_models["GROUPCAP_NLI_MODEL"]))
+
+
+def test_another_worker_describes_some_of_the_videos(bare, owner, monkeypatch):
+    monkeypatch.setattr(describing, "_VIDEOS_A_CHUNK", 2)
+    WorkerProcess.objects.create(name="other", lanes=["gpu"], heartbeat_at=timezone.now())
+    real = ClipDescriber.describe
+
+    def describe_while_the_other_works(self, *arguments):
+        if chunk := claim_next(["gpu"], "other"):
+            run_job(chunk)
+        return real(self, *arguments)
+
+    monkeypatch.setattr(ClipDescriber, "describe", describe_while_the_other_works)
+    describing.queue_describing(bare, Describing(count=1), owner)
+    [job] = run_waiting_jobs()
+    assert job.result["videos"] == 6 and "other did 2 of 3 chunks" in job.log
+    assert all(len(own) == 1 for own in texts(bare).values())
