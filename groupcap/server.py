@@ -17,6 +17,7 @@ from django.db import DatabaseError, connection
 from django.urls import get_resolver
 from waitress import create_server
 
+from groupcap.request_size import BoundedChannel
 from jobs.errors import UserError
 from jobs.models import Lane
 from jobs.runner import process_name
@@ -46,14 +47,17 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             threads=8,
             connection_limit=1000,
             asyncore_use_poll=True,
-            max_request_body_size=settings.GROUPCAP_MAX_UPLOAD_BYTES,
+            max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,
+            max_request_header_size=32_768,
             ident="groupcap",
+            **proxy_options(),
         )
     except OSError as error:
         raise UserError(
             f"Cannot listen on port {port} of {host} ({error.strerror}). Choose another with "
             "--port, or with `make run PORT=8001`."
         ) from None
+    server.channel_class = BoundedChannel
     get_resolver().check()
     # With every view imported, a full garbage collection would stall a request for 0.1 s.
     gc.freeze()
@@ -61,13 +65,34 @@ def listen(host: str, port: int) -> tuple[Any, str]:
         ip = ipaddress.ip_address("::1" if ip.version == 6 else "127.0.0.1")
     name = f"[{ip}]" if ip.version == 6 else str(ip)
     settings.ALLOWED_HOSTS.append(name)
-    return server, f"http://{name}:{server.effective_port}"
+    address = f"http://{name}:{server.effective_port}"
+    settings.CSRF_TRUSTED_ORIGINS = [*settings.CSRF_TRUSTED_ORIGINS, address]
+    return server, address
+
+
+def proxy_options() -> dict[str, Any]:
+    """Waitress drops the forwarded headers of every peer but the one that it is told to trust."""
+    # A proxy that does not say how it was reached is taken to have been reached as advertised.
+    options: dict[str, Any] = {"url_scheme": "https" if settings.SECURE_SSL_REDIRECT else "http"}
+    if proxy := settings.GROUPCAP_TRUSTED_PROXY:
+        try:
+            options["trusted_proxy"] = proxy if proxy == "*" else str(ipaddress.ip_address(proxy))
+        except ValueError:
+            raise UserError(
+                "Set GROUPCAP_TRUSTED_PROXY to the proxy's IP address, such as 127.0.0.1, or to * "
+                "where nothing else can reach this server."
+            ) from None
+        options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
+    return options
 
 
 @contextmanager
 def supervised_workers() -> Iterator[None]:
     """Serve every lane for as long as the block runs, replacing any worker that dies."""
-    workers = [_spawn(lanes) for lanes in _LANES_BY_WORKER]
+    commands = [["worker", *(f"--lane={lane}" for lane in lanes)] for lanes in _LANES_BY_WORKER]
+    if settings.GROUPCAP_BROKER_URL:
+        commands.append(["scheduler"])
+    workers = [_spawn(command) for command in commands]
     stopping = threading.Event()
 
     def watch() -> None:
@@ -76,7 +101,7 @@ def supervised_workers() -> Iterator[None]:
                 if worker.poll() is not None:
                     _logger.warning("A worker ended (%s). Starting another.", worker.returncode)
                     _bury(worker)
-                    workers[place] = _spawn(_LANES_BY_WORKER[place])
+                    workers[place] = _spawn(commands[place])
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
@@ -95,11 +120,11 @@ def supervised_workers() -> Iterator[None]:
             _bury(worker)
 
 
-def _spawn(lanes: Sequence[str]) -> "subprocess.Popen[bytes]":
+def _spawn(command: Sequence[str]) -> "subprocess.Popen[bytes]":
     # The pipe closes however this process ends, so no worker outlives it. In a session of its own
     # the worker misses the terminal's Ctrl-C, which would interrupt it twice.
     return subprocess.Popen(
-        [sys.executable, "-m", "groupcap", "worker", "--attached", *(f"--lane={x}" for x in lanes)],
+        [sys.executable, "-m", "groupcap", *command, "--attached"],
         stdin=subprocess.PIPE,
         start_new_session=True,
     )

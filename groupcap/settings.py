@@ -1,14 +1,30 @@
 """Django's settings. Everything that an operator may change comes from the environment."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
 import environ
 
 from groupcap import __version__
-from groupcap.home import ADDRESS_FILE, prepare_home, secret_key
+from groupcap.home import ADDRESS_FILE, prepare_home, secret_key, sqlite_file
+from groupcap.logs import wants_json
+from jobs.errors import UserError
 
 _env = environ.Env()
+
+
+@contextmanager
+def _reading(name: str, shape: str) -> Iterator[None]:
+    """django-environ's own errors and warnings quote the value, password and all."""
+    try:
+        with warnings.catch_warnings(action="error"):
+            yield
+    except (ValueError, UserWarning):
+        raise UserError(f"{name} cannot be read. It must be {shape}.") from None
+
 
 GROUPCAP_VERSION = __version__
 GROUPCAP_HOME = prepare_home()
@@ -19,9 +35,17 @@ GROUPCAP_IMPORT_ROOTS = _env.list("GROUPCAP_IMPORT_ROOTS", default=[])
 GROUPCAP_ENCODER = _env.str("GROUPCAP_ENCODER", "")
 GROUPCAP_TEXT_ENCODER = _env.str("GROUPCAP_TEXT_ENCODER", "")
 GROUPCAP_NLI_MODEL = _env.str("GROUPCAP_NLI_MODEL", "")
-GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
+GROUPCAP_CAPTIONER = _env.str("GROUPCAP_CAPTIONER", "")
+with _reading("GROUPCAP_MAX_UPLOAD_MB", "a whole number"):
+    GROUPCAP_MAX_UPLOAD_BYTES = _env.int("GROUPCAP_MAX_UPLOAD_MB", 4096) * 1_000_000
 # Otherwise only the operator confirms spending on MTurk and Prolific.
 GROUPCAP_OWNERS_MAY_SPEND = _env.bool("GROUPCAP_OWNERS_MAY_SPEND", False)
+GROUPCAP_BROKER_URL = _env.str("GROUPCAP_BROKER_URL", "")
+if GROUPCAP_BROKER_URL and not GROUPCAP_BROKER_URL.startswith(("redis://", "rediss://")):
+    raise UserError("GROUPCAP_BROKER_URL must be like redis://:password@host:6379/0.")
+GROUPCAP_S3_BUCKET = _env.str("GROUPCAP_S3_BUCKET", "")
+# Browsers fetch media from here. Without it the server relays them.
+GROUPCAP_S3_PUBLIC_ENDPOINT = GROUPCAP_S3_BUCKET and _env.str("GROUPCAP_S3_PUBLIC_ENDPOINT", "")
 
 SECRET_KEY = _env.str("GROUPCAP_SECRET_KEY", "") or secret_key(GROUPCAP_HOME)
 DEBUG = False
@@ -36,7 +60,15 @@ ALLOWED_HOSTS = [
 if _public.hostname:
     ALLOWED_HOSTS.append(_public.hostname)
     CSRF_TRUSTED_ORIGINS = [f"{_public.scheme}://{_public.netloc}"]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _public.scheme == "https"
+# The address whose X-Forwarded-For and X-Forwarded-Proto are believed, or "*" for any.
+GROUPCAP_TRUSTED_PROXY = _env.str("GROUPCAP_TRUSTED_PROXY", "")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _public.scheme == "https"
+if SECURE_SSL_REDIRECT:
+    SECURE_SSL_HOST = _public.netloc
+    SECURE_REDIRECT_EXEMPT = ["^health/$", "^ready/$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # HSTS for subdomains, and its preload list, bind hosts that are not this server's, for good.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 SESSION_COOKIE_NAME = "groupcap_session"
 CSRF_COOKIE_NAME = "groupcap_csrf"
 
@@ -62,6 +94,8 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "groupcap.logs.log_requests",
+    "frontend.content_policy.content_policy",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -88,9 +122,12 @@ TEMPLATES = [
 
 _database: dict[str, Any]
 if _env.str("DATABASE_URL", ""):
-    _database = _env.db("DATABASE_URL")
+    with _reading("DATABASE_URL", "like postgres://user:password@host/name, percent-encoded"):
+        _database = _env.db("DATABASE_URL")
+        if not _database["ENGINE"].endswith((".postgresql", ".sqlite3")):
+            raise ValueError
 else:
-    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": GROUPCAP_HOME / "groupcap.sqlite3"}
+    _database = {"ENGINE": "django.db.backends.sqlite3", "NAME": sqlite_file(GROUPCAP_HOME)}
 if _database["ENGINE"] == "django.db.backends.sqlite3":
     _database["OPTIONS"] = {
         # A deferred transaction that starts to write fails at once when another has written.
@@ -108,6 +145,19 @@ STORAGES = {
     },
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
+if GROUPCAP_S3_BUCKET:
+    STORAGES["default"] = {
+        "BACKEND": "curation.s3.BucketStorage",
+        "OPTIONS": {
+            "bucket_name": GROUPCAP_S3_BUCKET,
+            "endpoint_url": _env.str("GROUPCAP_S3_ENDPOINT", "") or None,
+            "public_endpoint": GROUPCAP_S3_PUBLIC_ENDPOINT,
+            "region_name": _env.str("GROUPCAP_S3_REGION", "") or None,
+            "access_key": _env.str("GROUPCAP_S3_ACCESS_KEY_ID", "") or None,
+            "secret_key": _env.str("GROUPCAP_S3_SECRET_ACCESS_KEY", "") or None,
+            "security_token": None,
+        },
+    }
 STATIC_URL = "/static/"
 # Served from the installed packages, so that nothing has to be collected first.
 WHITENOISE_USE_FINDERS = True
@@ -117,6 +167,8 @@ FILE_UPLOAD_HANDLERS = [
     "curation.upload_handler.ParkingUploadHandler",
 ]
 DATA_UPLOAD_MAX_NUMBER_FILES = 2000
+# The limit of every request but a signed-in person's upload.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 2_500_000
 
 AUTH_USER_MODEL = "accounts.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -156,11 +208,13 @@ USE_I18N = False
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {"safe": {"()": f"groupcap.logs.{'Json' if wants_json() else 'Text'}Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "safe"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
-        # Warnings name the path of each refused request, and workers' paths hold their tokens.
+        "groupcap": {"level": "INFO" if wants_json() else "WARNING"},
+        "jobs": {"level": "INFO" if wants_json() else "WARNING"},
+        # Its warnings are one line for each refused request.
         "django.request": {"level": "ERROR"},
         "waitress.queue": {"level": "ERROR"},
     },
