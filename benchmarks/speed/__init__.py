@@ -1,0 +1,1 @@
+"""Each heavy step beside its peer. A step is a module with `compare(bench)` and `GROWTH`."""

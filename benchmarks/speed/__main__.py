@@ -1,0 +1,134 @@
+"""Time each heavy step beside its peer, check that the answers agree, and write the tables.
+
+    python -m benchmarks.speed DATA_DIR [--only STEP ...] [--part peers|growth] [--write]
+
+Each measurement runs in a new process. The command exits with 1 if any answers disagree. A missed
+target is shown in the table. Linux only.
+"""
+
+import argparse
+import importlib
+import multiprocessing
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from benchmarks.speed.memory import with_peak_memory
+from benchmarks.speed.results import Bench, Comparison, timed
+
+STEPS = (
+    "ter",
+    "abstractness",
+    "metrics",
+    "features",
+    "grouping",
+    "beam",
+    "storage",
+    "submits",
+    "startup",
+)
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "speed.md"
+PEERS = ("Step", "Peer", "groupcap", "Result", "Target", "Answers")
+GROWTH = ("Step", "Size", "Seconds", "At 10x", "Ratio", "Peak MB", "At 10x")
+
+
+def _module(step: str) -> Any:
+    return importlib.import_module(f"benchmarks.speed.{step}")
+
+
+def _apart(work: Callable[..., Any], data: Path, *arguments: Any) -> Any:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
+    ):
+        bench = Bench(data, Path(scratch))
+        return process.submit(_in_own_workspace, work, bench, *arguments).result()
+
+
+def _in_own_workspace(work: Callable[..., Any], bench: Bench, *arguments: Any) -> Any:
+    for name in [name for name in os.environ if name.startswith("GROUPCAP_")]:
+        del os.environ[name]
+    os.environ |= {"GROUPCAP_HOME": str(bench.scratch / "home"), "DATABASE_URL": ""}
+    return work(bench, *arguments)
+
+
+def _compare(bench: Bench, step: str) -> list[Comparison]:
+    return list(_module(step).compare(bench))
+
+
+def _sizes(bench: Bench, step: str) -> list[tuple[str, int, str]]:
+    return [(growth.step, growth.size, growth.unit) for growth in _module(step).GROWTH]
+
+
+def _grow(bench: Bench, step: str, place: int, size: int) -> tuple[float, int]:
+    work = _module(step).GROWTH[place].prepare(bench, size)
+    (_, seconds), peak = with_peak_memory(lambda: timed(work))
+    return seconds, peak
+
+
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _peer_row(row: Comparison) -> str:
+    result = row.result if row.met else f"{row.result}, **missed**"
+    answers = row.agreement if row.agrees else f"**DISAGREE**: {row.agreement}"
+    return _line([row.step, row.peer, row.ours, result, row.target, answers])
+
+
+def _growth_rows(data: Path, step: str) -> list[str]:
+    rows = []
+    for place, (name, size, unit) in enumerate(_apart(_sizes, data, step)):
+        (short, low), (long, high) = (_apart(_grow, data, step, place, n * size) for n in (1, 10))
+        times = [f"{short:.3g}", f"{long:.3g}", f"{long / short:.1f}"]
+        rows.append(_line([name, f"{size:,} {unit}", *times, f"{low / 1e6:,.0f}", f"{high / 1e6:,.0f}"]))
+    return rows
+
+
+def with_rows(page: str, header: Sequence[str], rows: Sequence[str]) -> str:
+    """The page, with each row in the place of the one that has its name, or after the others."""
+    table = re.search(rf"^{re.escape(_line(header))}\n.*\n((?:\|.*\n)*)", page, re.MULTILINE)
+    if table is None:
+        raise ValueError(f"{PAGE.name} has no table headed {_line(header)}")
+    by_name = {row.split("|")[1]: row for row in [*table[1].splitlines(), *rows]}
+    body = "".join(f"{row}\n" for row in by_name.values())
+    return page[: table.start(1)] + body + page[table.end(1) :]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--part", choices=("peers", "growth"), help="by default, both")
+    parser.add_argument("--write", action="store_true", help=f"put the rows into {PAGE.name}")
+    options = parser.parse_args()
+    data, agreed = options.data.resolve(), True
+
+    def show(header: Sequence[str], rows: Sequence[str]) -> None:
+        for row in rows:
+            print(row, flush=True)
+        if options.write:
+            PAGE.write_text(with_rows(PAGE.read_text("utf-8"), header, rows), "utf-8")
+
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
+    print(len(os.sched_getaffinity(0)), "cores", *processor)
+    if options.part != "growth":
+        print(_line(PEERS))
+        for step in options.only:
+            rows = _apart(_compare, data, step)
+            agreed &= all(row.agrees for row in rows)
+            show(PEERS, [_peer_row(row) for row in rows])
+    if options.part != "peers":
+        print(_line(GROWTH))
+        for step in options.only:
+            show(GROWTH, _growth_rows(data, step))
+    return 0 if agreed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
