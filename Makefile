@@ -5,6 +5,8 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+# Most of what is installed is never imported, and so it is compiled on first use if Python may.
+PIP_OPTIONS := --quiet --disable-pip-version-check $(if $(PYTHONDONTWRITEBYTECODE),,--no-compile)
 
 # The recipes read these from the environment, so that a path may hold spaces and quotes.
 # A shell leaves the ~ of VIDEOS=~/clips alone, so it is expanded here.
@@ -35,10 +37,10 @@ install: .venv/.installed-dev
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "groupcap needs Python 3.11 or later. Try: make run PYTHON=python3.11")'
 	@echo "Installing groupcap into .venv. The first time, this takes a few minutes." >&2
 	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
-	@$(BIN)/pip install --quiet --disable-pip-version-check -r requirements.txt
+	@$(BIN)/pip install $(PIP_OPTIONS) -r requirements.txt
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed
 	@echo "Installing the tools for tests." >&2
-	@$(BIN)/pip install --quiet --disable-pip-version-check -e '.[dev]'
+	@$(BIN)/pip install $(PIP_OPTIONS) -e '.[dev]'
 	@touch $@

@@ -86,7 +86,9 @@ def _growth_rows(data: Path, step: str) -> list[str]:
     for place, (name, size, unit) in enumerate(_apart(_sizes, data, step)):
         (short, low), (long, high) = (_apart(_grow, data, step, place, n * size) for n in (1, 10))
         times = [f"{short:.3g}", f"{long:.3g}", f"{long / short:.1f}"]
-        rows.append(_line([name, f"{size:,} {unit}", *times, f"{low / 1e6:,.0f}", f"{high / 1e6:,.0f}"]))
+        rows.append(
+            _line([name, f"{size:,} {unit}", *times, f"{low / 1e6:,.0f}", f"{high / 1e6:,.0f}"])
+        )
     return rows
 
 
