@@ -42,6 +42,8 @@ def insert(model: Any, count: int, **columns: Any) -> None:
 
     template, names, values = model(), [], []
     for field in model._meta.concrete_fields:
+        if field.has_db_default() and field.attname not in columns:
+            continue
         if isinstance(given := columns.get(field.attname), list | range):
             values.append(given)
         elif field.primary_key:

@@ -25,6 +25,7 @@ _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option("--entailment-label", type=int, help="Where the NLI model does not name its labels.")
 @click.option("--nli-cache", type=_NEW_FILE, help="A file that keeps NLI verdicts between runs.")
 @click.option("--meteor", is_flag=True, help="Also run METEOR 1.5, which needs Java.")
+@click.option("--quick", is_flag=True, help="Leave out NLTK's METEOR, WER and WAC.")
 @click.option(
     "--convention", help="How abstractness picks senses: tagged-pos (default) or any-pos."
 )
@@ -42,6 +43,7 @@ def command(
     entailment_label: int | None,
     nli_cache: Path | None,
     meteor: bool,
+    quick: bool,
     convention: str | None,
     samples: int,
     seed: int,
@@ -91,6 +93,7 @@ def command(
                 caption_sources={each for video in records for each in video.caption_sources},
                 nli=nli,
                 meteor15=meteor,
+                quick=quick,
                 convention=convention,
                 samples=samples,
                 seed=seed,

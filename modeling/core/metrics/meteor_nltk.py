@@ -1,53 +1,73 @@
-"""METEOR as NLTK computes it. Its values are not those of METEOR 1.5."""
+"""METEOR with NLTK's values, which are not those of METEOR 1.5."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
-from typing import Any
 
 from curation.core.scoring.wordnet import synonyms
 
 __all__ = ["meteor_nltk"]
 
+_RECALL_SHARE = 0.9
+
 Tokens = Sequence[str]
 
 
 def meteor_nltk(prediction: Tokens, references: Sequence[Tokens]) -> float:
-    """Times 100, against the reference that scores best."""
-    # NLTK takes most of a second to import, and pages that only show scores never need it.
-    from nltk.translate.meteor_score import meteor_score
-
-    lexicon = _lexicon()
-    return 100 * meteor_score(references, prediction, stemmer=lexicon, wordnet=lexicon)
+    """Of lower-case tokens: times 100, against the reference that scores best."""
+    return 100 * max(_score(prediction, reference) for reference in references)
 
 
-class _Synonyms:
-    """Stands for both a synset and a lemma, so that NLTK reads our table and downloads nothing."""
+def _score(prediction: Tokens, reference: Tokens) -> float:
+    partners = _align(prediction, reference)
+    if not (matches := len(partners)):
+        return 0.0
+    chunks = sum(partners.get(ours - 1) != theirs - 1 for ours, theirs in partners.items())
+    precision, recall = matches / len(prediction), matches / len(reference)
+    mean = precision * recall / (_RECALL_SHARE * precision + (1 - _RECALL_SHARE) * recall)
+    return (1 - 0.5 * (chunks / matches) ** 3) * mean
 
-    def __init__(self, word: str) -> None:
-        self._word = word
 
-    def name(self) -> str:
-        return self._word
+def _align(prediction: Tokens, reference: Tokens) -> dict[int, int]:
+    """Each matched place of the prediction, with its place in the reference.
 
-    def lemmas(self) -> list["_Synonyms"]:
-        return _lemmas(self._word)
+    Words match as they are, then by stem, then by a synonym of the stem. In each round, the last
+    word that is left chooses first, and takes the last place that is left.
+    """
+    partners: dict[int, int] = {}
+    free = _places(enumerate(reference))
+    for ours in reversed(range(len(prediction))):
+        if places := free.get(prediction[ours]):
+            partners[ours] = places.pop()
+
+    stem, taken = _stemmer(), set(partners.values())
+    free = _places([(n, stem(word)) for n, word in enumerate(reference) if n not in taken])
+    left = [(n, stem(word)) for n, word in enumerate(prediction) if n not in partners][::-1]
+    for ours, word in left:
+        if places := free.get(word):
+            partners[ours] = places.pop()
+    for ours, word in left:
+        if ours not in partners and (alike := free.keys() & _synonyms(word)):
+            places = max((free[synonym] for synonym in alike), key=lambda places: places[-1:])
+            if places:
+                partners[ours] = places.pop()
+    return partners
+
+
+def _places(words: Iterable[tuple[int, str]]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for place, word in words:
+        places.setdefault(word, []).append(place)
+    return places
 
 
 @lru_cache(maxsize=50_000)
-def _lemmas(word: str) -> list[_Synonyms]:
-    return [_Synonyms(synonym) for synonym in sorted(synonyms(word))]
-
-
-class _Lexicon:
-    def __init__(self) -> None:
-        from nltk.stem.porter import PorterStemmer
-
-        self.stem = lru_cache(maxsize=50_000)(PorterStemmer().stem)
-
-    def synsets(self, word: str) -> list[_Synonyms]:
-        return [_Synonyms(word)]
+def _synonyms(word: str) -> set[str]:
+    return {name for name in synonyms(word) if "_" not in name}
 
 
 @cache
-def _lexicon() -> Any:
-    return _Lexicon()
+def _stemmer() -> Callable[[str], str]:
+    # NLTK takes most of a second to import, and pages that only show scores never need it.
+    from nltk.stem.porter import PorterStemmer
+
+    return lru_cache(maxsize=50_000)(PorterStemmer().stem)

@@ -57,6 +57,7 @@ def evaluate(
     caption_sources: Iterable[str] = (),
     nli: NliModel | None = None,
     meteor15: bool = False,
+    quick: bool = False,
     convention: str = DEFAULT_CONVENTION,
     samples: int = 1000,
     seed: int = 0,
@@ -66,7 +67,8 @@ def evaluate(
 
     CocoA needs `video_captions`. TER and specificity need `nli` too, but no references: where no
     group has a caption, they are all that is scored. `samples=0` skips the intervals. The signature
-    says so where `caption_sources` show that a model wrote some of the videos' captions.
+    says so where `caption_sources` show that a model wrote some of the videos' captions. `quick` leaves
+    out NLTK's METEOR, WER and WAC.
     """
     _check_predictions(predictions, len(groups))
     if not 0 <= samples <= MAX_SAMPLES or seed < 0:
@@ -97,7 +99,7 @@ def evaluate(
     copies_answer = are_mined(groups)
 
     if referenced:
-        _score_words(predictions, references, per_group, counts, meteor15, progress)
+        _score_words(predictions, references, per_group, counts, meteor15, quick, progress)
         asked |= {"cocoa"} if copies_answer else {"cocoa", "cocoa_copy_baseline"}
     if video_captions is not None:
         coverage |= video_coverage(groups, video_captions)
@@ -144,6 +146,7 @@ def _score_words(
     per_group: dict[str, list],
     counts: dict[str, list],
     meteor15: bool,
+    quick: bool,
     progress: Progress,
 ) -> None:
     ours, theirs, rouge, meteor = [], [], [], []
@@ -154,12 +157,14 @@ def _score_words(
         rouge.append(rouge_l(tokens, reference_tokens))
         ours.append(words(tokens))
         theirs.append([words(each) for each in reference_tokens])
-        meteor.append(meteor_nltk(ours[-1], theirs[-1]))
+        if not quick:
+            meteor.append(meteor_nltk(ours[-1], theirs[-1]))
     overlap = ngram_overlap(ours, theirs)
     lengths = [overlap.length, overlap.reference_length]
     counts["bleu"] = np.column_stack([overlap.matched, *lengths]).tolist()
-    counts["wer"] = [list(pair) for pair in map(word_errors, ours, theirs)]
-    counts["wac"] = [list(pair) for pair in map(words_in_place, ours, theirs)]
+    if not quick:
+        counts["wer"] = [list(pair) for pair in map(word_errors, ours, theirs)]
+        counts["wac"] = [list(pair) for pair in map(words_in_place, ours, theirs)]
     if meteor15:
         progress("Running METEOR 1.5")
         counts["meteor"] = meteor15_counts(ours, theirs).astype(int).tolist()
@@ -167,7 +172,8 @@ def _score_words(
     for name, metric in metric_columns({}, counts).items():
         per_group[name] = [float(v) if np.isfinite(v) else None for v in metric.score(metric.rows)]
     per_group["cider"] = [None] * len(ours) if overlap.cider is None else overlap.cider.tolist()
-    per_group["meteor_nltk"] = meteor
+    if not quick:
+        per_group["meteor_nltk"] = meteor
     per_group["rouge_l"] = rouge
 
 

@@ -21,6 +21,13 @@ def nli(tmp_path_factory):
     return NliModel(str(build_tiny_nli(tmp_path_factory.mktemp("nli"))))
 
 
+def test_quick_leaves_out_three_scores_and_changes_no_other():
+    whole, quick = evaluate(PREDICTIONS, GROUPS), evaluate(PREDICTIONS, GROUPS, quick=True)
+    assert whole.scores.keys() - quick.scores.keys() == {"meteor_nltk", "wer", "wac"}
+    assert quick.scores.items() <= whole.scores.items()
+    assert quick.intervals.items() <= whole.intervals.items()
+
+
 def test_wer_and_wac_pool_words_and_take_the_closest_reference():
     groups = make_groups([["a man cuts the bread", "x y z"], ["stir well"]])
     result = evaluate(["a man slices bread", "then stir well"], groups)

@@ -1,11 +1,13 @@
 """Agreement with pycocoevalcap and NLTK."""
 
+from random import Random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.meteor.meteor import Meteor
 
-from benchmarks.metrics import corpora, java_tokens, peer_scores
+from benchmarks.speed.metrics import corpora, java_tokens, peer_scores
 from modeling.core.metrics import cider, evaluate, tokenize
 from modeling.core.metrics.meteor_nltk import meteor_nltk
 from modeling.core.metrics.sequences import word_errors
@@ -47,7 +49,7 @@ def test_real_captions_get_javas_tokens_and_pycocoevalcaps_scores(data, name):
     expected = java_tokens(corpus)
     assert {n: [" ".join(tokenize(t)) for t in group] for n, group in enumerate(corpus)} == expected
 
-    # pycocoevalcap is slow, so benchmarks.metrics scores all the groups, and this scores some.
+    # pycocoevalcap is slow, so the benchmark scores all the groups, and this scores some.
     some = range(0, len(corpus), len(corpus) // 150)
     groups = make_groups([corpus[n][1:] for n in some])
     scores = evaluate([corpus[n][0] for n in some], groups, samples=0).scores
@@ -107,6 +109,16 @@ def test_nltks_meteor_is_the_same_with_nltks_own_wordnet(data, nltk_wordnet):  #
         prediction, *references = map(tokenize, captions[:3])
         expected = meteor_score(references, prediction, wordnet=nltk_wordnet)
         assert meteor_nltk(prediction, references) == pytest.approx(100 * expected)
+
+
+def test_repeats_and_rival_synonyms_are_aligned_as_nltk_does(nltk_wordnet):  # noqa: F811
+    from nltk.translate.meteor_score import meteor_score
+
+    words, random = "a dog dogs hound car cars auto run runs go".split(), Random(0)
+    for _ in range(500):
+        prediction, reference = (random.choices(words, k=random.randrange(9)) for _ in range(2))
+        expected = meteor_score([reference], prediction, wordnet=nltk_wordnet)
+        assert meteor_nltk(prediction, [reference]) == pytest.approx(100 * expected)
 
 
 @needs_java

@@ -1,0 +1,147 @@
+"""BLEU, CIDEr and ROUGE-L from raw text, beside pycocoevalcap with its Java tokeniser.
+
+All of VATEX's validation captions and of the MSVD captions at hand: a video's first caption is the
+prediction, and the others are its references. All of AbstrActs train and val: a caption's reference
+is the next in alphabetical order. The bootstrap draws the AbstrActs groups one by one.
+"""
+
+import contextlib
+import csv
+import io
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.speed.results import Bench, Comparison, Growth, timed
+from curation.core.formats.groups import Group
+from modeling.core.metrics import Evaluation, evaluate, tokenize
+from modeling.core.metrics.columns import metric_columns
+from modeling.core.metrics.resampling import bootstrap
+
+LEAST_TIMES = 5
+LARGEST_GAP = 1e-6
+SAMPLES = 1000
+MOST_SECONDS = 2
+# The spread of 1,000 draws is itself uncertain by about 2%.
+LARGEST_SPREAD_GAP = 0.1
+
+# Each group's first caption is the prediction, and the others are its references.
+Corpus = list[list[str]]
+
+
+def corpora(data: Path) -> dict[str, Corpus]:
+    def lines(name: str) -> list[dict]:
+        return [json.loads(line) for line in (data / name).read_bytes().splitlines()]
+
+    msvd = defaultdict(list)
+    with (data / "msvd" / "val.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            msvd[row["VideoID"], row["Start"], row["End"]].append(row["Description"])
+    labels = json.loads((data / "msvd" / "training_label.json").read_bytes())
+    # Neighbours in alphabetical order overlap enough to exercise every n-gram length.
+    group_captions = sorted(
+        line["caption"] for split in ("train", "val") for line in lines(f"abstracts/{split}.jsonl")
+    )
+    return {
+        "VATEX": [video["captions"] for video in lines("vatex/validation.jsonl")],
+        "MSVD": [*msvd.values(), *(video["caption"] for video in labels)],
+        "AbstrActs": [group_captions[n - 1 : n + 1] for n in range(1, len(group_captions))],
+    }
+
+
+def java_tokens(corpus: Sequence[Sequence[str]]) -> dict[int, list[str]]:
+    from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+    # Two MSVD captions hold a carriage return, at which the peer would shift all that follow.
+    captions = {
+        n: [{"caption": text.replace("\r", " ")} for text in group]
+        for n, group in enumerate(corpus)
+    }
+    return PTBTokenizer().tokenize(captions)
+
+
+def peer_scores(tokens: dict[int, list[str]]) -> dict[str, float]:
+    from pycocoevalcap.bleu.bleu import Bleu
+    from pycocoevalcap.cider.cider import Cider
+    from pycocoevalcap.rouge.rouge import Rouge
+
+    sides = {n: group[1:] for n, group in tokens.items()}, {n: g[:1] for n, g in tokens.items()}
+    with contextlib.redirect_stdout(io.StringIO()):
+        scores = {f"bleu{n}": v for n, v in enumerate(Bleu(4).compute_score(*sides)[0], 1)}
+    scores |= {
+        "cider": Cider().compute_score(*sides)[0],
+        "rouge_l": Rouge().compute_score(*sides)[0],
+    }
+    return {name: 100 * float(value) for name, value in scores.items()}
+
+
+def _evaluation(corpus: Corpus, **options: Any) -> Callable[[], Evaluation]:
+    groups = [Group(None, [str(n)], [], captions[1:], []) for n, captions in enumerate(corpus)]
+    return partial(evaluate, [captions[0] for captions in corpus], groups, **options)
+
+
+def _compare_scores(name: str, corpus: Corpus) -> Comparison:
+    ours, seconds = timed(_evaluation(corpus, samples=0, quick=True))
+    tokens, java_seconds = timed(lambda: java_tokens(corpus))
+    expected, scoring_seconds = timed(lambda: peer_scores(tokens))
+    _, whole_seconds = timed(_evaluation(corpus))
+    same = [
+        " ".join(tokenize(text)) == java
+        for number, captions in enumerate(corpus)
+        for text, java in zip(captions, tokens[number], strict=True)
+    ]
+    gap = np.abs([np.float64(ours.scores[key]) - value for key, value in expected.items()]).max()
+    peer = java_seconds + scoring_seconds
+    return Comparison(
+        f"BLEU, CIDEr and ROUGE-L, {name}",
+        peer=f"{peer:.1f} s",
+        ours=f"{seconds:.2f} s; {whole_seconds:.1f} s with METEOR, WER, WAC and intervals",
+        result=f"{peer / seconds:.1f}x",
+        target=f"{LEAST_TIMES}x",
+        met=peer >= LEAST_TIMES * seconds,
+        agreement=f"same tokens for {sum(same):,} of {len(same):,}; largest gap {gap:.0e} points",
+        agrees=all(same) and bool(gap < LARGEST_GAP),
+    )
+
+
+def _compare_bootstrap(corpus: Corpus) -> Comparison:
+    """Checked by the textbook standard error of a mean, which CIDEr is."""
+    scored = _evaluation(corpus, samples=0)()
+    values = scored.per_group
+
+    def draw() -> dict[str, np.ndarray]:
+        return bootstrap(metric_columns(values, scored.counts), values["set"], SAMPLES, seed=0)
+
+    drawn, seconds = timed(draw)
+    ratio = drawn["cider"].std() / (np.std(values["cider"]) / len(corpus) ** 0.5)
+    return Comparison(
+        f"{SAMPLES:,} bootstrap samples of {len(corpus):,} groups",
+        peer="",
+        ours=f"{seconds:.2f} s for {len(drawn)} metrics",
+        result=f"{seconds:.2f} s",
+        target=f"under {MOST_SECONDS} s",
+        met=seconds < MOST_SECONDS,
+        agreement=f"CIDEr's spread is {ratio:.2f} of its standard error",
+        agrees=bool(abs(ratio - 1) < LARGEST_SPREAD_GAP),
+    )
+
+
+def compare(bench: Bench) -> Iterator[Comparison]:
+    by_name = corpora(bench.data)
+    for name, corpus in by_name.items():
+        yield _compare_scores(name, corpus)
+    yield _compare_bootstrap(by_name["AbstrActs"])
+
+
+def _prepare(bench: Bench, groups: int) -> Callable[[], object]:
+    """Past 3,000 groups, VATEX's come round again."""
+    return _evaluation(list(islice(cycle(corpora(bench.data)["VATEX"]), groups)))
+
+
+GROWTH = [Growth("Metrics, with intervals", 3000, "groups", _prepare)]
