@@ -3,21 +3,30 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, groupby, islice
 from typing import Any, TypeVar
 
 from django.db import connection, models
+from django.db.models.expressions import RawSQL
 
 from curation.models import Collection, Group
 
 _Item = TypeVar("_Item")
 _Row = TypeVar("_Row", bound=models.Model)
+# The most that every supported SQLite allows.
+_VALUES_A_STATEMENT = 999
 
 
 def chunks(items: Iterable[_Item], size: int = 500) -> Iterator[list[_Item]]:
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
         yield chunk
+
+
+def among(values: Iterable[int | str]) -> RawSQL:
+    """For `__in`. Django takes longer to prepare a list of values than the database to find them."""
+    given = list(values)
+    return RawSQL(", ".join(["%s"] * len(given)) or "NULL", given)
 
 
 def content_hash(*parts: Any) -> str:
@@ -40,12 +49,14 @@ def insert_rows(
 ) -> None:
     """Several times quicker than `bulk_create`, for plain values whose new ids are not needed."""
     quote = connection.ops.quote_name
+    into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
+    slots = f"({', '.join(['%s'] * len(columns))})"
+    # Many rows a statement: SQLite flushes a full-text index after each, and PostgreSQL parses each.
+    size = _VALUES_A_STATEMENT // len(columns)
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) "
-            f"VALUES ({', '.join(['%s'] * len(columns))})",
-            rows,
-        )
+        for count, alike in groupby(chunks(rows, size), len):
+            values = [list(chain.from_iterable(some)) for some in alike]
+            cursor.executemany(into + ", ".join([slots] * count), values)
 
 
 def insert(row: _Row) -> _Row:

@@ -137,7 +137,9 @@ def prepare_clips(
     files = dict(stored.values_list("video_id", "media"))
     # The file that stands for each id. One that has that very name wins.
     names = {id_within(name): name for name in files} | {name: name for name in files}
-    _mark_sources(collection, names)
+    mark_sources(collection, _source_files(collection, names) if names else ())
+    if not files and not downloads:
+        return
 
     waiting: list[tuple[Video, int, bool]] = []
     for video in listed_videos(collection).filter(clip=None).order_by("pk"):
@@ -168,9 +170,8 @@ def prepare_clips(
             tally.problems.append(f"{video.video_id}: {error}")
         with writing():
             Video.objects.filter(pk=video.pk).update(clip=clip, media_error=error)
-    if files or downloads:
-        _flag_copies(collection)
-        refresh_availability(collection)
+    _flag_copies(collection)
+    refresh_availability(collection)
 
 
 def _is_the_clip_itself(video: Video, file: MediaFile) -> bool:
@@ -215,13 +216,13 @@ def _times_come_from_id(video: Video) -> bool:
     return split_clip_id(video.video_id) == place and video.video_id in video.url
 
 
-def _mark_sources(collection: Collection, names: Mapping[str, str]) -> None:
+def _source_files(collection: Collection, names: Mapping[str, str]) -> set[str]:
     fileless = collection.videos.filter(media=None)
     wanted = set(
         fileless.filter(url="").exclude(start=None).values_list("source_video_id", flat=True)
     )
     wanted.update(fileless.values_list("video_id", flat=True))
-    mark_sources(collection, {names[video_id] for video_id in wanted & names.keys()})
+    return {names[video_id] for video_id in wanted & names.keys()}
 
 
 def _clip(source: MediaFile, start: float | None, end: float | None, progress: Progress) -> Clip:

@@ -5,30 +5,28 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Count, Max, Q
 
 from curation.core.filtering import VideoScores, mean_abstractness
 from curation.core.formats.ids import SPLITS, clean_id
+from curation.core.garbage import collector_paused
 from curation.core.scoring.specificity import DEFAULT_MIN_SPECIFICITY
-from curation.models import Caption, Collection, Group, Member
-from curation.services._rows import chunks, content_hash
-from curation.services.derived import latest_scores
+from curation.models import Caption, CaptionRevision, Collection, Group, Member, Score
+from curation.services._rows import among, chunks, content_hash
 from jobs.progress import Progress, silent
 
 __all__ = ["Forecast", "ReleaseLines", "forecast_lines", "gather_lines"]
 
-_MEMBER_COLUMNS = (
-    "group",
-    "role",
-    "similarity",
-    "video__video_id",
-    "video__source_video_id",
-    "video__start",
-    "video__end",
-    "video__source_duration",
-)
 _GROUPS_A_READ = 500
 _UNSCORED = "not scored yet"
+
+
+@dataclass(slots=True)
+class _Member:
+    video_id: str
+    origin: dict[str, Any]
+    is_target: bool
+    similarity: float | None
 
 
 @dataclass
@@ -85,6 +83,7 @@ def forecast_lines(collection: Collection, *, unfiltered: bool, accepted_only: b
     return forecast
 
 
+@collector_paused()
 def gather_lines(
     collection: Collection,
     *,
@@ -95,39 +94,35 @@ def gather_lines(
 ) -> ReleaseLines:
     """Groups come in the order that they were made, so an imported file keeps its own."""
     gathered = ReleaseLines()
-    groups = list(collection.groups.exclude(state=Group.State.UNCAPTIONED).order_by("pk"))
+    captioned = collection.groups.exclude(state=Group.State.UNCAPTIONED)
+    groups = list(captioned.order_by("pk").values_list("pk", "key", "split", "held"))
+    videos = _videos_of(collection)
     keys: Counter[tuple[str, str]] = Counter()
     for number, some in enumerate(chunks(groups, _GROUPS_A_READ)):
         progress("Gathering captions", number * _GROUPS_A_READ, len(groups))
-        members, captions = defaultdict(list), defaultdict(list)
-        for member in Member.objects.filter(group__in=some).values_list(
-            *_MEMBER_COLUMNS, named=True
-        ):
-            members[member.group].append(member)
-        for caption in Caption.objects.filter(group__in=some):
+        pks = [pk for pk, *_ in some]
+        members, captions = _members_of(pks, videos), defaultdict(list)
+        for caption in Caption.objects.filter(group__in=among(pks)).defer("created_at"):
             captions[caption.group_id].append(caption)
         scored = []
-        for group in some:
-            withheld = withhold_test and group.split == "test"
-            key = group.key
-            if withheld and _is_keyed_by_captions(captions[group.pk]):
-                key = content_hash([member.video__video_id for member in members[group.pk]])[:12]
+        for pk, key, split, held in some:
+            withheld = withhold_test and split == "test"
+            if withheld and _is_keyed_by_captions(captions[pk]):
+                key = content_hash([member.video_id for member in members[pk]])[:12]
             # Two imported files may use one id for different groups.
-            keys[group.split, key] += 1
-            if (repeat := keys[group.split, key]) > 1:
+            keys[split, key] += 1
+            if (repeat := keys[split, key]) > 1:
                 key = f"{key}~{repeat}"
             # Workers' captions go by their text, so that the order of arrival leaves no trace.
-            for caption in sorted(
-                captions[group.pk], key=lambda c: "" if c.imported_line else c.text
-            ):
+            for caption in sorted(captions[pk], key=lambda c: "" if c.imported_line else c.text):
                 published = bool(caption.imported_line and caption.revision == 1)
                 if reason := _reason_to_leave_out(
-                    caption, group.held, published, unfiltered, accepted_only
+                    caption, held, published, unfiltered, accepted_only
                 ):
                     gathered.dropped[reason] += 1
                     continue
-                line = _line(caption, key, members[group.pk], unfiltered)
-                gathered.splits[group.split].append(line)
+                line = _line(caption, key, members[pk], unfiltered)
+                gathered.splits[split].append(line)
                 if caption.video_scores:
                     scored.append(caption)
                 if caption.captioner and not withheld:
@@ -139,10 +134,57 @@ def gather_lines(
                     gathered.shown += 1
                     gathered.published += published
                     gathered.filtered += bool(caption.video_scores)
-                    gathered.unjudged_videos += sum(v.ter is None for v in caption.scores)
-        for (_, _, kind), score in latest_scores(scored).items():
-            gathered.signatures[kind].add(score.signature)
+                    gathered.unjudged_videos += [ter for ter, *_ in caption.video_scores].count(
+                        None
+                    )
+        for kind, signature in _signatures(scored):
+            gathered.signatures[kind].add(signature)
     return gathered
+
+
+def _videos_of(collection: Collection) -> dict[int, tuple[str, dict[str, Any]]]:
+    """Each video's id, and what a line says of where it was cut from."""
+    videos = {}
+    for pk, video_id, source, start, end, duration in collection.videos.values_list(
+        "pk", "video_id", "source_video_id", "start", "end", "source_duration"
+    ):
+        origin: dict[str, Any] = {"source_video_id": source} if source else {}
+        if start is not None:
+            origin["start"], origin["end"] = start, end
+        if duration:
+            origin["source_duration"] = duration
+        videos[pk] = video_id, origin
+    return videos
+
+
+def _members_of(
+    group_pks: list[int], videos: dict[int, tuple[str, dict[str, Any]]]
+) -> dict[int, list[_Member]]:
+    members = defaultdict(list)
+    rows = Member.objects.filter(group__in=among(group_pks)).order_by("group", "position")
+    target = Member.Role.TARGET.value
+    for group, video, role, similarity in rows.values_list("group", "video", "role", "similarity"):
+        video_id, origin = videos[video]
+        members[group].append(_Member(video_id, origin, role == target, similarity))
+    return members
+
+
+def _signatures(captions: list[Caption]) -> list[tuple[str, str]]:
+    """The kinds and signatures of the scores in force."""
+    numbers = {caption.pk: caption.revision for caption in captions}
+    revisions = CaptionRevision.objects.filter(caption__in=among(numbers))
+    in_force = [
+        pk
+        for pk, caption, number in revisions.values_list("pk", "caption", "number")
+        if number == numbers[caption]
+    ]
+    scores = Score.objects.filter(revision__in=among(in_force))
+    found = list(scores.values_list("kind", "signature").distinct())
+    if len(dict(found)) == len(found):
+        return found
+    # A kind has two signatures, so one of them may have been replaced everywhere.
+    latest = scores.values("revision", "member", "kind").annotate(last=Max("pk")).values("last")
+    return list(Score.objects.filter(pk__in=latest).values_list("kind", "signature").distinct())
 
 
 def _is_keyed_by_captions(captions: list[Caption]) -> bool:
@@ -176,8 +218,8 @@ def _rounded(value: float | None) -> float | None:
     return None if value is None else round(value, 4)
 
 
-def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> dict[str, Any]:
-    targets = [member for member in members if member.role == Member.Role.TARGET]
+def _line(caption: Caption, key: str, members: list[_Member], unfiltered: bool) -> dict[str, Any]:
+    targets = [member for member in members if member.is_target]
     scores = caption.scores or [VideoScores()] * len(targets)
     dropped, abstractness = caption.dropped, caption.abstractness
     if unfiltered and caption.review != Caption.Review.ACCEPTED:
@@ -186,9 +228,7 @@ def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> d
     kept = [(m, scores[place]) for place, m in enumerate(targets) if place not in dropped]
 
     references = members[len(targets) :]
-    against = dict(
-        zip((m.video__video_id for m in references), caption.reference_ter, strict=False)
-    )
+    against = dict(zip((m.video_id for m in references), caption.reference_ter, strict=False))
 
     line = caption.published
     if line is not None and line.get("videos"):
@@ -211,8 +251,7 @@ def _line(caption: Caption, key: str, members: list[Any], unfiltered: bool) -> d
         }
         if references:
             line["references"] = [
-                _video(member, ter_score=against.get(member.video__video_id))
-                for member in references
+                _video(member, ter_score=against.get(member.video_id)) for member in references
             ]
         if caption.revision > 1:
             line["edited"] = True
@@ -229,27 +268,22 @@ def _unknown_keys(imported_line: str, line: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in imported.items() if k not in line and not k.startswith("groupcap_")}
 
 
-def _video(member: Any, **scores: int | None) -> dict[str, Any]:
-    entry = {"video_id": member.video__video_id, **scores}
+def _video(member: _Member, **scores: int | None) -> dict[str, Any]:
+    entry: dict[str, Any] = {"video_id": member.video_id, **scores}
     if member.similarity is not None:
         entry["similarity"] = _rounded(member.similarity)
-    if member.video__source_video_id:
-        entry["source_video_id"] = member.video__source_video_id
-    if member.video__start is not None:
-        entry["start"], entry["end"] = member.video__start, member.video__end
-    if member.video__source_duration:
-        entry["source_duration"] = member.video__source_duration
+    entry.update(member.origin)
     return entry
 
 
-def _published_videos(entries: list[Any], kept: list[tuple[Any, VideoScores]]) -> list[Any]:
+def _published_videos(entries: list[Any], kept: list[tuple[_Member, VideoScores]]) -> list[Any]:
     """The imported entries of the videos that stay, with our score beside the published one."""
     unplaced = list(kept)
     videos = []
     for entry in entries:
         entry = entry if isinstance(entry, dict) else {"video_id": entry}
         video_id = clean_id(entry["video_id"])
-        match = next((pair for pair in unplaced if pair[0].video__video_id == video_id), None)
+        match = next((pair for pair in unplaced if pair[0].video_id == video_id), None)
         if match is not None:
             unplaced.remove(match)
             videos.append(entry | _our_ter(match[1]))

@@ -6,6 +6,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from itertools import groupby
+from operator import itemgetter
+from sys import intern
 from typing import Any
 
 from django.conf import settings
@@ -17,6 +20,7 @@ from django.utils import timezone
 from accounts.models import User
 from curation.core import release as folders
 from curation.core.formats.captions import VideoRecord
+from curation.core.garbage import collector_paused
 from curation.core.mining import ANSWER_NOTE, SHARED_POOL_NOTE
 from curation.core.wording import counted
 from curation.models import (
@@ -28,7 +32,7 @@ from curation.models import (
     Source,
     VideoCaption,
 )
-from curation.services._rows import chunks
+from curation.services._rows import among, chunks
 from curation.services.derived import held_video_ids
 from curation.services.features import find_feature_set, frames_of
 from curation.services.release_lines import Forecast, ReleaseLines, forecast_lines, gather_lines
@@ -174,6 +178,7 @@ def _score_what_is_ours(collection: Collection, progress: Progress) -> None:
     score_captions(collection, list(unscored.values_list("pk", flat=True)), progress)
 
 
+@collector_paused()
 def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
     """An address stays private, since it may carry a key."""
     rows = listed_videos(collection).values_list(
@@ -191,12 +196,12 @@ def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
         for video_id, pk, split, source, start, end, length in sorted(rows)
         if pk not in held
     }
-    for some in chunks(records):
-        for pk, text, source in VideoCaption.objects.filter(video__in=some).values_list(
-            "video__pk", "text", "source"
-        ):
-            records[pk].captions.append(text)
-            records[pk].caption_sources.append(source)
+    for some in chunks(sorted(records)):
+        captions = VideoCaption.objects.filter(video__in=among(some)).order_by("video", "pk")
+        for pk, own in groupby(captions.values_list("video", "text", "source"), itemgetter(0)):
+            _, texts, sources = zip(*own, strict=True)
+            # One copy of each source's name, in place of one a caption.
+            records[pk].captions, records[pk].caption_sources = [*texts], [*map(intern, sources)]
     return list(records.values())
 
 

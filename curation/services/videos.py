@@ -1,16 +1,25 @@
 """Videos' rows and their own captions. Adding the same thing twice changes nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from django.db.models import Count, Q, QuerySet
 
 from curation.core.formats.captions import VideoRecord
 from curation.core.formats.ids import split_clip_id
+from curation.core.garbage import collector_paused
 from curation.core.words import word_line
 from curation.models import Caption, Collection, Source, Video, VideoCaption, VideoWords
-from curation.services._rows import chunks, content_hash, insert_rows, lock_collection, save_fields
+from curation.services._rows import (
+    among,
+    chunks,
+    content_hash,
+    insert_rows,
+    lock_collection,
+    save_fields,
+)
 from curation.services.derived import forget_scores
 from jobs.fence import writing
 from jobs.progress import Progress, silent
@@ -29,7 +38,15 @@ __all__ = [
 ]
 
 _FACTS = ("split", "split_origin", "source_video_id", "start", "end", "source_duration", "url")
+_FIELDS = [column for column in Video._meta.concrete_fields if not column.primary_key]
+_COLUMNS = [column.attname for column in _FIELDS]
+_DEFAULTS = [column.get_default() for column in _FIELDS]
+_CAPTION_COLUMNS = ("video_id", "text", "source")
+_ADDING = "Adding videos and captions"
 _VIDEOS_A_WRITE = 200
+# About a tenth of a second of SQLite's lock, for which a worker's answer may have to wait.
+_NEW_ROWS_A_WRITE = 40_000
+_ROWS_A_NEW_VIDEO = 8  # its own, its words and its indexes' weigh as much as this many captions
 
 
 @dataclass
@@ -85,18 +102,21 @@ def ensure_videos(
     """The rows of up to a few hundred ids, made where missing. Call it within a transaction."""
     lock_collection(collection)
     found = {video.video_id: video for video in collection.videos.filter(video_id__in=video_ids)}
-    missing = []
-    for video_id in dict.fromkeys(video_ids):
-        if video_id not in found:
-            video = Video(collection=collection, video_id=video_id)
-            if place := split_clip_id(video_id):
-                video.source_video_id, video.start, video.end = place
-            missing.append(video)
+    missing = [_new_video(collection, i) for i in dict.fromkeys(video_ids) if i not in found]
     Video.objects.bulk_create(missing)
     tally.videos += len(missing)
     return found | {video.video_id: video for video in missing}
 
 
+def _new_video(collection: Collection, video_id: str) -> Video:
+    video = Video(None, *_DEFAULTS)  # by position, in a third of the time
+    video.collection_id, video.video_id = collection.pk, video_id
+    if place := split_clip_id(video_id):
+        video.source_video_id, video.start, video.end = place
+    return video
+
+
+@collector_paused()
 def add_records(
     collection: Collection,
     records: Sequence[VideoRecord],
@@ -107,26 +127,96 @@ def add_records(
 ) -> None:
     """Add videos with their facts and captions. `split` is for those that name none."""
     moved: list[str] = []
-    for number, some in enumerate(chunks(records, _VIDEOS_A_WRITE)):
-        progress("Adding videos and captions", number * _VIDEOS_A_WRITE, len(records))
-        with writing():
-            videos = ensure_videos(collection, [record.video_id for record in some], tally)
-            changed = []
-            for record in some:
-                video = videos[record.video_id]
-                before = [getattr(video, name) for name in _FACTS]
-                _take_facts(video, record, split, tally)
-                if before != [getattr(video, name) for name in _FACTS]:
-                    changed.append(video)
-                if before[0] != video.split and before[1] != Video.SplitOrigin.DEFAULT:
-                    moved.append(video.video_id)
-            save_fields(changed, _FACTS)
-            _add_captions([(videos[record.video_id], record) for record in some], tally)
+    done = 0
+    for batch in _batches(records):
+        progress(_ADDING, done, len(records))
+        known = _add_new(collection, batch, split, tally)
+        done += len(batch) - len(known)
+        for some in chunks(known, _VIDEOS_A_WRITE):
+            progress(_ADDING, done, len(records))
+            moved += _update_known(collection, some, split, tally)
+            done += len(some)
     if moved:
         tally.notes.append(
             f"Moved {len(moved):,} of the videos to another split, such as {moved[0]}. "
             "Groups that were already made keep theirs."
         )
+
+
+def _batches(records: Sequence[VideoRecord]) -> Iterator[list[VideoRecord]]:
+    batch, rows = [], 0
+    for record in records:
+        batch.append(record)
+        rows += _ROWS_A_NEW_VIDEO + len(record.captions)
+        if rows >= _NEW_ROWS_A_WRITE:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def _pks(collection: Collection, video_ids: Iterable[str]) -> dict[str, int]:
+    pks: dict[str, int] = {}
+    for some in chunks(video_ids, 900):
+        pks.update(collection.videos.filter(video_id__in=among(some)).values_list("video_id", "pk"))
+    return pks
+
+
+def _add_new(
+    collection: Collection, records: list[VideoRecord], split: str | None, tally: ImportTally
+) -> list[VideoRecord]:
+    """Write each new video whole, with its rows made before the lock. Returns the other records."""
+    known = _pks(collection, (record.video_id for record in records))
+    row_of = attrgetter(*_COLUMNS)
+    new, others = {}, []
+    for record in records:
+        if record.video_id in known or record.video_id in new:
+            others.append(record)
+            continue
+        video = _new_video(collection, record.video_id)
+        _take_facts(video, record, split, tally)
+        if record.captions:
+            _count_captions(video, record.captions)
+        new[record.video_id] = record, row_of(video), word_line(record.captions)
+    if not new:
+        return others
+    with writing():
+        lock_collection(collection)
+        overtaken = [new.pop(video_id)[0] for video_id in _pks(collection, new)]
+        insert_rows(Video, _COLUMNS, [row for _, row, _ in new.values()])
+        pks = _pks(collection, new)
+        captions: list[tuple[int, str, str]] = []
+        lines = []
+        for video_id, (record, _, line) in new.items():
+            if texts := record.captions:
+                pk = pks[video_id]
+                captions += zip([pk] * len(texts), texts, record.caption_sources, strict=True)
+                lines.append((pk, line))
+        insert_rows(VideoCaption, _CAPTION_COLUMNS, captions)
+        insert_rows(VideoWords, ("video_id", "line"), lines)
+    tally.videos += len(new)
+    tally.video_captions += len(captions)
+    return overtaken + others
+
+
+def _update_known(
+    collection: Collection, records: list[VideoRecord], split: str | None, tally: ImportTally
+) -> list[str]:
+    """Returns the ids of the videos that this moved to another split."""
+    changed, moved = [], []
+    with writing():
+        videos = ensure_videos(collection, [record.video_id for record in records], tally)
+        for record in records:
+            video = videos[record.video_id]
+            before = [getattr(video, name) for name in _FACTS]
+            _take_facts(video, record, split, tally)
+            if before != [getattr(video, name) for name in _FACTS]:
+                changed.append(video)
+            if before[0] != video.split and before[1] != Video.SplitOrigin.DEFAULT:
+                moved.append(video.video_id)
+        save_fields(changed, _FACTS)
+        _add_captions([(videos[record.video_id], record) for record in records], tally)
+    return moved
 
 
 def _take_facts(video: Video, record: VideoRecord, split: str | None, tally: ImportTally) -> None:
@@ -162,7 +252,7 @@ def _add_captions(pairs: list[tuple[Video, VideoRecord]], tally: ImportTally) ->
         if len(texts) > video.caption_count:
             changed.append(video)
     if changed:
-        insert_rows(VideoCaption, ("video_id", "text", "source"), rows)
+        insert_rows(VideoCaption, _CAPTION_COLUMNS, rows)
         _follow_captions(changed, stored)
         tally.video_captions += len(rows)
 
@@ -201,11 +291,14 @@ def remove_video_captions(collection: Collection, caption_pks: Iterable[int]) ->
         _follow_captions(videos, captions_of(video.pk for video in videos))
 
 
+def _count_captions(video: Video, texts: list[str]) -> None:
+    video.caption_count, video.captions_hash = len(texts), content_hash(texts)
+
+
 def _follow_captions(videos: list[Video], texts: dict[int, list[str]]) -> None:
     """Bring all that is derived from these videos' captions up to date."""
     for video in videos:
-        own = texts[video.pk]
-        video.caption_count, video.captions_hash = len(own), content_hash(own)
+        _count_captions(video, texts[video.pk])
     save_fields(videos, ("caption_count", "captions_hash"))
     VideoWords.objects.filter(video__in=videos).delete()
     lines = [(video.pk, word_line(texts[video.pk])) for video in videos]

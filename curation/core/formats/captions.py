@@ -10,10 +10,12 @@ from curation.core.formats import records as cells
 from curation.core.formats.ids import SPLITS, VIDEO_EXTENSIONS, clean_id
 from curation.core.formats.records import CAPTION_SOURCES, MAX_CAPTION_LENGTH, VideoRecord
 from curation.core.formats.rows import (
+    Header,
     cell,
-    delimited_rows,
+    delimited_cells,
     find_header,
     has,
+    named_cells,
     numbered_lines,
     object_row,
     refuse_totals,
@@ -27,6 +29,7 @@ from curation.core.formats.text import (
     plain_name,
     read_text,
 )
+from curation.core.garbage import collector_paused
 
 __all__ = ["CAPTION_SOURCES", "MAX_CAPTION_LENGTH", "VideoRecord", "read_captions"]
 
@@ -39,6 +42,7 @@ _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _Rows = Iterable[tuple[str, Any]]
 
 
+@collector_paused()
 def read_captions(
     path: Path | str, on_skip: Callable[[str], None] | None = None
 ) -> list[VideoRecord]:
@@ -48,17 +52,51 @@ def read_captions(
     """
     path = Path(path)
     text = read_text(path)
-    rows = _json_rows(path, text, on_skip) if is_json(path, text) else _text_rows(path, text)
     records: dict[str, VideoRecord] = {}
     faults = Faults(path)
-    for place, value in rows:
-        with faults.at(place):
-            if record := _record(object_row(value)):
-                cells.add_record(records, record)
+    if is_json(path, text):
+        _add_rows(records, _json_rows(path, text, on_skip), faults)
+    elif header := find_header(text, (_ID, cells.CAPTION)):
+        _add_table(records, delimited_cells(path, text, header), header, faults)
+    else:
+        _add_rows(records, _headerless_rows(path, text), faults)
     faults.raise_if_any()
     if not records:
         raise InputError(f"{path.name} holds no captions.")
     return list(records.values())
+
+
+def _add_rows(records: dict[str, VideoRecord], rows: _Rows, faults: Faults) -> None:
+    for place, value in rows:
+        with faults.at(place):
+            if record := _record(object_row(value)):
+                cells.add_record(records, record)
+
+
+def _add_table(
+    records: dict[str, VideoRecord],
+    rows: Iterable[tuple[int, list[str]]],
+    header: Header,
+    faults: Faults,
+) -> None:
+    """A row that differs from its video's last sound one only in the caption is not read again."""
+    id_column = next(header.names.index(name) for name in _ID if name in header.names)
+    column = cells.caption_column(header.names)
+    checked: dict[str, tuple[list[str], VideoRecord, str]] = {}
+    for number, row in rows:
+        if column is not None and (like := checked.get(row[id_column])):
+            earlier, video, source = like
+            earlier[column] = caption = row[column]
+            if row == earlier and cells.is_plain_caption(caption):
+                video.captions.append(caption.strip())
+                video.caption_sources.append(source)
+                continue
+        with faults.at(f"line {number}"):
+            if record := _record(object_row(named_cells(header, row))):
+                cells.add_record(records, record)
+                if record.captions:
+                    video = records[record.video_id]
+                    checked[row[id_column]] = row, video, record.caption_sources[0]
 
 
 def _record(row: Mapping[str, Any]) -> VideoRecord | None:
@@ -95,12 +133,6 @@ def _is_msvd(row: Mapping[str, Any]) -> bool:
     """The corpus's own table, whose VideoID is the YouTube video that a clip was cut from."""
     named = all(name in row for name in ("videoid", "start", "end", "description"))
     return named and has(row, ("language", "workerid"))
-
-
-def _text_rows(path: Path, text: str) -> _Rows:
-    if header := find_header(text, (_ID, cells.CAPTION)):
-        return delimited_rows(path, text, header)
-    return _headerless_rows(path, text)
 
 
 def _headerless_rows(path: Path, text: str) -> Iterator[tuple[str, Any]]:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -32,11 +33,9 @@ MAX_GROUP_SIZE = 10_000
 _MAX_DEPTH = 20
 _MAX_TER_SCORE = 1_000_000
 
-_LINE_KEYS = {
-    plain_name(key): key
-    for key in ("caption", "abstractness", "videos", "references", "group_id", "split")
-}
-_MEMBER_KEYS = {plain_name(key): key for key in ("video_id", "ter_score")}
+_LINE_KEYS = ("caption", "abstractness", "videos", "references", "group_id", "split")
+_MEMBER_KEYS = ("video_id", "ter_score")
+_CONTAINERS = (dict, list)
 
 
 @dataclass
@@ -203,25 +202,33 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return round(fmean(known), 4) if known else None
 
 
-def _respelled(value: dict[str, Any], known: dict[str, str]) -> dict[str, Any]:
+def _respelled(value: dict[str, Any], known: tuple[str, ...]) -> dict[str, Any]:
     """`Video ID` becomes `video_id`, unless that is there too."""
-    respelled = {}
-    for key, item in value.items():
-        usual = known.get(plain_name(key), key)
-        respelled[key if usual in value or usual in respelled else usual] = item
-    return respelled
+    keys = _usual_keys(tuple(value), known)
+    return value.copy() if keys is None else dict(zip(keys, value.values(), strict=True))
 
 
-def _check_nested(value: object, depth: int = 0) -> None:
+@lru_cache(maxsize=64)
+def _usual_keys(given: tuple[str, ...], known: tuple[str, ...]) -> tuple[str, ...] | None:
+    """None where no key changes. Most lines of a file have the same keys."""
+    absent = {plain_name(key): key for key in known if key not in given}
+    keys = tuple(absent.pop(plain_name(key), key) for key in given)
+    return None if keys == given else keys
+
+
+def _check_nested(value: dict[str, Any] | list[Any], depth: int = 0) -> None:
     """Unknown keys are stored and exported too, so they must be fit for that."""
-    if isinstance(value, str):
-        check_storable(value)
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise InputError("A number is too large, or not a number.")
-    elif isinstance(value, dict | list):
-        if depth == _MAX_DEPTH:
-            raise InputError(f"The line is nested more than {_MAX_DEPTH} levels deep.")
-        for item in (*value, *value.values()) if isinstance(value, dict) else value:
+    if depth == _MAX_DEPTH:
+        raise InputError(f"The line is nested more than {_MAX_DEPTH} levels deep.")
+    if isinstance(value, dict):
+        check_storable("".join(value))
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, float):
+            if not math.isfinite(item):
+                raise InputError("A number is too large, or not a number.")
+        elif isinstance(item, str):
+            check_storable(item)
+        elif isinstance(item, _CONTAINERS):
             _check_nested(item, depth + 1)
 
 

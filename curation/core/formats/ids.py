@@ -28,6 +28,7 @@ SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing"), "test"),
 }
 _UNSTORABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_SURELY_CLEAN = re.compile(rf"[\w-]{{1,{MAX_ID_LENGTH}}}", re.ASCII)
 _SPREADSHEET_DAMAGE = re.compile(
     r"#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|ERROR!|SPILL!|NOM\?|¿NOMBRE\?|NOME\?)"
     r"|Err:5\d\d|\d([.,]\d+)?E\+\d{2,3}"
@@ -42,6 +43,8 @@ _PLAIN_NAME = re.compile(r"[A-Z]?[a-z]*([_-][A-Z]?[a-z]+)*[_-]?\d*|[A-Z]+[_-]?\d
 
 def clean_id(raw: object) -> str:
     """The id as written, less outer white space and one trailing video extension."""
+    if isinstance(raw, str) and _SURELY_CLEAN.fullmatch(raw):
+        return raw
     if isinstance(raw, bool) or not isinstance(raw, str | int | None):
         raise InputError(f"A video id must be text or a whole number, not {raw!r:.60}.")
     text = without_extension("" if raw is None else str(raw).strip())

@@ -4,7 +4,7 @@ import ast
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
@@ -78,7 +78,7 @@ def add_record(records: dict[str, VideoRecord], new: VideoRecord) -> None:
 
 
 def check_storable(text: str) -> None:
-    if found := _UNSTORABLE.search(text):
+    if (not text.isascii() or "\0" in text) and (found := _UNSTORABLE.search(text)):
         kind = "A NUL character" if found[0] == "\0" else "Half of a surrogate pair"
         raise InputError(f"{kind} (U+{ord(found[0]):04X}) cannot be stored. Remove it.")
 
@@ -96,6 +96,23 @@ def is_blank(caption: str) -> bool:
     return not caption.replace("\u200b", "").replace("\ufeff", "").strip()
 
 
+def is_plain_caption(value: object) -> bool:
+    """A quick test that most captions pass: sure to be storable, not blank, and no list."""
+    return (
+        isinstance(value, str)
+        and value[:1].isalnum()
+        and len(value) <= MAX_CAPTION_LENGTH
+        and value.isprintable()
+    )
+
+
+def caption_column(names: Sequence[str]) -> int | None:
+    """The place of the one column that holds a table's captions. None if they are numbered."""
+    if any(map(_NUMBERED_CAPTION.fullmatch, names)):
+        return None
+    return next((names.index(name) for name in CAPTION if name in names), None)
+
+
 def captions_of(row: Mapping[str, Any]) -> tuple[list[str], list[str]]:
     """A row's captions that are not blank, and the source of each."""
     values = _caption_values(row)
@@ -104,11 +121,14 @@ def captions_of(row: Mapping[str, Any]) -> tuple[list[str], list[str]]:
         # Other corpora use `source` for other things, such as MSVD's "clean".
         said = str(row.get("source")).strip().lower()
         sources = said if said in CAPTION_SOURCES else "imported"
-    if not isinstance(sources, list):
-        sources = [sources] * len(values)
-    sources = [str(source).strip().lower() for source in sources]
+    if isinstance(sources, list):
+        sources = [str(source).strip().lower() for source in sources]
+    else:
+        sources = [str(sources).strip().lower()] * len(values)
     if len(sources) != len(values) or not set(sources) <= set(CAPTION_SOURCES):
         raise InputError("Give one caption source a caption: imported, crowd or model.")
+    if all(map(is_plain_caption, values)):
+        return [value.strip() for value in values], sources
     kept = [
         (value.strip(), source)
         for value, source in zip(values, sources, strict=True)

@@ -34,7 +34,7 @@ def cell(row: Mapping[str, Any], names: Sequence[str]) -> Any:
 
 
 def has(row: Collection[str], names: Sequence[str]) -> bool:
-    return any(name in row for name in names)
+    return any(map(row.__contains__, names))
 
 
 def object_row(value: object) -> dict[str, Any]:
@@ -68,7 +68,17 @@ def find_header(text: str, required: Sequence[Sequence[str]]) -> Header | None:
 
 
 def delimited_rows(path: Path, text: str, header: Header) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row with its place. Empty rows and repeats of the header are skipped."""
+    """Each row with its place."""
+    for number, cells in delimited_cells(path, text, header):
+        yield f"line {number}", named_cells(header, cells)
+
+
+def named_cells(header: Header, cells: Sequence[str]) -> dict[str, str]:
+    return {name: value for name, value in zip(header.names, cells, strict=False) if name}
+
+
+def delimited_cells(path: Path, text: str, header: Header) -> Iterator[tuple[int, list[str]]]:
+    """Each row with its line. Empty rows and repeats of the header are skipped."""
     named = [name for name in header.names if name]
     if repeated := sorted({name for name in named if named.count(name) > 1}):
         raise InputError(
@@ -77,27 +87,32 @@ def delimited_rows(path: Path, text: str, header: Header) -> Iterator[tuple[str,
     width = header.names.index(named[-1]) + 1
     lines = (f"{line}\n" for number, line in numbered_lines(path, text) if number > header.line)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
-    while True:
-        place = f"line {header.line + reader.line_num + 1}"
-        try:
-            cells = next(reader, None)
-        except csv.Error as error:
-            raise InputError(
-                f"{path.name}, {place}: A cell is too long or its quotation marks do not pair up "
-                f"({error}). Put the cell in quotation marks, and double those inside it."
-            ) from None
-        if cells is None:
-            return
-        if not any(value.strip() for value in cells) or _repeats(cells, header):
-            continue
-        if len(cells) == 1 < len(named) or any(value.strip() for value in cells[width:]):
-            raise InputError(
-                f"{path.name}, {place}: The header has {width} columns and this row has "
-                f"{len(cells)}. Separate cells with {header.delimiter!r}, put a cell that holds "
-                "one in quotation marks, and remove notes below the table."
-            )
-        cells += [""] * (width - len(cells))
-        yield place, {name: value for name, value in zip(header.names, cells, strict=False) if name}
+    following, last_first = header.line + 1, None
+    try:
+        for cells in reader:
+            number, following = following, header.line + reader.line_num + 1
+            if not any(map(str.strip, cells)):
+                continue
+            # A video's rows share their first cell, which is compared with the header's once.
+            if cells[0] != last_first:
+                if _column_name(cells[0]) != header.names[0]:
+                    last_first = cells[0]
+                elif _repeats(cells, header):
+                    continue
+            if len(cells) != width:
+                if len(cells) == 1 < len(named) or any(map(str.strip, cells[width:])):
+                    raise InputError(
+                        f"{path.name}, line {number}: The header has {width} columns and this row "
+                        f"has {len(cells)}. Separate cells with {header.delimiter!r}, put a cell "
+                        "that holds one in quotation marks, and remove notes below the table."
+                    )
+                cells += [""] * (width - len(cells))
+            yield number, cells
+    except csv.Error as error:
+        raise InputError(
+            f"{path.name}, line {following}: A cell is too long or its quotation marks do not pair "
+            f"up ({error}). Put the cell in quotation marks, and double those inside it."
+        ) from None
 
 
 def numbered_lines(path: Path, text: str) -> Iterator[tuple[int, str]]:

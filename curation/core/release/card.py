@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 
 from curation.core.release.contents import Contents
 from curation.core.release.front_matter import front_matter
@@ -89,7 +90,7 @@ def _sizes(contents: Contents, sizes: _Sizes) -> Iterator[str]:
 def _captions(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
     rows = [row for rows in contents.rows.values() for row in rows if row.get("caption")]
     of_groups = Counter(str(row.get("source")) for row in rows)
-    of_videos = Counter(source for video in contents.videos for source in video.caption_sources)
+    of_videos = Counter(chain.from_iterable(video.caption_sources for video in contents.videos))
     yield "## Captions"
     yield f"- Of groups: {_writers(of_groups)}.\n- Of single videos: {_writers(of_videos)}."
     if of_groups["model"] or of_videos["model"]:

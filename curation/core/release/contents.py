@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from curation.core.errors import InputError
@@ -9,16 +11,15 @@ from curation.core.formats.captions import VideoRecord
 from curation.core.formats.groups import (
     Group,
     GroupLine,
-    group_stats,
     merge_references,
     parse_group_line,
 )
 from curation.core.formats.ids import SPLITS, clean_id, parse_split
+from curation.core.garbage import collector_paused
+from curation.core.release.schema import Shape, fields_of
 from curation.core.release.withhold import mined_videos, withheld_line, without_captions
 
 __all__: list[str] = []
-
-_SIZES = ("groups", "captions", "videos", "unique_videos")
 
 
 @dataclass
@@ -35,21 +36,32 @@ class Contents:
         return self.test_withheld and split == "test"
 
     def sizes(self) -> dict[str, dict[str, int | None]]:
-        sizes = {}
+        """As `group_stats` counts them."""
+        sizes: dict[str, dict[str, int | None]] = {}
         for split, groups in self.groups.items():
-            stats = group_stats(line for group in groups for line in group.lines)
-            if self.is_withheld(split):
-                stats["captions"] = None
-            sizes[split] = {key: stats[key] for key in _SIZES}
+            videos = list(chain.from_iterable(group.video_ids for group in groups))
+            captions = sum(len(group.captions) for group in groups)
+            sizes[split] = {
+                "groups": len(groups),
+                "captions": None if self.is_withheld(split) else captions,
+                "videos": len(videos),
+                "unique_videos": len(set(videos)),
+            }
         return sizes
 
+    @cached_property
     def video_rows(self) -> list[dict[str, Any]]:
         return [
             {key: value for key, value in vars(video).items() if value is not None}
             for video in self.videos
         ]
 
+    @cached_property
+    def video_fields(self) -> dict[str, Shape]:
+        return fields_of(self.video_rows)
 
+
+@collector_paused()
 def gather(
     splits: Mapping[str, Iterable[dict[str, Any]]],
     videos: Iterable[VideoRecord],

@@ -1,6 +1,6 @@
 """A release described in Croissant 1.0, the MLCommons format for data sets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -66,8 +66,10 @@ def croissant(
     facts: ReleaseFacts, contents: Contents, files: Mapping[str, Mapping[str, Any]]
 ) -> dict[str, Any]:
     description = facts.description or "Groups of videos, captioned with what they have in common."
-    record_sets = [_record_set(split_file(split), rows) for split, rows in contents.rows.items()]
-    record_sets.append(_record_set(VIDEO_CAPTIONS, contents.video_rows()))
+    record_sets = [
+        _record_set(split_file(split), fields_of(rows)) for split, rows in contents.rows.items()
+    ]
+    record_sets.append(_record_set(VIDEO_CAPTIONS, contents.video_fields))
     stated = {
         "license": facts.license,
         "datePublished": facts.created,
@@ -99,10 +101,10 @@ def _file_object(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _record_set(file: str, rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def _record_set(file: str, shapes: Mapping[str, Shape]) -> dict[str, Any]:
     name = PurePosixPath(file).stem
     fields = []
-    for key, shape in fields_of(rows).items():
+    for key, shape in shapes.items():
         source = {"fileObject": {"@id": file}, "extract": {"column": key}}
         if field := _field(name, key, shape, source):
             fields.append(field)

@@ -35,7 +35,7 @@ def front_matter(facts: ReleaseFacts, contents: Contents) -> str:
     card["dataset_info"] = [{"config_name": "default", "features": _features(fields)}]
     if contents.videos:
         files = [{"split": "videos", "path": VIDEO_CAPTIONS}]
-        features = _features(fields_of(contents.video_rows()))
+        features = _features(contents.video_fields)
         card["configs"].append({"config_name": "video_captions", "data_files": files})
         card["dataset_info"].append({"config_name": "video_captions", "features": features})
     return "\n".join(["---", *_yaml(card), "---"])

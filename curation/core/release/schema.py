@@ -7,6 +7,8 @@ a later split has or fills.
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, repeat
+from types import NoneType
 from typing import Any
 
 __all__: list[str] = []
@@ -31,6 +33,11 @@ class Shape:
 
 
 def fields_of(rows: Iterable[dict[str, Any]]) -> dict[str, Shape]:
+    rows = list(rows)
+    keys = dict.fromkeys(chain.from_iterable(rows))
+    if len(keys) <= _MOST_FIELDS:
+        return {key: _shape(key, list(map(dict.get, rows, repeat(key)))) for key in keys}
+    # With keys that few rows have, a pass for each key would take too long.
     columns: defaultdict[str, list[Any]] = defaultdict(list)
     for row in rows:
         for key, value in row.items():
@@ -39,17 +46,20 @@ def fields_of(rows: Iterable[dict[str, Any]]) -> dict[str, Shape]:
 
 
 def _shape(name: str, values: Sequence[Any]) -> Shape:
-    values = [value for value in values if value is not None]
+    types = set(map(type, values))
+    if NoneType in types:
+        types.remove(NoneType)
+        values = [value for value in values if value is not None]
     if not values:
         return Shape(_USUAL.get(name, "string"))
-    if all(isinstance(value, list | tuple) for value in values):
-        return Shape("list", item=_shape(name, [item for value in values for item in value]))
-    if all(isinstance(value, dict) for value in values):
+    if all(issubclass(found, list | tuple) for found in types):
+        return Shape("list", item=_shape(name, list(chain.from_iterable(values))))
+    if all(issubclass(found, dict) for found in types):
         fields = fields_of(values)
         return Shape("struct", fields=fields) if 0 < len(fields) <= _MOST_FIELDS else Shape("json")
     kinds = {
         next((kind for base, kind in _SCALARS if issubclass(found, base)), "json")
-        for found in set(map(type, values))
+        for found in types
     }
     if kinds == {"int64"} and _USUAL.get(name) != "float64" and max(map(abs, values)) < 2**63:
         return Shape("int64")

@@ -66,7 +66,7 @@ def _write_text_files(stage: Path, contents: Contents, progress: Progress) -> No
         progress("Writing splits", done, len(contents.rows))
         _write_lines(stage / layout.split_file(split), rows)
         _write_lines(stage / "coco" / f"{split}.json", [_coco(split, contents.groups[split])])
-    _write_lines(stage / layout.VIDEO_CAPTIONS, contents.video_rows())
+    _write_lines(stage / layout.VIDEO_CAPTIONS, contents.video_rows)
 
 
 def _write_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

@@ -22,6 +22,34 @@ def captions(path):
     return {record.video_id: record.captions for record in read_captions(path)}
 
 
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["a", "a", "a.mp4", "b"]),
+            st.sampled_from(["runs", "sits ", "", "\u200b", '["x", "y"]', "x" * 5001, *AWKWARD]),
+            st.sampled_from(["", "", "val", "test"]),
+            st.sampled_from(["", "", "model"]),
+        ),
+        min_size=1,
+        max_size=8,
+    )
+)
+def test_a_videos_later_rows_are_read_as_fully_as_its_first(saved, rows):
+    """A table takes a short cut on them, and JSON does not."""
+    names, table = ("video_id", "caption", "split", "source"), io.StringIO()
+    csv.writer(table).writerows([names, *rows])
+
+    def outcome(name, content):
+        try:
+            return read_captions(saved(name, content))
+        except InputError as error:
+            return [line.partition(": ")[2] for line in str(error).splitlines()]
+
+    objects = [dict(zip(names, row, strict=True)) for row in rows]
+    assert outcome("a.csv", table.getvalue()) == outcome("a.json", objects)
+
+
 @pytest.mark.parametrize(
     "content",
     [

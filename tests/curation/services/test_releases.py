@@ -63,6 +63,19 @@ def line(caption, *videos, **more):
     return {"caption": caption, "videos": [{"video_id": video} for video in videos], **more}
 
 
+def test_the_card_names_only_the_signatures_of_scores_in_force(captioned):
+    first, second = Caption.objects.all()[:2]
+    Caption.objects.update(video_scores=[[1, 3, 0.5, 3]] * 3)
+
+    def named_after(caption, signature):
+        caption.revisions.get().scores.create(kind="specificity", signature=signature, premises=0)
+        return make(captioned).manifest["facts"]["signatures"]
+
+    assert named_after(first, "old") == named_after(second, "old") == {"specificity": ["old"]}
+    assert named_after(first, "new") == {"specificity": ["new", "old"]}
+    assert named_after(second, "new") == {"specificity": ["new"]}
+
+
 @pytest.mark.parametrize("failing_file", [1, 6, 14])
 def test_a_failure_midway_leaves_nothing(captioned, monkeypatch, failing_file):
     before, calls, store_file = stored_files(), [], releases.store_file
