@@ -5,10 +5,12 @@ import secrets
 
 from django.conf import settings
 from django.core import signing
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 
 from annotation.models import Campaign, Worker
+from curation.compiled import compiled, first
 from jobs.errors import UserError
 
 __all__ = [
@@ -63,17 +65,29 @@ def is_issued(token: str) -> bool:
         return False
 
 
+@compiled
+def _campaign(number: int) -> QuerySet[Campaign]:
+    return Campaign.objects.filter(pk=number)
+
+
 def read_token(token: str) -> tuple[Campaign, str] | None:
     """The campaign and the worker's key, if this server issued the token."""
     if not is_issued(token):
         return None
     number, _, key = token.rpartition(".")[0].partition(".")
-    campaign = Campaign.objects.filter(pk=number).first()
+    campaign = first(_campaign(int(number)))
     return (campaign, key) if campaign else None
+
+
+@compiled
+def _worker(key: str) -> QuerySet[Worker]:
+    return Worker.objects.filter(key=key)
 
 
 def worker_for(key: str) -> Worker:
     """The row is made when a worker starts, so that link previews and crawlers leave none."""
+    if worker := first(_worker(key)):
+        return worker
     return Worker.objects.get_or_create(key=key, defaults={"pseudonym": pseudonym_of(key)})[0]
 
 
