@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection, models
+from django.db.models.expressions import DatabaseDefault
 
 from curation.models import Collection, Group
 
@@ -52,6 +53,9 @@ def insert(row: _Row) -> _Row:
     """As `save` of a new row whose fields are plain values, in a third of the time."""
     meta, quote = row._meta, connection.ops.quote_name
     fields = [field for field in meta.concrete_fields if not field.primary_key]
+    for field in fields:
+        if isinstance(getattr(row, field.attname), DatabaseDefault):
+            setattr(row, field.attname, field.db_default)
     columns = ", ".join(quote(str(field.column)) for field in fields)
     with connection.cursor() as cursor:
         cursor.execute(
