@@ -9,7 +9,7 @@ from modeling.core.vocabulary import END, PAD, START, UNKNOWN
 __all__ = ["beam_search"]
 
 
-@torch.no_grad()
+@torch.inference_mode()
 def beam_search(
     decoder: Decoder,
     memory: Tensor,
