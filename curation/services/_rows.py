@@ -24,7 +24,7 @@ def chunks(items: Iterable[_Item], size: int = 500) -> Iterator[list[_Item]]:
 
 
 def among(values: Iterable[int | str]) -> RawSQL:
-    """For `__in`. Django takes longer to prepare a list of values than the database to find them."""
+    """For `__in`. Django takes longer to prepare a list than the database to look it up."""
     given = list(values)
     return RawSQL(", ".join(["%s"] * len(given)) or "NULL", given)
 
@@ -51,7 +51,7 @@ def insert_rows(
     quote = connection.ops.quote_name
     into = f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(map(quote, columns))}) VALUES "
     slots = f"({', '.join(['%s'] * len(columns))})"
-    # Many rows a statement: SQLite flushes a full-text index after each, and PostgreSQL parses each.
+    # Many rows a statement: after each statement, SQLite flushes its full-text index.
     size = _VALUES_A_STATEMENT // len(columns)
     with connection.cursor() as cursor:
         for count, alike in groupby(chunks(rows, size), len):

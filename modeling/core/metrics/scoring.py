@@ -67,8 +67,8 @@ def evaluate(
 
     CocoA needs `video_captions`. TER and specificity need `nli` too, but no references: where no
     group has a caption, they are all that is scored. `samples=0` skips the intervals. The signature
-    says so where `caption_sources` show that a model wrote some of the videos' captions. `quick` leaves
-    out NLTK's METEOR, WER and WAC.
+    says so where `caption_sources` show that a model wrote some of the videos' captions.
+    `quick` leaves out NLTK's METEOR, WER and WAC.
     """
     _check_predictions(predictions, len(groups))
     if not 0 <= samples <= MAX_SAMPLES or seed < 0:

@@ -114,7 +114,8 @@ def test_nltks_meteor_is_the_same_with_nltks_own_wordnet(data, nltk_wordnet):  #
 def test_repeats_and_rival_synonyms_are_aligned_as_nltk_does(nltk_wordnet):  # noqa: F811
     from nltk.translate.meteor_score import meteor_score
 
-    words, random = "a dog dogs hound car cars auto run runs go".split(), Random(0)
+    words = ["a", "dog", "dogs", "hound", "car", "cars", "auto", "run", "runs", "go"]
+    random = Random(0)
     for _ in range(500):
         prediction, reference = (random.choices(words, k=random.randrange(9)) for _ in range(2))
         expected = meteor_score([reference], prediction, wordnet=nltk_wordnet)
