@@ -47,6 +47,8 @@ class Job(models.Model):
     log = models.TextField(blank=True)
     error = models.TextField(blank=True)
     result = models.JSONField(null=True)
+    # How things stood before the first attempt.
+    baseline = models.JSONField(null=True)
 
     created_at = models.DateTimeField(auto_now_add=True)
     started_at = models.DateTimeField(null=True)

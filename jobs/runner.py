@@ -8,7 +8,8 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from django.db import DatabaseError, connection
 from django.utils import timezone
@@ -18,11 +19,13 @@ from jobs import services
 from jobs.errors import UserError
 from jobs.fence import Superseded, claimed, holding
 from jobs.models import Job
+from jobs.outages import first_line, is_full_disk, is_lost_connection, patiently
 from jobs.progress import Progress, silent
 from jobs.registry import KINDS
 
 __all__ = ["Cancelled", "JobContext", "beating", "process_name", "run_job", "run_now"]
 
+_T = TypeVar("_T")
 _logger = logging.getLogger(__name__)
 _SECONDS_BETWEEN_WRITES = 0.5
 
@@ -72,6 +75,17 @@ class JobContext:
     def log(self, message: str) -> None:
         claimed(self.job).update(log=services.with_log_line(message))
 
+    @property
+    def is_resumed(self) -> bool:
+        return self.job.attempt > 1
+
+    def baseline(self, measure: Callable[[], _T]) -> _T:
+        """What `measure` gave, as JSON, in the first attempt that asked. A job has one baseline."""
+        if self.job.baseline is None:
+            self.job.baseline = measure()
+            claimed(self.job).update(baseline=self.job.baseline)
+        return self.job.baseline
+
 
 @contextmanager
 def beating(beat: Callable[[], object]) -> Iterator[None]:
@@ -99,37 +113,55 @@ def beating(beat: Callable[[], object]) -> Iterator[None]:
 def run_job(job: Job, echo: Progress = silent) -> Job:
     """Run a claimed job to its end and record how it ended. Only an interrupt passes through."""
     context = JobContext(job, echo)
-    outcome: dict[str, Any]
+    record: Callable[[], object]
     try:
         if job.kind not in KINDS:
             raise UserError(f"This worker knows no job called {job.kind}. Upgrade it, then retry.")
         with beating(lambda: claimed(job).update(heartbeat_at=timezone.now())), holding(job):
             result = KINDS[job.kind].function(context, **job.arguments)
-        outcome = {"state": Job.State.SUCCEEDED, "result": result, "stage": "", "total": 0}
+        record = partial(_end, job, Job.State.SUCCEEDED, result=result, stage="", total=0)
     except Superseded:
-        outcome = {}
+        return _as_it_stands(job)
     except Cancelled:
-        outcome = {"state": Job.State.CANCELLED}
-    except (UserError, OSError) as error:
-        outcome = {"state": Job.State.FAILED, "error": _storable(str(error))}
+        record = partial(_end, job, Job.State.CANCELLED)
     except Exception as error:
-        _logger.exception("Job %s failed", job.pk)
-        if not connection.is_usable():
-            connection.close()
-        context.log(traceback.format_exc())
-        message = f"Unexpected {type(error).__name__}: {error}. The job's log has the details."
-        outcome = {"state": Job.State.FAILED, "error": _storable(message)}
-    recorded = outcome and claimed(job).update(
-        **outcome, seconds_left=None, finished_at=timezone.now()
-    )
-    if recorded and outcome["state"] == Job.State.SUCCEEDED:
+        record = _record_of_failure(job, error)
+    patiently(record)
+    ended = _as_it_stands(job)
+    if (ended.state, ended.attempt) == (Job.State.SUCCEEDED, job.attempt):
         for tidy in context.after_success:
             try:
                 tidy()
             except (UserError, OSError) as error:
                 _logger.warning("Job %s could not tidy up: %s", job.pk, error)
+    return ended
+
+
+def _record_of_failure(job: Job, error: Exception) -> Callable[[], object]:
+    details = {}
+    if is_lost_connection(error):
+        return partial(services.recover_cut_off, job, first_line(error))
+    if isinstance(error, UserError):
+        message = str(error)
+    elif is_full_disk(error):
+        whose = "The database's" if isinstance(error, DatabaseError) else "The"
+        message = f"{whose} disk is full: {first_line(error)}. Make room, then try again."
+    elif isinstance(error, OSError):
+        message = str(error)
+    else:
+        _logger.exception("Job %s failed", job.pk)
+        details["log"] = services.with_log_line(traceback.format_exc())
+        message = f"Unexpected {type(error).__name__}: {error}. The job's log has the details."
+    return partial(_end, job, Job.State.FAILED, error=_storable(message), **details)
+
+
+def _end(job: Job, state: Job.State, **facts: Any) -> None:
+    claimed(job).update(state=state, **facts, seconds_left=None, finished_at=timezone.now())
+
+
+def _as_it_stands(job: Job) -> Job:
     # A chunk's row is deleted as soon as its job has no more use for it.
-    return Job.objects.filter(pk=job.pk).first() or job
+    return patiently(Job.objects.filter(pk=job.pk).first) or job
 
 
 def _storable(text: str) -> str:

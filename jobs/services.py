@@ -24,6 +24,7 @@ __all__ = [
     "hand_back",
     "lab_problems",
     "lanes_without_workers",
+    "recover_cut_off",
     "recover_dead_jobs",
     "recover_jobs_of",
     "retry",
@@ -37,6 +38,7 @@ __all__ = [
 HEARTBEAT_SECONDS = 5.0
 DEAD_AFTER = timedelta(seconds=90)
 MOST_DEATHS = 3
+_ABSENT_AFTER = timedelta(seconds=6 * HEARTBEAT_SECONDS)
 _LOG_CHARACTERS = 200_000
 _QUEUED_AFRESH = {"state": Job.State.QUEUED, "worker": "", "seconds_left": None}
 
@@ -148,7 +150,7 @@ def recover_dead_jobs() -> int:
     """Deal with running jobs whose heartbeat has stopped."""
     cutoff = timezone.now() - DEAD_AFTER
     WorkerProcess.objects.filter(heartbeat_at__lt=cutoff).delete()
-    count = _recover(Job.objects.filter(heartbeat_at__lt=cutoff))
+    count = _recover_from_death(Job.objects.filter(heartbeat_at__lt=cutoff))
     _drop_orphaned_chunks()
     return count
 
@@ -156,9 +158,21 @@ def recover_dead_jobs() -> int:
 def recover_jobs_of(worker: str) -> int:
     """Deal with the jobs of a worker that is known to have died."""
     WorkerProcess.objects.filter(name=worker).delete()
-    count = _recover(Job.objects.filter(worker=worker))
+    count = _recover_from_death(Job.objects.filter(worker=worker))
     _drop_orphaned_chunks()
     return count
+
+
+def recover_cut_off(job: Job, cause: str) -> None:
+    """Deal with a job that lost the database. It counts as a death, in case the job is to blame."""
+    lost = f"The connection to the database was lost ({cause})"
+    _recover(
+        claimed(job),
+        in_foreground=f"{lost}. Run the command again to go on where it stopped.",
+        too_often=f"{lost}, and the job has now been cut off {MOST_DEATHS} times.",
+        requeued=f"{lost}; queued again.",
+    )
+    broker.announce(job)
 
 
 def _drop_orphaned_chunks() -> None:
@@ -172,32 +186,35 @@ def _drop_orphaned_chunks() -> None:
         Job.objects.filter(scope__in=orphaned).delete()
 
 
-def _recover(jobs: QuerySet[Job]) -> int:
+def _recover_from_death(jobs: QuerySet[Job]) -> int:
+    return _recover(
+        jobs,
+        in_foreground=(
+            "The command that ran this job was killed. Run it again to go on where it stopped."
+        ),
+        too_often=(
+            f"The worker died {MOST_DEATHS} times on this job. It may have run out of memory."
+        ),
+        requeued="The worker died; queued again.",
+    )
+
+
+def _recover(jobs: QuerySet[Job], *, in_foreground: str, too_often: str, requeued: str) -> int:
     orphans = jobs.filter(state=Job.State.RUNNING)
     if not orphans.exists():
         return 0
     now = timezone.now()
+    failed = {"state": Job.State.FAILED, "finished_at": now}
     count = orphans.filter(cancel_requested=True).update(state=Job.State.CANCELLED, finished_at=now)
-    count += orphans.filter(foreground=True).update(
-        state=Job.State.FAILED,
-        finished_at=now,
-        error="The command that ran this job was killed. Run it again to go on where it stopped.",
-    )
-    count += orphans.filter(deaths__gte=MOST_DEATHS - 1).update(
-        state=Job.State.FAILED,
-        finished_at=now,
-        error=f"The worker died {MOST_DEATHS} times on this job. It may have run out of memory.",
-    )
+    count += orphans.filter(foreground=True).update(**failed, error=in_foreground)
+    count += orphans.filter(deaths__gte=MOST_DEATHS - 1).update(**failed, error=too_often)
     return count + orphans.update(
-        **_QUEUED_AFRESH,
-        deaths=F("deaths") + 1,
-        log=with_log_line("The worker died; queued again."),
+        **_QUEUED_AFRESH, deaths=F("deaths") + 1, log=with_log_line(requeued)
     )
 
 
 def _living() -> QuerySet[WorkerProcess]:
-    since = timezone.now() - timedelta(seconds=6 * HEARTBEAT_SECONDS)
-    return WorkerProcess.objects.filter(heartbeat_at__gte=since)
+    return WorkerProcess.objects.filter(heartbeat_at__gte=timezone.now() - _ABSENT_AFTER)
 
 
 def workers_of(lane: str) -> list[str]:
