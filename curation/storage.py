@@ -32,12 +32,17 @@ __all__ = [
     "store_by_content",
     "store_file",
     "stored_files",
+    "stored_folders",
+    "sweep_drafts",
     "sweep_scratch",
 ]
 
 # Long enough for a new scratch folder to have been locked.
 _SECONDS_TO_LOCK = 10
 _SECONDS_FOR_A_REQUEST = 24 * 3600
+_DRAFT = re.compile(r"\.[0-9a-f]{32}\.part")
+# Its writer may be on another machine, so silence tells its death, and no lock does.
+_SECONDS_OF_SILENCE = 3600
 
 
 class StorageError(UserError):
@@ -98,9 +103,29 @@ def stored_files(prefix: str) -> list[str]:
         folders, files = default_storage.listdir(prefix)
     except FileNotFoundError:
         return []
-    whole = [name for name in files if not re.fullmatch(r"\.[0-9a-f]{32}\.part", name)]
+    whole = [name for name in files if not _DRAFT.fullmatch(name)]
     nested = [f"{name}/{path}" for name in folders for path in stored_files(f"{prefix}/{name}")]
     return sorted(whole + nested)
+
+
+def stored_folders(prefix: str) -> list[str]:
+    """The full names of the folders just under a prefix."""
+    try:
+        return [f"{prefix}/{name}" for name in default_storage.listdir(prefix)[0]]
+    except FileNotFoundError:
+        return []
+
+
+def sweep_drafts() -> None:
+    """Remove the half-written files of killed processes from the storage folder."""
+    if not isinstance(default_storage, FileSystemStorage):
+        return
+    for folder, _, names in os.walk(default_storage.location):
+        for name in filter(_DRAFT.fullmatch, names):
+            draft = Path(folder, name)
+            with suppress(FileNotFoundError):  # its writer has just finished
+                if time.time() - draft.stat().st_mtime > _SECONDS_OF_SILENCE:
+                    draft.unlink()
 
 
 def delete_folder(prefix: str) -> None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from curation.core.release import copy_folder, open_release, verify_release
+from curation.core.stages import sweep_stages
 from curation.models import Release
 from curation.storage import local_folder
 from jobs.errors import UserError
@@ -14,6 +15,7 @@ def check_destination(folder: Path) -> None:
     """Refuse, before any work, a folder that holds something other than a release."""
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Name a new folder for the release.")
+    sweep_stages(folder)
     if _is_occupied(folder) and not (folder / "manifest.json").is_file():
         raise UserError(f"{folder} is not empty. Name a new folder for the release.")
 

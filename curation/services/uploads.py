@@ -25,7 +25,7 @@ from curation.core.wording import some_of
 from curation.models import Collection
 from curation.services._rows import lock_collection
 from curation.services.importing import INPUTS, allowed_path
-from curation.storage import delete_folder, local_folder, stored_files
+from curation.storage import delete_folder, local_folder, stored_files, stored_folders
 from jobs.errors import UserError
 from jobs.fence import writing
 from jobs.models import Job
@@ -100,7 +100,7 @@ def _folder(collection: Collection, upload: str) -> str:
 
 def _open_upload(collection: Collection, upload: str) -> str:
     home = _folder(collection, upload)
-    if not re.fullmatch("[0-9a-f]{32}", upload) or not _subfolders(home):
+    if not re.fullmatch("[0-9a-f]{32}", upload) or not stored_folders(home):
         raise UserError(_GONE)
     _refuse_if_queued(collection, home)
     return home
@@ -110,13 +110,6 @@ def _refuse_if_queued(collection: Collection, home: str) -> None:
     """Once a job names an upload, it takes no more files and is not imported twice."""
     if Job.objects.filter(scope=collection.scope, kind="import", arguments__uploads=home).exists():
         raise UserError(_GONE)
-
-
-def _subfolders(prefix: str) -> list[str]:
-    try:
-        return [f"{prefix}/{name}" for name in default_storage.listdir(prefix)[0]]
-    except FileNotFoundError:
-        return []
 
 
 def _files(home: str, kind: str) -> list[PurePosixPath]:
@@ -203,7 +196,7 @@ def discard_old_uploads() -> None:
     in_use = {arguments.get("uploads") for arguments in active.values_list("arguments", flat=True)}
     cutoff = timezone.now() - _KEPT
     for home in {
-        home for folder in _subfolders("uploads") for home in _subfolders(folder)
+        home for folder in stored_folders("uploads") for home in stored_folders(folder)
     } - in_use:
         times = (default_storage.get_modified_time(f"{home}/{name}") for name in stored_files(home))
         if all(time < cutoff for time in times):

@@ -1,4 +1,4 @@
-"""The preview of a build, and the tidying of uploads and scratch files."""
+"""The preview of a build, and the tidying of uploads and of what killed processes left."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from curation.services import uploads
 from curation.services.building import preview_groups
 from curation.services.collections import collection_of_scope
 from curation.services.encoding import ensure_features
-from curation.storage import sweep_scratch
+from curation.storage import sweep_drafts, sweep_scratch
 from jobs.models import Lane
 from jobs.registry import chore, job_kind
 from jobs.runner import JobContext
@@ -15,6 +15,7 @@ from jobs.runner import JobContext
 __all__: list[str] = []
 
 chore(seconds=3600)(uploads.discard_old_uploads)
+chore(seconds=3600)(sweep_drafts)
 chore(seconds=600)(sweep_scratch)
 
 

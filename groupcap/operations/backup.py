@@ -3,8 +3,6 @@
 import gzip
 import json
 import os
-import shutil
-import uuid
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +11,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import connection
 from django.utils import timezone
 
+from curation.core.stages import stage_in
 from curation.storage import hash_file
 from groupcap import __version__
 from groupcap.home import write_secret_key
@@ -42,13 +41,9 @@ def back_up(folder: Path, progress: Progress = silent) -> dict[str, Any]:
         raise UserError("There is no workspace to back up. Check GROUPCAP_HOME and DATABASE_URL.")
     if tables.unknown_migrations(migrations):
         raise UserError("A newer groupcap has upgraded this workspace. Back it up with that one.")
-    stage = folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.part")
-    stage.mkdir(mode=0o700, parents=True)
-    try:
+    with stage_in(folder.parent, mode=0o700) as stage:
         manifest = _Backup(stage, migrations, progress).write()
         stage.rename(folder)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
     return manifest
 
 

@@ -1,14 +1,13 @@
 """Making a folder appear whole or not at all."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from curation.core.errors import InputError
 from curation.core.release.manifest import MANIFEST
+from curation.core.stages import stage_in
 
 __all__: list[str] = []
 
@@ -27,15 +26,12 @@ def staged(folder: Path) -> Iterator[Path]:
     """A hidden folder to write in. Whatever `publish` has not taken from it is removed."""
     folder = folder.resolve()
     home = folder if _must_stay(folder) else folder.parent
-    stage = home / f".groupcap-{uuid.uuid4().hex}.part"
-    try:
-        stage.mkdir(parents=True)
-    except OSError as error:
-        raise InputError(f"Cannot write in {home}: {error.strerror}.") from None
-    try:
+    with ExitStack() as stack:
+        try:
+            stage = stack.enter_context(stage_in(home))
+        except OSError as error:
+            raise InputError(f"Cannot write in {home}: {error.strerror}.") from None
         yield stage
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
 
 
 def publish(stage: Path, folder: Path) -> bool:
