@@ -30,7 +30,7 @@ from modeling.models import UPLOADED, Result, Run
 from modeling.services.catalog import SCORED_SPLITS, SYSTEMS, ZERO_SHOT, check_inputs
 from modeling.services.files import Checkpoints, load_json, new_files, store_json
 from modeling.services.frame_weights import add_frame_weights
-from modeling.services.runs import UPLOAD
+from modeling.services.runs import UPLOAD, discard_stray_files
 
 __all__ = ["add_entailment", "carry_out"]
 
@@ -44,6 +44,7 @@ _Captioner = Callable[[list[Group]], _Written | None]
 def carry_out(run: Run, progress: Progress) -> None:
     """Train where the model trains, then caption and score val and test."""
     progress("Reading the release")
+    discard_stray_files(run)
     with opened_release(run.release) as folder:
         if run.model != UPLOADED:
             check_inputs(SYSTEMS[run.model], run.config, folder)

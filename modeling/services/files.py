@@ -12,8 +12,10 @@ from typing import Any
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
+from django.db import OperationalError
 
 from curation.core.release.archive import zip_entry
+from curation.core.wording import some_of
 from curation.storage import fetch_file, store_file
 from jobs.errors import UserError
 from jobs.fence import writing
@@ -55,12 +57,24 @@ def load_json(name: str) -> Any:
         raise UserError(f"The storage has lost {name}. Restore it, or run again.") from None
 
 
+def _require_files(run: Run) -> None:
+    lost = sorted(name for name, stored in run.files.items() if not default_storage.exists(stored))
+    if lost:
+        raise UserError(
+            f"The storage has lost files of this run: {some_of(lost)}. Restore "
+            f"runs/{run.key} from a backup, or train again."
+        )
+
+
 @contextmanager
 def new_files() -> Iterator[list[str]]:
     """Names to delete from storage again, unless the block gets as far as recording them."""
     names: list[str] = []
     try:
         yield names
+    except (OperationalError, KeyboardInterrupt):
+        # The commit may have gone through unheard. If not, the run's next attempt removes them.
+        raise
     except BaseException:
         for name in names:
             default_storage.delete(name)
@@ -72,6 +86,7 @@ class Checkpoints:
 
     def __init__(self, run: Run, folder: Path) -> None:
         self._run, self._folder = run, folder
+        _require_files(run)
         for name, stored in run.files.items():
             fetch_file(stored, folder / name)
         self._stamps = self._look()
@@ -127,6 +142,8 @@ def zipped(run: Run) -> tuple[str, Iterator[bytes]]:
     """A file name, and the run's folder as a zip that is written as it is sent."""
     if not has_weights(run):
         raise UserError("Only a trained run that has finished or stopped has a folder to download.")
+    # Now, since an error in the middle of a download reaches nobody.
+    _require_files(run)
     return f"run-{run.pk}.zip", _zip_chunks(f"run-{run.pk}", run.files)
 
 

@@ -13,7 +13,7 @@ from accounts.models import User
 from curation.core.formats.groups import merge_references, read_groups
 from curation.core.release.manifest import split_file
 from curation.models import Collection, Release
-from curation.storage import local_copy, scratch_folder
+from curation.storage import delete_folder, local_copy, scratch_folder, stored_files
 from jobs import services as jobs
 from jobs.errors import Conflict, UserError
 from jobs.fence import writing
@@ -30,6 +30,7 @@ __all__ = [
     "cancel_run",
     "choose_release",
     "delete_run",
+    "discard_stray_files",
     "resume_run",
     "runs_of",
     "score_entailment",
@@ -167,10 +168,20 @@ def delete_run(run: Run) -> None:
         own = Job.objects.filter(pk__in=[run.job_id, run.entailment_job_id]).select_for_update()
         if any(job.is_active for job in own):
             raise Conflict("This run is still at work. Cancel it first.")
-        row = Run.objects.filter(pk=run.pk)
-        names = [name for files in row.values_list("files", flat=True) for name in files.values()]
-        for result in run.results.all():
-            names += [result.predictions_file, result.evaluation_file, *weight_files(result)]
-        row.delete()
-    for name in names:
+        Run.objects.filter(pk=run.pk).delete()
+    delete_folder(f"runs/{run.key}")
+
+
+def discard_stray_files(run: Run) -> None:
+    """For the run's own job: delete what an earlier attempt stored and never recorded."""
+    # Listed before the check that this attempt holds the job, so none is a later attempt's.
+    stray = {f"runs/{run.key}/{name}" for name in stored_files(f"runs/{run.key}")}
+    with writing():
+        row = Run.objects.get(pk=run.pk)
+        if row.entailment_job and row.entailment_job.is_active:
+            return
+        stray -= set(row.files.values())
+        for result in row.results.all():
+            stray -= {result.predictions_file, result.evaluation_file, *weight_files(result)}
+    for name in stray:
         default_storage.delete(name)
