@@ -7,6 +7,7 @@ from annotation.services import assignments, campaigns, coaching, ledger, quicks
 from curation.services.collections import collection_of_scope
 from curation.services.importing import ImportRequest
 from curation.services.releases import CrowdFacts, ReleaseOptions, make_release
+from curation.services.totals import latest_version
 from jobs.models import Lane
 from jobs.registry import chore, job_kind
 from jobs.runner import JobContext
@@ -25,10 +26,11 @@ def _release(context: JobContext, **options: Any) -> dict[str, Any]:
         pay=ledger.pay_statement(collection),
         notes=coaching.coaching_notes(collection),
     )
-    release, is_new = make_release(
+    before = context.baseline(lambda: latest_version(collection))
+    release, _ = make_release(
         collection, ReleaseOptions(**options), crowd, context.job.owner, context.progress
     )
-    return {"release": release.pk, "version": release.version, "new": is_new}
+    return {"release": release.pk, "version": release.version, "new": release.version > before}
 
 
 @job_kind("sample", "Prepare the sample", Lane.GPU)

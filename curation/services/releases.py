@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -31,6 +30,7 @@ from curation.models import (
 from curation.services._rows import chunks
 from curation.services.derived import held_video_ids
 from curation.services.features import find_feature_set, frames_of
+from curation.services.release_folders import discard_unfinished_releases, new_release_folder
 from curation.services.release_lines import Forecast, ReleaseLines, forecast_lines, gather_lines
 from curation.services.scoring import score_captions
 from curation.services.videos import listed_videos
@@ -119,6 +119,7 @@ def make_release(
 ) -> tuple[Release, bool]:
     """The release of what the collection now holds, and whether that is a new version."""
     feature_set = _feature_set(collection, options)
+    discard_unfinished_releases(collection)
     if not options.unfiltered:
         _score_what_is_ours(collection, progress)
     lines = gather_lines(
@@ -300,7 +301,7 @@ def _store(
     progress: Progress,
 ) -> None:
     """The row comes last, so a release that is listed has all its files."""
-    prefix = f"releases/{release.collection_id}/v{release.version}-{uuid.uuid4().hex[:8]}"
+    prefix = new_release_folder(release)
     stored: list[str] = []
 
     def write(folder: str, **parts: Any) -> tuple[dict[str, Any], list[str]]:

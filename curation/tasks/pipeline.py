@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from curation.core.grouping import GroupingSettings
 from curation.models import Caption, Collection, FeatureSet
-from curation.services import encoding, filtering, groups, scoring
+from curation.services import encoding, filtering, groups, scoring, totals
 from curation.services.collections import collection_of_scope
 from curation.services.importing import ImportRequest, run_import
 from curation.services.splits import assign_missing_splits
@@ -25,8 +25,12 @@ __all__: list[str] = []
 def _import(context: JobContext, uploads: str = "", **request: Any) -> dict[str, Any]:
     """`uploads` is a stored folder of uploaded files, which goes once they are in."""
     collection = collection_of_scope(context.job.scope)
+    before = context.baseline(lambda: totals.imported_totals(collection))
     with local_request(uploads, request, context.progress) as local:
         tally = run_import(collection, ImportRequest(**local), context.progress)
+    if context.is_resumed:
+        now = totals.imported_totals(collection)
+        tally = replace(tally, **{name: max(now[name] - before[name], 0) for name in before})
     if messages := tally.notes + tally.problems:
         context.log("\n".join(messages))
     if uploads:
@@ -86,7 +90,10 @@ def _filter(
     settings = replace(collection.filter_settings, **thresholds or {})
     scoring.choose_scorers(collection, **scorers or {}, progress=context.progress)
     filtering.set_thresholds(collection, settings, context.job.owner, context.progress)
+    before = context.baseline(totals.latest_score)
     scored = scoring.score_captions(collection, progress=context.progress) if score else 0
+    if score and context.is_resumed:
+        scored = totals.captions_scored_since(collection, before)
     return {"newly_scored": scored, **filtering.filter_summary(collection)}
 
 
