@@ -77,9 +77,9 @@ class Lab:
         basics = {"PATH": path, "HOME": str(self.folder), "LANG": "C.UTF-8", "OMP_NUM_THREADS": "1"}
         return basics | {"PYTHONPATH": str(ROOT)} | NO_CLOUD | (settings or {})
 
-    def start(self, name, command, settings=None, port=None):
+    def start(self, name, command, settings=None, port=None, user=None):
         """With a `port`, wait until it listens there. `groupcap` is this checkout's."""
-        self._recipes[name] = (command, settings, port)
+        self._recipes[name] = (command, settings, port, user)
         with (self.folder / f"{name}.log").open("ab") as log:
             self.processes[name] = subprocess.Popen(
                 self._resolved(command),
@@ -88,6 +88,7 @@ class Lab:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                user=user,
             )
         if port:
             self.until(lambda: listens(port))

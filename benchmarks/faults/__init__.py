@@ -1,0 +1,1 @@
+"""Break a lab while it works, and compare what it ends with to an unbroken run."""
