@@ -1,6 +1,7 @@
 """A sequence-classification checkpoint run on sentence pairs. Importing this imports torch."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -14,36 +15,42 @@ from curation.core.scoring.cache import Judgement
 
 __all__: list[str] = []
 
-_MOST_TOKENS_A_PAIR = 256
+MOST_TOKENS_A_PAIR = 256
 _TOKENS_A_BATCH = {"cpu": 1024, "cuda": 16384}
 
 
+def load_checkpoint(files: ModelFiles) -> tuple[Any, Any]:
+    """The tokenizer and the model."""
+    transformers_logging.disable_progress_bar()
+    try:
+        # A caption that spells out `</s>` or `[SEP]` is text, and separates nothing.
+        tokenizer = AutoTokenizer.from_pretrained(files.path, split_special_tokens=True)
+        model, report = AutoModelForSequenceClassification.from_pretrained(
+            files.path, dtype=torch.float32, output_loading_info=True
+        )
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(f"{files.name} does not load as an NLI model: {reason}") from error
+    # In both cases transformers carries on, and the scores would be noise.
+    if report["missing_keys"]:
+        raise ModelError(
+            f"{files.name} has no trained weights for {min(report['missing_keys'])}. "
+            "Name a checkpoint that was fine-tuned for natural language inference."
+        )
+    if len(tokenizer) <= len(tokenizer.all_special_tokens):
+        raise ModelError(f"{files.name} has no tokenizer files. Save them beside the weights.")
+    return tokenizer, model.eval()
+
+
 class PairClassifier:
-    """Not thread-safe: a fast tokenizer is reconfigured by each call."""
+    """In float32, by transformers. Not thread-safe: each call reconfigures the tokenizer."""
 
     def __init__(self, files: ModelFiles, entailment_label: int) -> None:
-        transformers_logging.disable_progress_bar()
-        try:
-            # A caption that spells out `</s>` or `[SEP]` is text, and separates nothing.
-            self._tokenizer = AutoTokenizer.from_pretrained(files.path, split_special_tokens=True)
-            model, report = AutoModelForSequenceClassification.from_pretrained(
-                files.path, dtype=torch.float32, output_loading_info=True
-            )
-        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-            reason = str(error).strip().partition("\n")[0]
-            raise ModelError(f"{files.name} does not load as an NLI model: {reason}") from error
-        # In both cases transformers carries on, and the scores would be noise.
-        if report["missing_keys"]:
-            raise ModelError(
-                f"{files.name} has no trained weights for {min(report['missing_keys'])}. "
-                "Name a checkpoint that was fine-tuned for natural language inference."
-            )
-        if len(self._tokenizer) <= len(self._tokenizer.all_special_tokens):
-            raise ModelError(f"{files.name} has no tokenizer files. Save them beside the weights.")
+        self._tokenizer, model = load_checkpoint(files)
         self._device = best_device()
-        self._model = model.to(self._device).eval()
+        self._model = model.to(self._device)
         self._label = entailment_label
-        self._most_tokens = min(_MOST_TOKENS_A_PAIR, self._tokenizer.model_max_length)
+        self._most_tokens = min(MOST_TOKENS_A_PAIR, self._tokenizer.model_max_length)
         self._tokens_a_batch = _TOKENS_A_BATCH.get(self._device.type, _TOKENS_A_BATCH["cpu"])
         self._in_pieces = Halving(self._judge)
 
@@ -71,9 +78,13 @@ class PairClassifier:
         )
         with torch.inference_mode():
             logits = self._model(**inputs.to(self._device)).logits  # (pairs, labels)
-        probabilities = logits.softmax(dim=1)[:, self._label].tolist()
-        verdicts = (logits.argmax(dim=1) == self._label).tolist()
-        return [Judgement(*both) for both in zip(probabilities, verdicts, strict=True)]
+        return judgements_of(logits, self._label)
+
+
+def judgements_of(logits: torch.Tensor, label: int) -> list[Judgement]:
+    probabilities = logits.softmax(dim=1)[:, label].tolist()
+    verdicts = (logits.argmax(dim=1) == label).tolist()
+    return [Judgement(*both) for both in zip(probabilities, verdicts, strict=True)]
 
 
 def _fill(lengths: Sequence[int], tokens_a_batch: int) -> Iterator[list[int]]:

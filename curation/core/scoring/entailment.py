@@ -5,18 +5,16 @@ Torch is imported when a pair is missing from the cache, and not before.
 
 import hashlib
 import json
+import os
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from curation.core.errors import ModelError
-from curation.core.hub import ModelFiles, fetch_model
+from curation.core.errors import InputError, ModelError
+from curation.core.hub import ModelFiles, best_device, fetch_model
 from curation.core.scoring.cache import EntailmentCache, FileCache, Judgement, MemoryCache
 from curation.core.scoring.text import clean_caption, has_words
 from jobs.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from curation.core.scoring.classifier import PairClassifier
 
 __all__ = [
     "DEFAULT_NLI_MODEL",
@@ -31,6 +29,10 @@ DEFAULT_NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 
 # Raise it with any change, to the cleaning for one, that gives a pair another judgement.
 _VERSION = 1
+# The same for the fast path, whose shortcuts were measured on the default model's weights alone.
+_FAST_VERSION = 1
+_FAST_REVISION = "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d"
+_FAST_WEIGHTS = (328_499_560, "ec9c5b6a08b60d7a01b465c7ed44b496244dfd1bed3274c95875a74cea89ab35")
 _ENTAILMENT_NAMES = {"entailment", "entail", "entails", "entailed"}
 _NOTHING_SAID = Judgement(0.0, False)
 # Enough to fill batches with pairs of one length, in bounded memory.
@@ -39,8 +41,18 @@ _PAIRS_SORTED_TOGETHER = 8192
 _Pair = tuple[str, str]
 
 
+class _Classifier(Protocol):
+    def batches(self, pairs: Sequence[_Pair]) -> list[list[int]]: ...
+
+    def judge(self, pairs: Sequence[_Pair]) -> Sequence[Judgement | None]:
+        """None for a pair that is left to the next classifier."""
+
+
 class NliModel:
-    """An NLI checkpoint, by its name on the Hugging Face hub or its folder. Thread-safe."""
+    """An NLI checkpoint, by its name on the Hugging Face hub or its folder. Thread-safe.
+
+    `exact` turns the default model's fast path off. By default, GROUPCAP_NLI_EXACT decides.
+    """
 
     def __init__(
         self,
@@ -48,17 +60,20 @@ class NliModel:
         *,
         entailment_label: int | None = None,
         cache: EntailmentCache | None = None,
+        exact: bool | None = None,
         progress: Progress = silent,
     ) -> None:
         self._files = fetch_model(name, progress=progress)
         self._label = _find_entailment_label(self._files, entailment_label)
-        self._classifier: PairClassifier | None = None
+        exact = _exact_by_setting() if exact is None else exact
+        self._fast = not exact and _has_fast_path(self._files)
+        self._classifiers: Sequence[_Classifier] = ()
         self._lock = threading.Lock()
         self.cache: EntailmentCache = MemoryCache() if cache is None else cache
         self.signature = (
             f"nli:{_VERSION}|model:{self._files.name}"
             f"|revision:{self._files.revision[:12]}|label:{self._label}"
-        )
+        ) + (f"|fast:{_FAST_VERSION}" if self._fast else "")
 
     def judge(self, pairs: Sequence[_Pair], progress: Progress = silent) -> list[Judgement]:
         """One judgement for each (premise, hypothesis), in order.
@@ -81,10 +96,14 @@ class NliModel:
         known = dict(cache.get_many(list(distinct)))
         missing = [key for key in distinct if key not in known]
         if missing:
-            classifier = self._load(progress)
-            for batch in self._batches(classifier, missing, distinct):
-                progress("Judging entailment", len(known), len(distinct))
-                known.update(self._judge_batch(classifier, batch, cache))
+            classifiers = self._load(progress)
+            for start in range(0, len(missing), _PAIRS_SORTED_TOGETHER):
+                some = missing[start : start + _PAIRS_SORTED_TOGETHER]
+                for classifier in classifiers:
+                    left = {key: distinct[key] for key in some if key not in known}
+                    for batch in self._batches(classifier, left):
+                        progress("Judging entailment", len(known), len(distinct))
+                        known.update(self._judge_batch(classifier, batch, cache))
             progress("Judging entailment", len(distinct), len(distinct))
         return [_NOTHING_SAID if key is None else known[key] for key in keys]
 
@@ -93,27 +112,30 @@ class NliModel:
         content = "\n".join((self.signature, *pair)).encode(errors="backslashreplace")
         return hashlib.blake2b(content, digest_size=16).hexdigest()
 
-    def _load(self, progress: Progress) -> "PairClassifier":
+    def _load(self, progress: Progress) -> Sequence[_Classifier]:
         with self._lock:
-            if self._classifier is None:
+            if not self._classifiers:
                 progress(f"Loading {self._files.name}")
                 from curation.core.scoring.classifier import PairClassifier
+                from curation.core.scoring.fast import fast_classifiers
 
-                self._classifier = PairClassifier(self._files, self._label)
-            return self._classifier
+                if self._fast and best_device().type == "cpu":
+                    self._classifiers = fast_classifiers(self._files, self._label)
+                else:
+                    self._classifiers = [PairClassifier(self._files, self._label)]
+            return self._classifiers
 
     def _batches(
-        self, classifier: "PairClassifier", keys: Sequence[str], pairs: Mapping[str, _Pair]
+        self, classifier: _Classifier, pairs: Mapping[str, _Pair]
     ) -> Iterator[dict[str, _Pair]]:
-        for start in range(0, len(keys), _PAIRS_SORTED_TOGETHER):
-            some = keys[start : start + _PAIRS_SORTED_TOGETHER]
-            with self._lock:
-                batches = classifier.batches([pairs[key] for key in some])
-            for positions in batches:
-                yield {some[position]: pairs[some[position]] for position in positions}
+        keys = list(pairs)
+        with self._lock:
+            batches = classifier.batches(list(pairs.values())) if pairs else []
+        for positions in batches:
+            yield {keys[position]: pairs[keys[position]] for position in positions}
 
     def _judge_batch(
-        self, classifier: "PairClassifier", batch: Mapping[str, _Pair], cache: EntailmentCache
+        self, classifier: _Classifier, batch: Mapping[str, _Pair], cache: EntailmentCache
     ) -> dict[str, Judgement]:
         with self._lock:
             # Another thread or process may have judged some of these in the meantime.
@@ -122,9 +144,27 @@ class NliModel:
             if not missing:
                 return known
             judged = classifier.judge([batch[key] for key in missing])
-            fresh = dict(zip(missing, judged, strict=True))
+            fresh = {key: one for key, one in zip(missing, judged, strict=True) if one}
             cache.put_many(fresh)
             return known | fresh
+
+
+def _exact_by_setting() -> bool:
+    value = os.environ.get("GROUPCAP_NLI_EXACT") or "0"
+    if value not in ("0", "1"):
+        raise InputError(f"GROUPCAP_NLI_EXACT must be 0 or 1, not {value!r:.40}.")
+    return value == "1"
+
+
+def _has_fast_path(files: ModelFiles) -> bool:
+    """A copy of the default model in a folder has it too."""
+    if files.revision == _FAST_REVISION:
+        return True
+    weights, (size, digest) = files.path / "model.safetensors", _FAST_WEIGHTS
+    if not weights.is_file() or weights.stat().st_size != size:
+        return False
+    with weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == digest
 
 
 def _find_entailment_label(files: ModelFiles, given: int | None) -> int:

@@ -1,0 +1,131 @@
+"""A RoBERTa classifier on pairs laid end to end, with no padding. Importing this imports torch.
+
+The label is read from the first token, so the last layer computes only that one. In the default
+NLI model, that token attends almost only to the hypothesis. So the layer before computes only the
+hypothesis, and the last does not see the premise. That is not true of every checkpoint.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import chain, groupby
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from curation.core.scoring.int8 import Int8Linear
+
+__all__: list[str] = []
+
+_LEAST_GELU = -0.17
+
+_Linear = Callable[[Tensor], Tensor]
+# From a layer's weight and bias, and the least input that it can get.
+_MakeLinear = Callable[[Tensor, Tensor, float | None], _Linear]
+
+
+class Tokens(NamedTuple):
+    """A pair's token ids, and the place of the separator that opens its hypothesis."""
+
+    ids: list[int]
+    hypothesis: int
+
+
+class PackedRoberta:
+    """In float32, unless it comes from `in_int8`."""
+
+    def __init__(self, model: Any, make_linear: _MakeLinear | None = None) -> None:
+        self._model = model
+        heads = model.config.num_attention_heads
+        self._layers = [
+            _Layer(layer, heads, make_linear or _float_linear)
+            for layer in model.roberta.encoder.layer
+        ]
+
+    def in_int8(self, sample: Sequence[Tokens]) -> "PackedRoberta":
+        """`sample` shows which channels are large. Nothing is clipped to what it holds."""
+        seen: dict[int, Tensor] = {}
+
+        def recording(weight: Tensor, bias: Tensor, _: float | None) -> _Linear:
+            def linear(inputs: Tensor) -> Tensor:
+                seen[id(weight)] = inputs
+                # In float32, the number of threads would show in the sums, and so in the scales.
+                return functional.linear(inputs.double(), weight.double(), bias.double()).float()
+
+            return linear
+
+        def quantised(weight: Tensor, bias: Tensor, floor: float | None) -> _Linear:
+            return Int8Linear(weight, bias, seen[id(weight)].double(), floor)
+
+        PackedRoberta(self._model, recording).logits(sample)
+        with torch.inference_mode():
+            return PackedRoberta(self._model, quantised)
+
+    @torch.inference_mode()
+    def logits(self, pairs: Sequence[Tokens]) -> Tensor:
+        """(pairs, labels). Quickest when pairs of one length are neighbours."""
+        lengths = [len(pair.ids) for pair in pairs]
+        places = torch.tensor([place for length in lengths for place in range(length)])
+        states = self._embed(torch.tensor(list(chain(*(pair.ids for pair in pairs)))), places)
+        *early, before_last, last = self._layers
+        for layer in early:
+            states = layer(states, lengths)
+        opens = torch.tensor([pair.hypothesis for pair in pairs])
+        needed = (places == 0) | (places >= opens.repeat_interleave(torch.tensor(lengths)))
+        states = before_last(states, lengths, needed)
+        lengths = [1 + len(pair.ids) - pair.hypothesis for pair in pairs]
+        return self._model.classifier(last(states, lengths, places[needed] == 0)[:, None])
+
+    def _embed(self, ids: Tensor, places: Tensor) -> Tensor:
+        tables = self._model.roberta.embeddings
+        states = tables.word_embeddings(ids) + tables.token_type_embeddings.weight[0]
+        states += tables.position_embeddings(places + tables.padding_idx + 1)
+        return tables.LayerNorm(states)
+
+
+def _float_linear(weight: Tensor, bias: Tensor, _: float | None) -> _Linear:
+    return partial(functional.linear, weight=weight, bias=bias)
+
+
+class _Layer:
+    def __init__(self, layer: Any, heads: int, make_linear: _MakeLinear) -> None:
+        def linear(module: torch.nn.Linear, floor: float | None = None) -> _Linear:
+            return make_linear(module.weight, module.bias, floor)
+
+        attention = layer.attention
+        self._heads = heads
+        self._query = linear(attention.self.query)
+        self._key = linear(attention.self.key)
+        self._value = linear(attention.self.value)
+        self._mix = linear(attention.output.dense)
+        self._first_norm = attention.output.LayerNorm
+        self._widen = linear(layer.intermediate.dense)
+        self._narrow = linear(layer.output.dense, _LEAST_GELU)
+        self._second_norm = layer.output.LayerNorm
+
+    def __call__(self, states: Tensor, lengths: list[int], needed: Tensor | None = None) -> Tensor:
+        """The next states of the tokens that are needed: by default, all."""
+        keys, values = self._key(states), self._value(states)
+        if needed is None:
+            attended = self._attend(self._query(states), keys, values, lengths)
+        else:
+            states, queries = states[needed], torch.zeros_like(keys)
+            queries[needed] = self._query(states)
+            attended = self._attend(queries, keys, values, lengths)[needed]
+        states = self._first_norm(self._mix(attended).add_(states))
+        wide = torch.ops.aten.gelu_(self._widen(states))
+        return self._second_norm(self._narrow(wide).add_(states))
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, lengths: list[int]) -> Tensor:
+        results, start = [], 0
+        for length, run in groupby(lengths):
+            count = len(list(run))
+            rows = slice(start, start := start + count * length)
+            by_head = (
+                each[rows].view(count, length, self._heads, -1).transpose(1, 2)
+                for each in (queries, keys, values)
+            )
+            attended = functional.scaled_dot_product_attention(*by_head)
+            results.append(attended.transpose(1, 2).reshape(count * length, -1))
+        return torch.cat(results)
