@@ -12,7 +12,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from curation.core.errors import InputError
-from curation.core.scoring import wordnet
+from curation.core.scoring.senses import Sense, sense_of, similarity
 from curation.core.scoring.tagger import Token, nouns_and_verbs
 
 __all__ = [
@@ -28,6 +28,7 @@ CONVENTIONS = (DEFAULT_CONVENTION, "any-pos")
 
 # Raise it with any change to the tagger, its grammar or the table that can change a score.
 _VERSION = 1
+_ITEMS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -55,16 +56,9 @@ class Explanation:
     videos: list[list[list[MarkedWord]]]
 
 
-class _Sense(NamedTuple):
-    word: str
-    synset: int
-    # Two such senses are joined by way of an imagined root where WordNet has no path.
-    under_root: bool
-
-
 class _Word(NamedTuple):
     token: Token
-    sense: _Sense
+    sense: Sense
 
 
 class AbstractnessScorer:
@@ -97,10 +91,25 @@ class AbstractnessScorer:
         if not targets or not any(sentences):
             return None
         best = {
-            sense: max(_similarity(sense, target) for target in targets)
+            sense: max(similarity(sense, target) for target in targets)
             for sense in {word.sense for words in sentences for word in words}
         }
         return 1 - fmean([fmean([best[w.sense] for w in words]) for words in sentences if words])
+
+    def score_many(self, items: Sequence[tuple[str, Sequence[str]]]) -> list[float | None]:
+        """`score` for each (group caption, all its videos' captions), and far quicker."""
+        known = ([one for one in each if one is not None] for each in self.score_each(items))
+        return [fmean(values) if values else None for values in known]
+
+    def score_each(self, items: Sequence[tuple[str, Sequence[str]]]) -> list[list[float | None]]:
+        """For each (group caption, videos' captions), `score` against each of those alone."""
+        from curation.core.scoring.bulk_abstractness import score_each
+
+        return [
+            values
+            for start in range(0, len(items), _ITEMS_AT_ONCE)
+            for values in score_each(items[start : start + _ITEMS_AT_ONCE], self._any_pos)
+        ]
 
     def explain(self, caption: str, video_captions: Sequence[Sequence[str]]) -> Explanation:
         own = self._spellings([caption])
@@ -111,21 +120,21 @@ class AbstractnessScorer:
             videos=[[self._mark(text, own) for text in texts] for texts in video_captions],
         )
 
-    def _spellings(self, texts: Sequence[str]) -> dict[_Sense, str]:
+    def _spellings(self, texts: Sequence[str]) -> dict[Sense, str]:
         """Each sense in the texts, as it is first written."""
-        spellings: dict[_Sense, str] = {}
+        spellings: dict[Sense, str] = {}
         for text in texts:
             for token, sense in _words(text, self._any_pos):
                 spellings.setdefault(sense, text[token.start : token.end])
         return spellings
 
-    def _mark(self, text: str, candidates: dict[_Sense, str]) -> list[MarkedWord]:
+    def _mark(self, text: str, candidates: dict[Sense, str]) -> list[MarkedWord]:
         marked = []
         for (_, pos, start, end), sense in _words(text, self._any_pos):
             match, best = None, 0.0
             for candidate, spelling in candidates.items():
-                if (similarity := _similarity(sense, candidate)) > best:
-                    match, best = spelling, similarity
+                if (nearness := similarity(sense, candidate)) > best:
+                    match, best = spelling, nearness
             marked.append(MarkedWord(start, end, text[start:end], pos, match, best))
         return marked
 
@@ -136,25 +145,5 @@ def _words(text: str, any_pos: bool) -> tuple[_Word, ...]:
     return tuple(
         _Word(token, sense)
         for token in nouns_and_verbs(text)
-        if (sense := _sense(token.word, None if any_pos else token.pos)) is not None
+        if (sense := sense_of(token.word, None if any_pos else token.pos)) is not None
     )
-
-
-@lru_cache(maxsize=1 << 16)
-def _sense(word: str, pos: str | None) -> _Sense | None:
-    lemma = word
-    if pos and (lemmas := wordnet.lemmas(word, pos)):
-        # The commonest base form: "men" is the plural of "man" before it is a work force.
-        lemma = max(lemmas, key=lambda form: wordnet.use_count(form, pos))
-    synsets = wordnet.synsets(lemma, pos)
-    return _Sense(word, synsets[0], under_root=pos != wordnet.NOUN) if synsets else None
-
-
-@lru_cache(maxsize=1 << 18)
-def _similarity(first: _Sense, second: _Sense) -> float:
-    # "Is skating" and "does skating" say the same, though one has a verb and the other a noun.
-    if first.word == second.word:
-        return 1.0
-    shared_root = first.under_root and second.under_root
-    distance = wordnet.path_distance(first.synset, second.synset, shared_root=shared_root)
-    return 0.0 if distance is None else 1 / (1 + distance)

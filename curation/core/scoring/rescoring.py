@@ -14,7 +14,7 @@ from jobs.progress import Progress, silent
 __all__ = ["rescore"]
 
 _DECIMALS = 4
-_LINES_BETWEEN_REPORTS = 200
+_LINES_BETWEEN_REPORTS = 1000
 
 _Row = dict[str, Any]
 _Captions = Mapping[str, Sequence[str]]
@@ -62,12 +62,16 @@ def _add_abstractness(
     scorer: AbstractnessScorer,
     progress: Progress,
 ) -> None:
-    for done, (row, line) in enumerate(zip(rows, lines, strict=True)):
-        if done % _LINES_BETWEEN_REPORTS == 0:
-            progress("Scoring abstractness", done, len(lines))
-        own = [captions.get(video.video_id, ()) for video in line.videos]
-        row["abstractness"] = _rounded(scorer.score(line.caption or "", own))
-        _sign(row, "abstractness", scorer.signature)
+    items = [
+        (line.caption or "", [text for one in line.videos for text in captions.get(one.video_id, ())])
+        for line in lines
+    ]
+    for done in range(0, len(lines), _LINES_BETWEEN_REPORTS):
+        progress("Scoring abstractness", done, len(lines))
+        some = slice(done, done + _LINES_BETWEEN_REPORTS)
+        for row, value in zip(rows[some], scorer.score_many(items[some]), strict=True):
+            row["abstractness"] = _rounded(value)
+            _sign(row, "abstractness", scorer.signature)
 
 
 def _add_ter(

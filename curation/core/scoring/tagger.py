@@ -16,9 +16,10 @@ __all__ = ["Token", "nouns_and_verbs", "split_words", "tag_words"]
 
 _IN_A_WORD = r"(?:[^\W_]|[\u0300-\u036f])(?:[^\W_]|[\u0300-\u036f\u00ad\u200b\u2060\ufeff])*"
 _TOKEN = re.compile(rf"(?<=\w)['\u2019](?i:s|t|re|ve|ll|d|m)\b|{_IN_A_WORD}|[,.!?;:&]")
+_SIMPLE = re.compile(r"[A-Za-z0-9 ,.]*")
 _PLAIN = str.maketrans("\u2019", "'", "\u00ad\u200b\u2060\ufeff")
 
-_POS_OF_TAG = {"noun": NOUN, "nouns": NOUN} | dict.fromkeys(
+POS_OF_TAG = {"noun": NOUN, "nouns": NOUN} | dict.fromkeys(
     ("verb", "verbs", "verbing", "verbed"), VERB
 )
 _FINITE = {"verb", "verbs", "be", "have", "modal"}
@@ -50,14 +51,16 @@ def nouns_and_verbs(caption: str) -> list[Token]:
     matches = list(_TOKEN.finditer(caption))
     words = [match[0].lower().translate(_PLAIN) for match in matches]
     return [
-        Token(word, _POS_OF_TAG[tag], *match.span())
+        Token(word, POS_OF_TAG[tag], *match.span())
         for word, tag, match in zip(words, _likeliest_tags(words), matches, strict=True)
-        if tag in _POS_OF_TAG
+        if tag in POS_OF_TAG
     ]
 
 
 def split_words(caption: str) -> list[str]:
     """Lower-case words and punctuation marks, as the tagger reads them."""
+    if _SIMPLE.fullmatch(caption):
+        return caption.lower().replace(",", " , ").replace(".", " . ").split()
     return [match[0].lower().translate(_PLAIN) for match in _TOKEN.finditer(caption)]
 
 
@@ -66,16 +69,20 @@ def tag_words(words: list[str]) -> list[str]:
     return _likeliest_tags(words)
 
 
+def with_a_stop(words: list[str]) -> list[str]:
+    """So that a caption reads the same with a full stop and without."""
+    return words if words[-1:] == ["."] else [*words, "."]
+
+
 def _likeliest_tags(words: list[str]) -> list[str]:
     scores: dict[_State, float] = {("stop", False): 0.0}
     trail = []
-    # The closing stop makes a caption read the same with a full stop and without.
-    for word in words if words[-1:] == ["."] else [*words, "."]:
+    for word in with_a_stop(words):
         reached: dict[_State, float] = {}
         came_from: dict[_State, _State] = {}
-        for tag, fit in _readings(word):
+        for tag, fit in readings(word):
             for state, score in scores.items():
-                after, gain = _STEPS[state][tag]
+                after, gain = STEPS[state][tag]
                 total = score + gain + fit
                 if after not in reached or total > reached[after]:
                     reached[after], came_from[after] = total, state
@@ -91,17 +98,18 @@ def _likeliest_tags(words: list[str]) -> list[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _readings(word: str) -> tuple[tuple[str, float], ...]:
+def readings(word: str) -> tuple[tuple[str, float], ...]:
     """The tags that a word can take, each with how well it fits the word alone."""
-    if tags := [tag for tag, words in _FUNCTION_WORDS.items() if word in words]:
+    if word in _ANY_FUNCTION_WORD:
+        tags = [tag for tag, words in _FUNCTION_WORDS.items() if word in words]
         return tuple((tag, _FUNCTION_WORD_AS_NOUN if tag == "noun" else 0.0) for tag in tags)
     if word.isdigit():
         return (("the", 0.0),)
     if len(word) == 1:
         return (("adjective", 0.0),)
     weights: dict[str, float] = {}
-    for pos in wordnet.PARTS_OF_SPEECH:
-        for lemma in wordnet.lemmas(word, pos):
+    for pos, lemmas in wordnet.lemmas_by_pos(word).items():
+        for lemma in lemmas:
             if lemma == "be":  # Not "bees" or "bed": its real forms are function words.
                 continue
             tag, share = _form(word, lemma, pos)
@@ -153,7 +161,8 @@ def _step(state: _State, tag: str) -> tuple[_State, float]:
 
 
 _FUNCTION_WORDS = {tag: set(words.split()) for tag, words in grammar.FUNCTION_WORDS.items()}
-_STEPS = {
+_ANY_FUNCTION_WORD = set().union(*_FUNCTION_WORDS.values())
+STEPS = {
     (previous, had_verb): {tag: _step((previous, had_verb), tag) for tag in grammar.FOLLOWERS}
     for previous in grammar.FOLLOWERS
     for had_verb in (False, True)

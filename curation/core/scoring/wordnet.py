@@ -7,6 +7,7 @@ The table is made by scripts/derive_wordnet.py, and its licence lies beside it.
 import json
 import lzma
 import threading
+from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
@@ -28,18 +29,47 @@ _ENDINGS = {
     ADJECTIVE: (("er", ""), ("est", ""), ("er", "e"), ("est", "e")),
     ADVERB: (),
 }
+_ENDINGS_BY_LAST_LETTER = {
+    letter: {
+        pos: fitting
+        for pos, rules in _ENDINGS.items()
+        if (fitting := [(old, new) for old, new in rules if old[-1] == letter])
+    }
+    for letter in {old[-1] for rules in _ENDINGS.values() for old, _ in rules}
+}
 _loading = threading.Lock()
 
 
 def lemmas(word: str, pos: str) -> list[str]:
     """The word itself and its base forms, as far as WordNet lists them as `n`, `v`, `a` or `r`."""
-    table = _table()
-    word = word.lower()
-    if irregular := table["exceptions"][pos].get(word):
-        forms = irregular.split()
-    else:
-        forms = [word.removesuffix(old) + new for old, new in _ENDINGS[pos] if word.endswith(old)]
-    return [form for form in dict.fromkeys([word, *forms]) if form in table["senses"][pos]]
+    return list(lemmas_by_pos(word).get(pos, ()))
+
+
+@lru_cache(maxsize=1 << 16)
+def lemmas_by_pos(word: str) -> Mapping[str, Sequence[str]]:
+    """`lemmas` for each part of speech that has any."""
+    word, found = word.lower(), {}
+    table, ending = _table(), _ENDINGS_BY_LAST_LETTER.get(word[-1:], {})
+    for pos in PARTS_OF_SPEECH:
+        known = table["senses"][pos]
+        forms = [word] if word in known else []
+        if irregular := table["exceptions"][pos].get(word):
+            forms += [form for form in irregular.split() if form in known]
+        elif pos in ending:
+            for old, new in ending[pos]:
+                if word.endswith(old) and (form := word[: -len(old)] + new) in known:
+                    forms.append(form)
+        if forms:
+            found[pos] = forms if len(forms) == 1 else list(dict.fromkeys(forms))
+    return found
+
+
+def first_synset(word: str, pos: str | None = None) -> int | None:
+    """The first of `synsets`."""
+    for part, forms in lemmas_by_pos(word).items():
+        if pos in (None, part):
+            return int(_table()["senses"][part][forms[0]].partition(" ")[0])
+    return None
 
 
 def synsets(word: str, pos: str | None = None) -> list[int]:
@@ -66,7 +96,7 @@ def use_count(lemma: str, pos: str) -> int:
 
 def is_kind_of(synset: int, general: int) -> bool:
     """Whether `general` is the synset, or one of its hypernyms at any height."""
-    return general in _ancestors(synset)
+    return general in ancestors(synset)
 
 
 def path_distance(first: int, second: int, *, shared_root: bool = False) -> int | None:
@@ -75,10 +105,10 @@ def path_distance(first: int, second: int, *, shared_root: bool = False) -> int 
     Nouns all descend from "entity", but verbs form hundreds of separate trees. `shared_root`
     joins everything under an imagined root, as NLTK's `path_similarity` does.
     """
-    above_first, above_second = _ancestors(first), _ancestors(second)
+    above_first, above_second = ancestors(first), ancestors(second)
     fewest = None
     if shared_root:
-        fewest = max(above_first.values()) + max(above_second.values()) + 2
+        fewest = steps_to_root(first) + steps_to_root(second)
     for synset, steps in above_first.items():
         if fewest is not None and steps >= fewest:
             break
@@ -87,21 +117,31 @@ def path_distance(first: int, second: int, *, shared_root: bool = False) -> int 
     return fewest
 
 
+def steps_to_root(synset: int) -> int:
+    """To the imagined root, which lies one step above the furthest hypernym."""
+    return max(ancestors(synset).values()) + 1
+
+
+def hypernyms(synset: int) -> list[int]:
+    return list(map(int, _table()["hypernyms"][synset].split()))
+
+
 @lru_cache(maxsize=1 << 15)
-def _ancestors(synset: int) -> dict[int, int]:
+def ancestors(synset: int) -> dict[int, int]:
     """The steps up to each hypernym, nearest first, starting with 0 to the synset itself."""
-    hypernyms = _table()["hypernyms"]
     steps = {synset: 0}
     queue = [synset]
     for lower in queue:
-        for higher in map(int, hypernyms[lower].split()):
+        for higher in hypernyms(lower):
             if higher not in steps:
                 steps[higher] = steps[lower] + 1
                 queue.append(higher)
     return steps
 
 
+@cache
 def _table() -> dict[str, Any]:
+    # Threads that all find it missing still read it once.
     with _loading:
         return _read_table()
 
