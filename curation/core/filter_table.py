@@ -47,7 +47,8 @@ class FilterTable:
         self._sizes = np.array([len(own) for own in videos], dtype=int)
         self._caption_of = np.repeat(np.arange(len(videos)), self._sizes)
         columns = np.array(list(chain.from_iterable(chain.from_iterable(videos))), dtype=float)
-        self.ter, _, abstractness, weight = columns.reshape(-1, 4).T.copy()
+        self.ter, premises, abstractness, weight = columns.reshape(-1, 4).T.copy()
+        self.uncounted = np.isnan(self.ter) & (premises > 0)
         self._weight = np.where(np.isnan(abstractness), 0, weight)
         self._weighted = np.nan_to_num(abstractness) * self._weight
         self.specificity = np.array(specificity, dtype=float)

@@ -63,6 +63,11 @@ class VideoScores(NamedTuple):
     # How many of its captions have a noun or a verb, and so count towards abstractness.
     weight: int = 0
 
+    @property
+    def uncounted(self) -> bool:
+        """It passed, but its caption was dropped, so the rest of its premises were not asked."""
+        return self.ter is None and self.premises > 0
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -109,12 +114,13 @@ def apply_filter(
     counted = kept or videos
     abstractness = mean_abstractness(counted)
     counts = [video.ter for video in counted if video.ter is not None]
+    has_mean = counts and not any(video.uncounted for video in counted)
     reason = _reason(len(kept), len(videos), abstractness, specificity, references, settings)
     return Outcome(
         dropped=dropped,
         reason=reason,
         abstractness=abstractness,
-        ter=sum(counts) / len(counts) if counts else None,
+        ter=sum(counts) / len(counts) if has_mean else None,
         doubt=_doubt(videos, specificity, settings, bool(reason)),
     )
 

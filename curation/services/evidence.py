@@ -44,6 +44,11 @@ class VideoEvidence:
     restored: bool
     premises: list[Premise]
 
+    @property
+    def ter_at_least(self) -> int:
+        """All that is known where the count was not completed."""
+        return sum(bool(premise.entails) for premise in self.premises)
+
 
 @dataclass(frozen=True)
 class ReferenceEvidence:
@@ -138,7 +143,7 @@ def evidence_for(
         references=references,
         vague=is_vague(caption.specificity),
         published_abstractness=published.get("abstractness"),
-        videos_judged=sum(video.ter is not None for video in scores),
+        videos_judged=sum(video.premises > 0 for video in scores),
         abstractness_premises=sum(scores[place].weight for place in counted),
         specificity_premises=specificity.premises if specificity else 0,
         signatures=sorted({score.signature for score in stored.values()}),

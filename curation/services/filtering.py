@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef
 
 from accounts.models import User
-from curation.core.filtering import FilterSettings, is_vague
+from curation.core.filtering import FilterSettings, VideoScores, is_vague
 from curation.models import Caption, Collection, Decision, Group, Member
 from curation.services._rows import chunks, lock_groups
 from curation.services.derived import refilter, targets_of
@@ -58,7 +58,7 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
         if row.reason:
             reasons[row.reason.partition(":")[0]] += 1
         videos += len(row.video_scores)
-        judged += sum(scores[0] is not None for scores in row.video_scores)
+        judged += sum(VideoScores(*scores).premises > 0 for scores in row.video_scores)
         dropped += len(row.dropped) if row.video_scores else 0
         vague += is_vague(row.specificity)
         with_abstractness += row.abstractness is not None

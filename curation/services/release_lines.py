@@ -139,7 +139,7 @@ def gather_lines(
                     gathered.shown += 1
                     gathered.published += published
                     gathered.filtered += bool(caption.video_scores)
-                    gathered.unjudged_videos += sum(v.ter is None for v in caption.scores)
+                    gathered.unjudged_videos += sum(not v.premises for v in caption.scores)
         for (_, _, kind), score in latest_scores(scored).items():
             gathered.signatures[kind].add(score.signature)
     return gathered

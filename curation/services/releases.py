@@ -32,7 +32,7 @@ from curation.services._rows import chunks
 from curation.services.derived import held_video_ids
 from curation.services.features import find_feature_set, frames_of
 from curation.services.release_lines import Forecast, ReleaseLines, forecast_lines, gather_lines
-from curation.services.scoring import score_captions
+from curation.services.scoring import score_captions, uncounted_captions
 from curation.services.videos import listed_videos
 from curation.storage import local_folder, scratch_folder, store_file
 from jobs.errors import Conflict, UserError
@@ -121,6 +121,7 @@ def make_release(
     feature_set = _feature_set(collection, options)
     if not options.unfiltered:
         _score_what_is_ours(collection, progress)
+    _complete_counts(collection, options, progress)
     lines = gather_lines(
         collection,
         unfiltered=options.unfiltered,
@@ -172,6 +173,15 @@ def _score_what_is_ours(collection: Collection, progress: Progress) -> None:
         verdict=Caption.Verdict.UNSCORED,
     )
     score_captions(collection, list(unscored.values_list("pk", flat=True)), progress)
+
+
+def _complete_counts(collection: Collection, options: ReleaseOptions, progress: Progress) -> None:
+    """A dropped caption may go out after all, by a reviewer's word or in an unfiltered release."""
+    pending = Q(review=Caption.Review.PENDING)
+    if not options.unfiltered:
+        pending &= Q(verdict=Caption.Verdict.PASSED)
+    going_out = uncounted_captions(collection, pending | Q(review=Caption.Review.ACCEPTED))
+    score_captions(collection, going_out, progress, count_all=True)
 
 
 def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 
+from curation.core.filtering import FilterSettings
 from curation.core.scoring.abstractness import DEFAULT_CONVENTION, AbstractnessScorer
 from curation.core.scoring.entailment import DEFAULT_NLI_MODEL, Judgement, NliModel
 from curation.core.scoring.specificity import Background, specificity_scores, specificity_signature
-from curation.core.scoring.ter import ter_scores, ter_signature
+from curation.core.scoring.ter import ter_signature
 from curation.models import (
     Caption,
     CaptionRevision,
@@ -23,6 +24,7 @@ from curation.models import (
     Score,
     VideoCaption,
 )
+from curation.services._counting import TerCounting
 from curation.services._rows import chunks, lock_groups
 from curation.services.derived import adopt_scores, forget_scores, latest_scores, members_of
 from curation.services.premises import mark_of, marks_by_video
@@ -32,7 +34,14 @@ from jobs.fence import writing
 from jobs.progress import Progress, silent
 from jobs.sharing import fan_out
 
-__all__ = ["DatabaseCache", "choose_scorers", "load_nli", "score_captions", "score_chunk"]
+__all__ = [
+    "DatabaseCache",
+    "choose_scorers",
+    "load_nli",
+    "score_captions",
+    "score_chunk",
+    "uncounted_captions",
+]
 
 _CAPTIONS_A_CHUNK = 24
 _warm_models: dict[tuple[str, int | None], NliModel] = {}
@@ -130,11 +139,32 @@ def _scorers(collection: Collection, progress: Progress) -> _Scorers | None:
     return _Scorers(load_nli(collection, progress), *_warm_backgrounds[key], abstractness)
 
 
+def uncounted_captions(collection: Collection, only: Q | None = None) -> list[int]:
+    """The ids of the captions that have a video whose TER count was not completed."""
+    ever = Score.objects.filter(
+        revision__caption__group__collection=collection,
+        kind=Score.Kind.TER,
+        value=None,
+        premises__gt=0,
+    )
+    captions = Caption.objects.filter(only or Q(), pk__in=ever.values("revision__caption"))
+    return [
+        caption.pk
+        for caption in captions.only("video_scores").iterator()
+        if any(video.uncounted for video in caption.scores)
+    ]
+
+
 def score_captions(
-    collection: Collection, caption_ids: Sequence[int] | None = None, progress: Progress = silent
+    collection: Collection,
+    caption_ids: Sequence[int] | None = None,
+    progress: Progress = silent,
+    *,
+    count_all: bool = False,
 ) -> int:
     """Compute the scores that are absent or out of date, and filter. All captions by default.
 
+    Where too few videos fit a caption, those that do are left uncounted, unless `count_all`.
     Returns how many captions got a new score.
     """
     if caption_ids is None:
@@ -145,22 +175,32 @@ def score_captions(
     scorers = _scorers(collection, progress)
     counts = fan_out(
         sorted(caption_ids),
-        partial(_score, collection, scorers),
+        partial(_score, collection, scorers, count_all),
         size=_CAPTIONS_A_CHUNK if scorers else 200,
         kind="score-chunk",
-        arguments={"collection": collection.pk, "signature": _signature(scorers)},
+        arguments={
+            "collection": collection.pk,
+            "signature": _signature(scorers),
+            "count_all": count_all,
+        },
         stage="Scoring captions",
         progress=progress,
     )
     return sum(counts)
 
 
-def score_chunk(collection: Collection, ids: list[int], signature: str, progress: Progress) -> int:
+def score_chunk(
+    collection: Collection,
+    ids: list[int],
+    signature: str,
+    progress: Progress,
+    count_all: bool = False,
+) -> int:
     """Another worker's share of `score_captions`. It must have the very same scorers."""
     scorers = _scorers(collection, progress)
     if _signature(scorers) != signature:
         raise UserError(f"It would score with {_signature(scorers)}, and not {signature}.")
-    return _score(collection, scorers, ids, progress)
+    return _score(collection, scorers, count_all, ids, progress)
 
 
 def _signature(scorers: _Scorers | None) -> str:
@@ -171,10 +211,15 @@ def _signature(scorers: _Scorers | None) -> str:
 
 
 def _score(
-    collection: Collection, scorers: _Scorers | None, ids: list[int], progress: Progress
+    collection: Collection,
+    scorers: _Scorers | None,
+    count_all: bool,
+    ids: list[int],
+    progress: Progress,
 ) -> int:
     captions = list(Caption.objects.filter(pk__in=ids))
-    scores = _missing_scores(captions, scorers, progress) if scorers else []
+    thresholds = None if count_all else collection.filter_settings
+    scores = _missing_scores(captions, scorers, thresholds, progress) if scorers else []
     with writing():
         lock_groups(caption.group_id for caption in captions)
         Score.objects.bulk_create(scores)
@@ -184,7 +229,13 @@ def _score(
     return len({score.revision_id for score in scores})
 
 
-def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progress) -> list[Score]:
+def _missing_scores(
+    captions: list[Caption],
+    scorers: _Scorers,
+    thresholds: FilterSettings | None,
+    progress: Progress,
+) -> list[Score]:
+    """With no `thresholds`, every count is completed."""
     stored = latest_scores(captions)
     by_group = members_of(caption.group_id for caption in captions)
     video_pks = {member.video_id for members in by_group.values() for member in members}
@@ -195,12 +246,17 @@ def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progre
         for revision in CaptionRevision.objects.filter(caption__in=captions)
     }
     wanted: dict[str, list[Score]] = defaultdict(list)
+    uncounted = {}
 
     def want(caption: Caption, member: Member | None, kind: str, signature: str) -> None:
         premises_hash = member.video.captions_hash if member else ""
         signature += marks.get(member.video_id, "") if member else scorers.background_mark
         last = stored.get((caption.pk, member.pk if member else None, kind))
-        if last is None or (last.signature, last.premises_hash) != (signature, premises_hash):
+        is_current = last and (last.signature, last.premises_hash) == (signature, premises_hash)
+        if last and is_current and kind == Score.Kind.TER and last.value is None and last.premises:
+            uncounted[last.revision_id, last.member_id] = last.detail
+            is_current = False
+        if not is_current:
             wanted[kind].append(
                 Score(
                     revision=revisions[caption.pk, caption.revision],
@@ -230,10 +286,16 @@ def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progre
         return score.revision.text, premises[score.member.video_id]
 
     rows = wanted[Score.Kind.TER]
-    results = ter_scores(scorers.nli, [with_premises(score) for score in rows], progress)
-    for score, ter in zip(rows, results, strict=True):
-        score.value, score.premises = ter.count, ter.premises
-        score.detail = {"probabilities": ter.probabilities, "entails": ter.entails}
+    counting = TerCounting(scorers.nli, premises, progress)
+    if thresholds:
+        rows = counting.screen(rows, captions, by_group, stored, thresholds)
+    counting.count(rows)
+    wanted[Score.Kind.TER] = [
+        score
+        for score in wanted[Score.Kind.TER]
+        if score.value is not None
+        or score.detail != uncounted.get((score.revision_id, score.member_id))
+    ]
 
     rows = wanted[Score.Kind.SPECIFICITY]
     items = [(score.revision.text, own_videos[score.revision.caption_id]) for score in rows]
@@ -243,9 +305,9 @@ def _missing_scores(captions: list[Caption], scorers: _Scorers, progress: Progre
         score.value, score.premises = specificity.value, specificity.premises
 
     # Kept by video, with its weight, so that dropping a video needs no scorer.
-    for score in wanted[Score.Kind.ABSTRACTNESS]:
-        text, own = with_premises(score)
-        each = [scorers.abstractness.score(text, [[premise]]) for premise in own]
+    rows = wanted[Score.Kind.ABSTRACTNESS]
+    by_premise = scorers.abstractness.score_each([with_premises(score) for score in rows])
+    for score, each in zip(rows, by_premise, strict=True):
         known = [value for value in each if value is not None]
         score.value, score.premises = (sum(known) / len(known) if known else None), len(known)
     return [score for rows in wanted.values() for score in rows]

@@ -86,14 +86,18 @@ def _filter(
     settings = replace(collection.filter_settings, **thresholds or {})
     scoring.choose_scorers(collection, **scorers or {}, progress=context.progress)
     filtering.set_thresholds(collection, settings, context.job.owner, context.progress)
-    scored = scoring.score_captions(collection, progress=context.progress) if score else 0
+    # Other thresholds may need a count that the earlier ones did not.
+    caption_ids = None if score else scoring.uncounted_captions(collection)
+    scored = scoring.score_captions(collection, caption_ids, context.progress)
     return {"newly_scored": scored, **filtering.filter_summary(collection)}
 
 
 @job_kind("score-chunk", "Score a chunk", Lane.GPU)
-def _score_chunk(context: JobContext, collection: int, ids: list[int], signature: str) -> int:
+def _score_chunk(
+    context: JobContext, collection: int, ids: list[int], signature: str, count_all: bool = False
+) -> int:
     found = Collection.objects.get(pk=collection)
-    return scoring.score_chunk(found, ids, signature, context.progress)
+    return scoring.score_chunk(found, ids, signature, context.progress, count_all)
 
 
 def _score_some(context: JobContext, caption_ids: list[int]) -> dict[str, Any]:

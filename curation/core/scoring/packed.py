@@ -33,7 +33,7 @@ class Tokens(NamedTuple):
 
 
 class PackedRoberta:
-    """In float32, unless it comes from `in_int8`."""
+    """Of three layers or more. In float32, unless it comes from `in_int8`."""
 
     def __init__(self, model: Any, make_linear: _MakeLinear | None = None) -> None:
         self._model = model
@@ -67,15 +67,19 @@ class PackedRoberta:
         """(pairs, labels). Quickest when pairs of one length are neighbours."""
         lengths = [len(pair.ids) for pair in pairs]
         places = torch.tensor([place for length in lengths for place in range(length)])
-        states = self._embed(torch.tensor(list(chain(*(pair.ids for pair in pairs)))), places)
-        *early, before_last, last = self._layers
+        ids = torch.tensor(list(chain(*(pair.ids for pair in pairs))))
+        first, *early, before_last, last = self._layers
+        # Until it has attended, a token's state depends only on its id and its place.
+        longest = max(lengths)
+        distinct, copies = (ids * longest + places).unique(return_inverse=True)
+        states = first.of_copies(self._embed(distinct // longest, distinct % longest), copies, lengths)
         for layer in early:
             states = layer(states, lengths)
         opens = torch.tensor([pair.hypothesis for pair in pairs])
         needed = (places == 0) | (places >= opens.repeat_interleave(torch.tensor(lengths)))
-        states = before_last(states, lengths, needed)
+        states = before_last.of_some(states, lengths, needed)
         lengths = [1 + len(pair.ids) - pair.hypothesis for pair in pairs]
-        return self._model.classifier(last(states, lengths, places[needed] == 0)[:, None])
+        return self._model.classifier(last.of_some(states, lengths, places[needed] == 0)[:, None])
 
     def _embed(self, ids: Tensor, places: Tensor) -> Tensor:
         tables = self._model.roberta.embeddings
@@ -104,15 +108,25 @@ class _Layer:
         self._narrow = linear(layer.output.dense, _LEAST_GELU)
         self._second_norm = layer.output.LayerNorm
 
-    def __call__(self, states: Tensor, lengths: list[int], needed: Tensor | None = None) -> Tensor:
-        """The next states of the tokens that are needed: by default, all."""
+    def __call__(self, states: Tensor, lengths: list[int]) -> Tensor:
+        return self._finish(states, self._attend(*self._project(states), lengths))
+
+    def of_copies(self, distinct: Tensor, copies: Tensor, lengths: list[int]) -> Tensor:
+        """As of `distinct[copies]`."""
+        queries, keys, values = (each.index_select(0, copies) for each in self._project(distinct))
+        return self._finish(distinct.index_select(0, copies), self._attend(queries, keys, values, lengths))
+
+    def of_some(self, states: Tensor, lengths: list[int], needed: Tensor) -> Tensor:
+        """The next states of the tokens that are needed."""
         keys, values = self._key(states), self._value(states)
-        if needed is None:
-            attended = self._attend(self._query(states), keys, values, lengths)
-        else:
-            states, queries = states[needed], torch.zeros_like(keys)
-            queries[needed] = self._query(states)
-            attended = self._attend(queries, keys, values, lengths)[needed]
+        states, queries = states[needed], torch.zeros_like(keys)
+        queries[needed] = self._query(states)
+        return self._finish(states, self._attend(queries, keys, values, lengths)[needed])
+
+    def _project(self, states: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return self._query(states), self._key(states), self._value(states)
+
+    def _finish(self, states: Tensor, attended: Tensor) -> Tensor:
         states = self._first_norm(self._mix(attended).add_(states))
         wide = torch.ops.aten.gelu_(self._widen(states))
         return self._second_norm(self._narrow(wide).add_(states))
