@@ -134,9 +134,7 @@ def gather_lines(
                     gathered.shown += 1
                     gathered.published += published
                     gathered.filtered += bool(caption.video_scores)
-                    gathered.unjudged_videos += [ter for ter, *_ in caption.video_scores].count(
-                        None
-                    )
+                    gathered.unjudged_videos += [own[1] for own in caption.video_scores].count(0)
         for kind, signature in _signatures(scored):
             gathered.signatures[kind].add(signature)
     return gathered
