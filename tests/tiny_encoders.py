@@ -21,22 +21,26 @@ _SQUARE = {"height": 32, "width": 32}
 _CROPPED = {"size": {"shortest_edge": 32}, "crop_size": _SQUARE}
 
 
-def build_tiny_clip(folder):
+def build_tiny_clip(folder, **vision):
     """Width 16."""
     from transformers import CLIPConfig, CLIPImageProcessorPil
 
-    config = CLIPConfig(**_TOWERS, projection_dim=16)
+    config = CLIPConfig(
+        text_config=_TOWERS["text_config"],
+        vision_config={**_TOWERS["vision_config"], **vision},
+        projection_dim=16,
+    )
     return _save(folder, config, CLIPImageProcessorPil(**_CROPPED), _tokenizer())
 
 
-def build_tiny_xclip(folder):
+def build_tiny_xclip(folder, **vision):
     """Width 16, in sets of four frames."""
     from transformers import VideoMAEImageProcessorPil, XCLIPConfig
 
     temporal = {f"mit_{name}": value for name, value in {**_TOWER, "hidden_size": 16}.items()}
     config = XCLIPConfig(
         text_config=_TOWERS["text_config"],
-        vision_config={**_TOWERS["vision_config"], **temporal, "num_frames": 4},
+        vision_config={**_TOWERS["vision_config"], **temporal, "num_frames": 4, **vision},
         projection_dim=16,
         prompt_layers=1,
     )

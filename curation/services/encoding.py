@@ -1,7 +1,6 @@
 """Encode the videos that lack features, from their frames or from their captions."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 from django.conf import settings
 
 from curation.core import encoders
+from curation.core.encoders.cores import one_to_a_core
 from curation.core.errors import InputError
 from curation.models import Collection, FeatureEntry, FeatureSet, Video
 from curation.services._rows import chunks, content_hash, lock_collection
@@ -31,7 +31,6 @@ __all__ = [
     "ensure_features",
 ]
 
-_CLIPS_A_BATCH = 4
 _CLIPS_A_SHARD = 32
 _TEXT_VIDEOS_A_SHARD = 200
 _warm: dict[tuple[Any, ...], Any] = {}
@@ -80,7 +79,8 @@ def ensure_features(
             return Encoded(chosen)
     if from_text:
         return encode_captions(collection, encoder, progress)
-    return encode_clips(collection, encoder, frames, progress)
+    precision = encoders.precision_of(chosen.signature) if chosen else ""
+    return encode_clips(collection, encoder, frames, progress, precision=precision)
 
 
 def _clips(collection: Collection) -> dict[int, str]:
@@ -120,10 +120,21 @@ def _loaded(key: tuple[Any, ...], load: Callable[[], Any]) -> Any:
     return _warm[key]
 
 
-def _video_encoder(name: str, frames: int, progress: Progress) -> "encoders.VideoEncoder":
-    return _loaded(
-        (name, frames), lambda: encoders.load_video_encoder(name, frames=frames, progress=progress)
-    )
+def _video_encoder(
+    name: str, frames: int, precision: str, progress: Progress
+) -> "encoders.VideoEncoder":
+    key = (name, frames, precision)
+    load = partial(encoders.load_video_encoder, name, frames=frames, precision=precision)
+    encoder = _loaded(key, partial(load, progress=progress))
+    _warm[name, frames, encoders.precision_of(encoder.signature)] = encoder
+    return encoder
+
+
+def _encoder_of(feature_set: FeatureSet, progress: Progress) -> "encoders.VideoEncoder":
+    """A set keeps its precision, whatever this worker would choose for a new one."""
+    frames = feature_set.frames or encoders.DEFAULT_FRAMES
+    precision = encoders.precision_of(feature_set.signature)
+    return _video_encoder(feature_set.encoder, frames, precision, progress)
 
 
 def _text_encoder(name: str, progress: Progress) -> "encoders.TextEncoder":
@@ -151,7 +162,12 @@ def _feature_set(collection: Collection, signature: str, title: str, **facts: An
 
 
 def encode_clips(
-    collection: Collection, name: str = "", frames: int | None = None, progress: Progress = silent
+    collection: Collection,
+    name: str = "",
+    frames: int | None = None,
+    progress: Progress = silent,
+    *,
+    precision: str = "",
 ) -> Encoded:
     inputs = _clips(collection)
     if not inputs:
@@ -161,7 +177,11 @@ def encode_clips(
         )
     name = _lasting(name or settings.GROUPCAP_ENCODER or encoders.DEFAULT_VIDEO_ENCODER)
     frames = frames or encoders.DEFAULT_FRAMES
-    encoder = _video_encoder(name, frames, progress)
+    precision = precision or settings.GROUPCAP_ENCODER_PRECISION
+    begun = collection.feature_sets.filter(encoder=name, frames=frames).order_by("pk").last()
+    if begun and precision == "auto":
+        precision = encoders.precision_of(begun.signature)
+    encoder = _video_encoder(name, frames, precision, progress)
     feature_set = _feature_set(
         collection,
         encoder.signature,
@@ -212,40 +232,27 @@ def _check_encoder(feature_set: FeatureSet, signature: str) -> None:
 def _from_clips(
     feature_set: FeatureSet, ids: list[int], problems: list[str], progress: Progress
 ) -> list[FeatureItem]:
-    frames = feature_set.frames or encoders.DEFAULT_FRAMES
-    encoder = _video_encoder(feature_set.encoder, frames, progress)
+    encoder = _encoder_of(feature_set, progress)
     _check_encoder(feature_set, encoder.signature)
     videos = Video.objects.filter(pk__in=ids).exclude(clip=None)
     lacking = _lacking(feature_set, dict(videos.values_list("pk", "clip__key")), among=ids)
     chosen = list(videos.filter(pk__in=lacking).select_related("clip__media").order_by("pk"))
-    items: list[FeatureItem] = []
-    for batch in chunks(_decoded(encoder, chosen, problems), _CLIPS_A_BATCH):
-        progress("Encoding videos", len(items), len(chosen))
-        arrays = encoder.encode([pixels for _, pixels in batch])
-        for (pk, _), array in zip(batch, arrays, strict=True):
-            items.append(FeatureItem(pk, lacking[pk], array))
-    return items
 
-
-def _decoded(
-    encoder: "encoders.VideoEncoder", videos: Sequence[Video], problems: list[str]
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Decode on another thread, beside the model."""
-
-    def read(video: Video) -> np.ndarray:
+    def encode(video: Video) -> np.ndarray:
         assert video.clip is not None
         with local_copy(video.clip.media.file) as path:
-            return encoder.read_clip(path, start=video.clip.start, end=video.clip.end)
+            pixels = encoder.read_clip(path, start=video.clip.start, end=video.clip.end)
+        return encoder.encode([pixels])[0]
 
-    pool = ThreadPoolExecutor(max_workers=1)
-    try:
-        for video, reading in [(video, pool.submit(read, video)) for video in videos]:
+    items: list[FeatureItem] = []
+    with one_to_a_core(encode, chosen) as results:
+        for video, result in zip(chosen, results, strict=True):
+            progress("Encoding videos", len(items), len(chosen))
             try:
-                yield video.pk, reading.result()
+                items.append(FeatureItem(video.pk, lacking[video.pk], result.result()))
             except InputError as error:
                 problems.append(f"{video.video_id} could not be encoded: {error}")
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return items
 
 
 def encode_captions(collection: Collection, name: str = "", progress: Progress = silent) -> Encoded:
@@ -289,6 +296,5 @@ def encode_query(feature_set: FeatureSet, text: str, progress: Progress = silent
     if feature_set.kind == FeatureSet.Kind.TEXT:
         vector = _text_encoder(feature_set.encoder, progress).encode([text])[0]
     else:
-        frames = feature_set.frames or encoders.DEFAULT_FRAMES
-        vector = _video_encoder(feature_set.encoder, frames, progress).encode_text([text])[0]
+        vector = _encoder_of(feature_set, progress).encode_text([text])[0]
     return vector / np.linalg.norm(vector)

@@ -56,6 +56,6 @@ def test_frames_that_attend_to_each_other_stay_together(tmp_path, memory):
     encoder = load_video_encoder(build_tiny_xclip(tmp_path))
     clips = list(np.random.default_rng(0).integers(0, 256, (3, *encoder._shape), np.uint8))
     expected = encoder.encode(clips)
-    memory.fits = encoder.frames
+    memory.fits = encoder.frames // 2
     np.testing.assert_allclose(encoder.encode(clips), expected, atol=1e-4)
     assert memory.refused

@@ -8,6 +8,7 @@ from curation.core.encoders.interface import (
     VideoEncoder,
     load_text_encoder,
     load_video_encoder,
+    precision_of,
 )
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "VideoEncoder",
     "load_text_encoder",
     "load_video_encoder",
+    "precision_of",
 ]

@@ -18,11 +18,14 @@ __all__ = [
     "VideoEncoder",
     "load_text_encoder",
     "load_video_encoder",
+    "precision_of",
 ]
 
 DEFAULT_VIDEO_ENCODER = "microsoft/xclip-base-patch32"
 DEFAULT_TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 DEFAULT_FRAMES = 8
+INT8_MARK = "|precision:int8"
+_PRECISIONS = ("auto", "float32", "int8")
 _MAX_FRAMES = 256
 
 
@@ -38,7 +41,7 @@ class VideoEncoder(Protocol):
         """uint8 (frames, H, W, 3), resized and cropped for the model. Safe on any thread."""
 
     def encode(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
-        """float32 (frames, width) for each result of `read_clip`."""
+        """float32 (frames, width) for each result of `read_clip`. Safe on any thread."""
 
     def encode_text(self, texts: Sequence[str]) -> np.ndarray:
         """Unit float32 rows (n, width), in the space of a clip's mean frame."""
@@ -56,16 +59,27 @@ def load_video_encoder(
     name: str | Path = DEFAULT_VIDEO_ENCODER,
     *,
     frames: int = DEFAULT_FRAMES,
+    precision: str = "auto",
     progress: Progress = silent,
 ) -> VideoEncoder:
-    """A CLIP-family or ResNet checkpoint, by its name on the hub or its folder."""
+    """A CLIP-family or ResNet checkpoint, by its name on the hub or its folder.
+
+    The precision "auto" is int8 for the default checkpoint on a CPU that gains by it.
+    """
+    if precision not in _PRECISIONS:
+        raise InputError(f"An encoder's precision is auto, float32 or int8, not {precision}.")
     if not 1 <= frames <= _MAX_FRAMES:
         raise InputError(f"The number of frames must be from 1 to {_MAX_FRAMES}, not {frames}.")
     files = fetch_model(name, progress)
     progress(f"Loading {files.name}")
     from curation.core.encoders.video import PretrainedVideoEncoder
 
-    return PretrainedVideoEncoder(files, frames)
+    return PretrainedVideoEncoder(files, frames, precision)
+
+
+def precision_of(signature: str) -> str:
+    """The precision that loads the video encoder of this signature again."""
+    return "int8" if signature.endswith(INT8_MARK) else "float32"
 
 
 def load_text_encoder(

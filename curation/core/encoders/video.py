@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,10 @@ from curation.core.encoders.checkpoint import (
     read_tokenizer,
     reading,
 )
+from curation.core.encoders.cores import one_to_a_core
+from curation.core.encoders.int8 import has_int8_kernels
+from curation.core.encoders.int8_tower import Int8Tower
+from curation.core.encoders.interface import DEFAULT_VIDEO_ENCODER, INT8_MARK
 from curation.core.errors import InputError, ModelError
 from curation.core.hub import ModelFiles
 from curation.core.media.frames import iterate_frames
@@ -30,7 +35,7 @@ _TEXTS_A_BATCH = 64
 
 
 class PretrainedVideoEncoder:
-    def __init__(self, files: ModelFiles, frames: int) -> None:
+    def __init__(self, files: ModelFiles, frames: int, precision: str) -> None:
         config = read_config(files)
         self._files, self._family = files, _family(files, config)
         # X-CLIP's frames attend to each other, in sets of a fixed number.
@@ -40,6 +45,11 @@ class PretrainedVideoEncoder:
                 f"{files.name} reads frames in sets of {self._set_size}. "
                 f"Ask for a multiple of {self._set_size} frames, not {frames}."
             )
+        if precision == "int8" and config.model_type not in ("clip", "xclip"):
+            raise InputError(
+                f"{files.name} is a {config.model_type} model, and only CLIP and X-CLIP run in "
+                "int8. Set the precision to auto or float32."
+            )
         with reading(files, "image settings"):
             self._processor = AutoImageProcessor.from_pretrained(
                 files.path, backend="pil", trust_remote_code=False
@@ -48,11 +58,18 @@ class PretrainedVideoEncoder:
         self._model = read_model(files)
         self._tokenizer: Any = None
         self._tokenizing = threading.Lock()
+        # What int8 does to the features has been measured on this checkpoint alone.
+        suits_int8 = files.name == DEFAULT_VIDEO_ENCODER and has_int8_kernels(self._model.device)
+        self._is_int8 = precision == "int8" or (precision == "auto" and suits_int8)
+        self._tower: Int8Tower | None = None
+        self._rounding = threading.Lock()
+        self._turn = nullcontext() if self._model.device.type == "cpu" else threading.Lock()
         self._in_pieces = Halving(self._features, self._set_size)
         self.frames = frames
         self.has_text_tower = self._family != "resnet" and has_tokenizer(files)
         self.width = self._width(config)
         self.signature = f"video:1|model:{files.name}|revision:{files.revision}|frames:{frames}"
+        self.signature += INT8_MARK if self._is_int8 else ""
 
     def read_clip(
         self, path: Path | str, start: float | None = None, end: float | None = None
@@ -65,15 +82,19 @@ class PretrainedVideoEncoder:
             raise InputError(
                 f"Each clip must be uint8 and shaped {self._shape}, as from read_clip."
             )
-        if not len(clips):
-            return []
+        with one_to_a_core(self._clip_features, clips) as results:
+            return [result.result() for result in results]
+
+    def _clip_features(self, clip: np.ndarray) -> np.ndarray:
+        """A clip shares no batch, so that not even its rounding depends on other clips."""
         # Each set takes every nth frame, so that it spans the clip as it did in training.
         order = np.arange(self.frames).reshape(self._set_size, -1).T.ravel()
-        frames = [clip[position] for clip in clips for position in order]
+        frames = [clip[position] for position in order]
         step = max(1, _FRAMES_A_BATCH[self._model.device.type] // self._set_size) * self._set_size
         batches = [frames[i : i + step] for i in range(0, len(frames), step)]
-        features = np.concatenate([piece for batch in batches for piece in self._in_pieces(batch)])
-        return [clip[order.argsort()] for clip in np.split(features, len(clips))]
+        with self._turn:
+            pieces = [piece for batch in batches for piece in self._in_pieces(batch)]
+        return np.concatenate(pieces)[order.argsort()]
 
     @torch.inference_mode()
     def encode_text(self, texts: Sequence[str]) -> np.ndarray:
@@ -125,21 +146,34 @@ class PretrainedVideoEncoder:
         return wide.shape
 
     def _width(self, config: Any) -> int:
-        if self._family == "xclip":
+        if config.model_type in ("clip", "xclip"):
             return int(config.projection_dim)
         # Each family names this setting differently, and one frame is quick to try.
         return self._features([np.zeros(self._shape[1:], np.uint8)]).shape[1]
 
-    @torch.inference_mode()
-    def _features(self, frames: Sequence[np.ndarray]) -> np.ndarray:
-        settings, model = self._processor, self._model
-        pixels = torch.from_numpy(np.stack(frames)).to(model.device).float()  # (n, H, W, 3)
+    def _int8_tower(self) -> Int8Tower:
+        """Made at first use, since a search by text needs none."""
+        with self._rounding:
+            if self._tower is None:
+                black, white = self._scaled(torch.tensor([[0] * 3, [255] * 3]))
+                self._tower = Int8Tower(self._model, (white - black) / 255, black)
+            return self._tower
+
+    def _scaled(self, colours: torch.Tensor) -> torch.Tensor:
+        settings, pixels = self._processor, colours.to(self._model.device).float()
         if settings.do_rescale:
             pixels *= settings.rescale_factor
         if settings.do_normalize:
             pixels -= pixels.new_tensor(settings.image_mean)
             pixels /= pixels.new_tensor(settings.image_std)
-        pixels = pixels.permute(0, 3, 1, 2).contiguous()
+        return pixels
+
+    @torch.inference_mode()
+    def _features(self, frames: Sequence[np.ndarray]) -> np.ndarray:
+        model, stacked = self._model, torch.from_numpy(np.stack(frames))  # (n, H, W, 3)
+        if self._is_int8:
+            return self._int8_tower()(stacked.to(model.device)).cpu().numpy()
+        pixels = self._scaled(stacked).permute(0, 3, 1, 2).contiguous()
         if self._family == "resnet":
             features = model(pixel_values=pixels).pooler_output.flatten(1)
         elif self._family == "xclip":

@@ -1,0 +1,115 @@
+"""Eight frames' features for each of the 41 real clips in `clips/`, by the default encoder.
+
+groupcap runs the `encode` job on the imported clips, storage and database included. The peer takes
+clip after clip: PyAV decodes every frame on all cores, the eight that groupcap samples go through
+the checkpoint's own processor, and transformers runs the vision tower in float32 on all cores.
+Both have loaded their model and encoded one generated clip before the clock starts.
+"""
+
+import shutil
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+
+from benchmarks.speed.results import Bench, Comparison, Growth, timed
+from curation.core.encoders import DEFAULT_FRAMES, DEFAULT_VIDEO_ENCODER
+from curation.core.hub import fetch_model
+from curation.core.media import probe, scan_folder, timeline
+from tests.clips import write_clip
+
+
+class _Peer:
+    def __init__(self) -> None:
+        from transformers import AutoImageProcessor, AutoModel
+
+        folder = fetch_model(DEFAULT_VIDEO_ENCODER).path
+        self._model = AutoModel.from_pretrained(folder).requires_grad_(False)
+        self._processor = AutoImageProcessor.from_pretrained(folder, backend="pil")
+
+    def features(self, path: Path, duration: float) -> np.ndarray:
+        pixels = self._processor(_sampled(path, duration), return_tensors="pt")["pixel_values"][0]
+        return self._model.visual_projection(self._model.vision_model(pixels).pooler_output).numpy()
+
+
+def _sampled(path: Path, duration: float) -> list[np.ndarray]:
+    with av.open(path) as container:
+        stream = container.streams.video[0]
+        stream.thread_type = "AUTO"
+        frames = []
+        for packet in container.demux(stream):
+            if container.format.name == "avi":  # It stores no times of showing.
+                packet.pts = packet.dts
+            frames += packet.decode()
+        origin = (container.start_time or 0) / av.time_base
+    times = sorted(frame.time - origin for frame in frames)
+    moments = duration * (np.arange(DEFAULT_FRAMES) + 0.5) / DEFAULT_FRAMES
+    shown = [frames[max(bisect_right(times, moment + 1e-4) - 1, 0)] for moment in moments]
+    return [frame.to_ndarray(format="rgb24") for frame in shown]
+
+
+def _encode_job(bench: Bench, name: str, paths: Sequence[Path]) -> Callable[[], object]:
+    from curation.models import Collection
+    from jobs.runner import run_now
+
+    folder = bench.scratch / name
+    folder.mkdir()
+    for path in paths:
+        shutil.copy(path, folder)
+    scope = Collection.objects.create(name=name).scope
+    run_now("import", {"videos": str(folder)}, scope=scope)
+    timeline._read.cache_clear()
+    return partial(run_now, "encode", {}, scope=scope)
+
+
+def _warm_up(bench: Bench) -> Path:
+    from groupcap.workspace import open_workspace
+
+    open_workspace()
+    clip = write_clip(bench.scratch / "generated.mp4")
+    _encode_job(bench, "warm", [clip])()
+    return clip
+
+
+def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
+    return (first * second).sum(-1) / lengths
+
+
+def compare(bench: Bench) -> Iterator[Comparison]:
+    files = scan_folder(bench.data / "clips").files
+    generated, peer = _warm_up(bench), _Peer()
+    from curation.models import FeatureEntry
+    from curation.services.features import frames_of
+
+    _, our_seconds = timed(_encode_job(bench, "clips", list(files.values())))
+    stored = dict(frames_of(FeatureEntry.objects.filter(feature_set__collection__name="clips")))
+    ours = np.array([stored[video_id] for video_id in files])
+
+    peer.features(generated, 1.0)
+    clips = [(path, probe(path).duration) for path in files.values()]
+    theirs, peer_seconds = timed(lambda: np.array([peer.features(*clip) for clip in clips]))
+
+    videos, frames = _cosines(ours.mean(1), theirs.mean(1)), _cosines(ours, theirs)
+    yield Comparison(
+        "Video to features",
+        f"{len(files) / peer_seconds:.2f} clips/s",
+        f"{len(files) / our_seconds:.2f} clips/s",
+        f"{peer_seconds / our_seconds:.1f}x",
+        "3x",
+        peer_seconds >= 3 * our_seconds,
+        f"least cosine {videos.min():.3f} of a video, {frames.min():.3f} of a frame",
+        bool(videos.min() >= 0.99),
+    )
+
+
+def _prepare(bench: Bench, size: int) -> Callable[[], object]:
+    paths = list(scan_folder(bench.data / "clips").files.values())
+    _warm_up(bench)
+    return _encode_job(bench, "clips", [paths[(2 * i + 1) * len(paths) // (2 * size)] for i in range(size)])
+
+
+GROWTH = [Growth("Video to features", 4, "clips", _prepare)]
