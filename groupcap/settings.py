@@ -33,7 +33,9 @@ GROUPCAP_PUBLIC_URL = _env.str("GROUPCAP_PUBLIC_URL", "").rstrip("/")
 # Pages and the API import from these folders only. The command line is the operator's own.
 GROUPCAP_IMPORT_ROOTS = _env.list("GROUPCAP_IMPORT_ROOTS", default=[])
 GROUPCAP_ENCODER = _env.str("GROUPCAP_ENCODER", "")
+GROUPCAP_ENCODER_PRECISION = _env.str("GROUPCAP_ENCODER_PRECISION", "") or "auto"
 GROUPCAP_TEXT_ENCODER = _env.str("GROUPCAP_TEXT_ENCODER", "")
+GROUPCAP_EXACT_SEARCH = _env.bool("GROUPCAP_EXACT_SEARCH", False)
 GROUPCAP_NLI_MODEL = _env.str("GROUPCAP_NLI_MODEL", "")
 GROUPCAP_CAPTIONER = _env.str("GROUPCAP_CAPTIONER", "")
 with _reading("GROUPCAP_MAX_UPLOAD_MB", "a whole number"):

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
+from django.conf import settings as site
+from django.db import connection
 from django.db.models import QuerySet
 
 from curation.compiled import compiled_update
@@ -31,17 +33,18 @@ __all__ = [
     "write_members",
 ]
 
-_GROUPS_A_WRITE = 500
+_GROUPS_A_WRITE = 2000
+_TARGET, _REFERENCE = Member.Role.TARGET.value, Member.Role.REFERENCE.value
 
 
 class PlannedMember(NamedTuple):
     video_pk: int
     video_id: str
     similarity: float | None = None
-    role: str = Member.Role.TARGET.value
+    role: str = _TARGET
 
 
-@dataclass
+@dataclass(slots=True)
 class PlannedGroup:
     split: str
     members: list[PlannedMember]
@@ -53,11 +56,11 @@ class PlannedGroup:
 
     @property
     def targets(self) -> list[PlannedMember]:
-        return [member for member in self.members if member.role == Member.Role.TARGET]
+        return [member for member in self.members if member.role == _TARGET]
 
     @property
     def references(self) -> list[PlannedMember]:
-        return [member for member in self.members if member.role == Member.Role.REFERENCE]
+        return [member for member in self.members if member.role == _REFERENCE]
 
     @property
     def similarity(self) -> float | None:
@@ -86,6 +89,7 @@ class GroupPlan:
     videos: int
     already_worked_on: int = 0
     notes: list[str] = field(default_factory=list)
+    approximate: bool = False
 
     def summary(self) -> dict[str, Any]:
         uses = Counter(member.video_pk for group in self.groups for member in group.targets)
@@ -145,22 +149,25 @@ def plan_groups(
             " ".join([f"A group needs two videos with {feature_set} features.", *notes])
         )
 
+    vectors = vectors[[row_of[video.pk] for video in usable]]
     built = build_groups(
-        vectors[[row_of[video.pk] for video in usable]],
+        vectors,
         [splits.get(video.pk, video.split) if splits else video.split for video in usable],
         settings,
         copy_keys=[video.copy_of or video.pk for video in usable],
         source_keys=[video.source_video_id or video.video_id for video in usable],
+        exact=site.GROUPCAP_EXACT_SEARCH,
         progress=progress,
     )
+    del vectors
     groups = [
         PlannedGroup(
             group.split,
             [
-                PlannedMember(usable[row].pk, usable[row].video_id, similarity, role.value)
+                PlannedMember(usable[row].pk, usable[row].video_id, similarity, role)
                 for role, rows, cosines in (
-                    (Member.Role.TARGET, group.members, group.similarities),
-                    (Member.Role.REFERENCE, group.references, group.reference_similarities),
+                    (_TARGET, group.members, group.similarities),
+                    (_REFERENCE, group.references, group.reference_similarities),
                 )
                 for row, similarity in zip(rows, cosines, strict=True)
             ],
@@ -168,6 +175,12 @@ def plan_groups(
         for group in built
     ]
     plan = GroupPlan(feature_set, settings, groups, len(usable), notes=notes)
+    if any(group.approximate for group in built):
+        plan.approximate = True
+        notes.append(
+            "The search was approximate, so up to one neighbour in twenty is not the nearest. "
+            "Set GROUPCAP_EXACT_SEARCH=1 for an exact and much slower one."
+        )
     if worked_on := set(collection.groups.filter(frozen=True).values_list("set_key", flat=True)):
         plan.groups = [group for group in groups if group.set_key not in worked_on]
         plan.already_worked_on = len(groups) - len(plan.groups)
@@ -189,19 +202,19 @@ def save_plan(plan: GroupPlan, progress: Progress = silent) -> Grouping:
     collection = plan.feature_set.collection
     references = plan.settings.references
     against = f" with {counted(references, 'reference')}" if references else ""
+    search = {"search": "approximate"} if plan.approximate else {}
     with writing():
         grouping = collection.groupings.create(
             kind=Grouping.Kind.BUILT,
             name=f"Groups of {plan.settings.size}{against} from {plan.feature_set}",
             feature_set=plan.feature_set,
-            settings=asdict(plan.settings),
+            settings=asdict(plan.settings) | search,
             complete=False,
         )
     group_ids: list[int] = []
     for some in chunks(plan.groups, _GROUPS_A_WRITE):
         progress("Saving groups", len(group_ids), len(plan.groups))
-        with writing():
-            group_ids += [group.pk for group in write_groups(grouping, some, current=False)]
+        group_ids += _insert_groups(grouping, some, after=group_ids[-1] if group_ids else 0)
     if collection.videos.exclude(clip=None).exists():
         refresh_availability(collection, group_ids)
     with writing():
@@ -216,6 +229,23 @@ def save_plan(plan: GroupPlan, progress: Progress = silent) -> Grouping:
     return grouping
 
 
+def _insert_groups(grouping: Grouping, planned: Sequence[PlannedGroup], after: int) -> list[int]:
+    """As `write_groups`, not yet current, with no instances. Nothing else writes to the grouping."""
+    rows = [plan.columns() for plan in planned]
+    blank = Group(collection_id=grouping.collection_id, grouping=grouping, current=False)
+    shared = {
+        column.attname: column.get_db_prep_save(getattr(blank, column.attname), connection)
+        for column in Group._meta.concrete_fields
+        if not column.primary_key and column.attname not in rows[0]
+    }
+    values = [(*shared.values(), *row.values()) for row in rows]
+    with writing():
+        insert_rows(Group, [*shared, *rows[0]], values)
+        ids = list(grouping.groups.filter(pk__gt=after).order_by("pk").values_list("pk", flat=True))
+        _insert_members(zip(ids, planned, strict=True))
+    return ids
+
+
 def write_groups(grouping: Grouping, planned: Sequence[PlannedGroup], **flags: bool) -> list[Group]:
     groups = Group.objects.bulk_create(
         Group(collection_id=grouping.collection_id, grouping=grouping, **plan.columns(), **flags)
@@ -226,12 +256,16 @@ def write_groups(grouping: Grouping, planned: Sequence[PlannedGroup], **flags: b
 
 
 def write_members(groups: Iterable[tuple[Group, PlannedGroup]]) -> None:
+    _insert_members((group.pk, planned) for group, planned in groups)
+
+
+def _insert_members(groups: Iterable[tuple[int, PlannedGroup]]) -> None:
     insert_rows(
         Member,
         ("group_id", "video_id", "position", "role", "similarity"),
         [
-            (group.pk, member.video_pk, position, member.role, member.similarity)
-            for group, planned in groups
+            (group_id, member.video_pk, position, member.role, member.similarity)
+            for group_id, planned in groups
             for position, member in enumerate(planned.members)
         ],
     )

@@ -7,23 +7,28 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from curation.core.errors import InputError
+from curation.core.grouping.cells import approximate_lists
 from curation.core.grouping.search import Searcher, queries_at_once, searching
 from curation.core.grouping.settings import GroupingSettings
+from curation.core.grouping.table import STAGE, blocks, exact_lists
 from curation.core.grouping.vectors import unit_rows
 from jobs.progress import Progress, silent
 
 __all__ = ["BuiltGroup", "build_groups"]
 
-_STAGE = "Finding neighbours"
+# A split's size from which a table of all neighbours pays, and from which it is approximate.
+_TABLE_FROM = 10_000
+_APPROXIMATE_FROM = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class BuiltGroup:
     split: str
     members: tuple[int, ...]  # rows of the vectors; the seed is first
     similarities: tuple[float, ...]  # each member's cosine with the seed
     references: tuple[int, ...] = ()  # the nearest first
     reference_similarities: tuple[float, ...] = ()
+    approximate: bool = False  # a nearer neighbour may have been missed
 
 
 def build_groups(
@@ -33,13 +38,15 @@ def build_groups(
     *,
     copy_keys: Sequence[Hashable] | None = None,
     source_keys: Sequence[Hashable] | None = None,
+    exact: bool = True,
     progress: Progress = silent,
 ) -> list[BuiltGroup]:
     """Groups of two or more, no two with the same members, in the order of their seeds' rows.
 
     Rows with one copy key are one clip, and only the first of them in each split is used.
     A key of None is like no other. A reference never has a member's source key, and a group that
-    finds none of the references asked for is left out.
+    finds none of the references asked for is left out. Unless `exact`, a very large split is
+    searched approximately.
     """
     if len(splits) != len(vectors) or (copy_keys is not None and len(copy_keys) != len(vectors)):
         raise InputError("Give one split, and one copy key or none at all, for each vector.")
@@ -51,7 +58,7 @@ def build_groups(
     originals = _originals([None] * len(units) if copy_keys is None else copy_keys)
     pools = _pools(splits, originals)
     with searching(units) as searcher:
-        builder = _Builder(searcher, settings, originals, progress)
+        builder = _Builder(units, searcher, settings, originals, exact, progress)
         sources = {split: builder.groups(split, pool) for split, pool in pools.items()}
         # Sainte-Lague turns keep the splits in proportion wherever the building stops.
         taken = dict.fromkeys(sources, 0)
@@ -66,7 +73,7 @@ def build_groups(
         if settings.references:
             origins = np.array(originals if source_keys is None else _originals(source_keys))
             groups = list(_with_references(searcher, groups, pools, origins, settings, progress))
-    progress(_STAGE, len(units), len(units))
+    progress(STAGE, len(units), len(units))
     return sorted(groups, key=lambda group: group.members[0])
 
 
@@ -121,12 +128,15 @@ def _pools(splits: Sequence[str], originals: list[int]) -> dict[str, np.ndarray]
 class _Builder:
     def __init__(
         self,
+        units: np.ndarray,
         searcher: Searcher,
         settings: GroupingSettings,
         originals: list[int],
+        exact: bool,
         progress: Progress,
     ) -> None:
-        self._searcher, self._settings = searcher, settings
+        self._units, self._searcher = units, searcher
+        self._settings, self._exact = settings, exact
         self._originals, self._progress = originals, progress
         self._uses = np.zeros(len(originals), np.int64)
         self._most_uses = settings.max_uses or len(originals) + 1
@@ -134,13 +144,33 @@ class _Builder:
         self._tried = np.zeros(len(originals), bool)
 
     def groups(self, split: str, pool: np.ndarray) -> Iterator[BuiltGroup]:
+        is_limited = self._settings.max_groups or self._settings.max_uses
+        # An exact search of a very large split is left to Faiss, which can use a GPU.
+        is_for_faiss = len(pool) < _TABLE_FROM or (self._exact and len(pool) >= _APPROXIMATE_FROM)
+        if not (is_limited or is_for_faiss):
+            yield from self._from_table(split, pool)
+            return
         seeds = pool
-        if self._settings.max_groups or self._settings.max_uses:
+        if is_limited:
             seeds = np.random.RandomState(self._settings.seed % 2**32).permutation(pool)
         # Where seats are scarce, videos that are in no group yet seed theirs first.
         for too_used in (1, self._most_uses) if self._settings.max_uses else (self._most_uses,):
             untried = deque(seeds[~self._tried[seeds]].tolist())
             yield from self._seeded(split, pool, untried, too_used)
+
+    def _from_table(self, split: str, pool: np.ndarray) -> Iterator[BuiltGroup]:
+        approximate = len(pool) >= _APPROXIMATE_FROM
+        search = approximate_lists if approximate else exact_lists
+        cosines, rows = search(self._units, pool, self._settings.size, self._progress)
+        least = self._settings.min_similarity
+        sizes = (cosines >= np.float64(-1 if least is None else least)).sum(axis=1)
+        self._tried[pool] = True
+        for block in blocks(np.arange(len(pool))):
+            self._progress(STAGE, len(pool), len(pool))
+            lists = zip(rows[block].tolist(), cosines[block].tolist(), sizes[block].tolist(), strict=True)
+            for near, values, size in lists:
+                if self._is_new(members := tuple(near[:size])):
+                    yield BuiltGroup(split, members, tuple(values[:size]), approximate=approximate)
 
     def _seeded(
         self, split: str, pool: np.ndarray, seeds: deque[int], too_used: int
@@ -151,7 +181,7 @@ class _Builder:
         most_seeds = 512 if settings.max_uses else max(64, settings.max_groups or len(pool))
         while seeds:
             settled = self._tried | (self._uses >= self._most_uses)
-            self._progress(_STAGE, int(settled.sum()), len(settled))
+            self._progress(STAGE, int(settled.sum()), len(settled))
             batch: list[int] = []
             while seeds and len(batch) < min(most_seeds, queries_at_once(depth)):
                 if self._uses[seed := seeds.popleft()] < too_used:
@@ -170,7 +200,8 @@ class _Builder:
                     break
                 members = tuple(rows[position, chosen].tolist())
                 self._tried[seed] = True
-                if self._admit(members):
+                if self._is_new(members):
+                    self._uses[list(members)] += 1
                     yield BuiltGroup(split, members, tuple(cosines[position, chosen].tolist()))
             else:
                 depth = max(least_depth, depth * 3 // 4)
@@ -184,10 +215,9 @@ class _Builder:
         chosen = usable.nonzero()[0][: self._settings.size]
         return chosen if whole or len(chosen) == self._settings.size else None
 
-    def _admit(self, members: tuple[int, ...]) -> bool:
+    def _is_new(self, members: tuple[int, ...]) -> bool:
         clips = tuple(sorted(self._originals[row] for row in members))
         if len(members) < 2 or clips in self._seen:
             return False
         self._seen.add(clips)
-        self._uses[list(members)] += 1
         return True

@@ -33,7 +33,7 @@ class Searcher:
         self._child, self._log = child, log
         self._requests, self._replies = child.stdin, child.stdout
         self._pool = np.empty(0, np.int64)
-        self._send(vectors)
+        self._unsent: np.ndarray | None = vectors
 
     def search(
         self, queries: np.ndarray, pool: np.ndarray, k: int
@@ -68,6 +68,9 @@ class Searcher:
 
     def _send(self, message: object) -> None:
         try:
+            if self._unsent is not None:  # A child that is never asked needs no copy.
+                pickle.dump(self._unsent, self._requests, pickle.HIGHEST_PROTOCOL)
+                self._unsent = None
             pickle.dump(message, self._requests, pickle.HIGHEST_PROTOCOL)
             self._requests.flush()
         except OSError as error:

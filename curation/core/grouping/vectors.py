@@ -21,8 +21,8 @@ def mean_vector(frames: np.ndarray) -> np.ndarray:
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """A float32 copy in C order, each row at unit length."""
-    rows = np.array(vectors, np.float32, order="C")
+    """Float32 in C order, each row at unit length. Vectors that are so already are not copied."""
+    rows = np.asarray(vectors, np.float32, order="C")
     if rows.ndim != 2:
         raise InputError(f"Vectors must be shaped (videos, width), not {rows.shape}.")
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
@@ -31,5 +31,4 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
             f"The vector in row {bad[0]} is all zero, or holds NaN or infinity "
             f"({len(bad)} in all). Encode those videos again, or leave them out."
         )
-    rows /= lengths[:, None]
-    return rows
+    return rows if np.allclose(lengths, 1, rtol=0, atol=1e-6) else rows / lengths[:, None]
