@@ -109,7 +109,9 @@ def compare(bench: Bench) -> Iterator[Comparison]:
 def _prepare(bench: Bench, size: int) -> Callable[[], object]:
     paths = list(scan_folder(bench.data / "clips").files.values())
     _warm_up(bench)
-    return _encode_job(bench, "clips", [paths[(2 * i + 1) * len(paths) // (2 * size)] for i in range(size)])
+    return _encode_job(
+        bench, "clips", [paths[(2 * i + 1) * len(paths) // (2 * size)] for i in range(size)]
+    )
 
 
 GROWTH = [Growth("Video to features", 4, "clips", _prepare)]

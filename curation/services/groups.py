@@ -230,7 +230,7 @@ def save_plan(plan: GroupPlan, progress: Progress = silent) -> Grouping:
 
 
 def _insert_groups(grouping: Grouping, planned: Sequence[PlannedGroup], after: int) -> list[int]:
-    """As `write_groups`, not yet current, with no instances. Nothing else writes to the grouping."""
+    """As `write_groups`, with no instances. Nothing else may write to the grouping."""
     rows = [plan.columns() for plan in planned]
     blank = Group(collection_id=grouping.collection_id, grouping=grouping, current=False)
     shared = {

@@ -161,7 +161,9 @@ def _members_of(
     members = defaultdict(list)
     rows = Member.objects.filter(group__in=among(group_pks)).order_by("group", "position")
     target = Member.Role.TARGET.value
-    for group, video, role, similarity in rows.values_list("group", "video", "role", "similarity"):
+    for group, video, role, similarity in rows.values_list(
+        "group", "video__pk", "role", "similarity"
+    ):
         video_id, origin = videos[video]
         members[group].append(_Member(video_id, origin, role == target, similarity))
     return members

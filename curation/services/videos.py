@@ -109,7 +109,8 @@ def ensure_videos(
 
 
 def _new_video(collection: Collection, video_id: str) -> Video:
-    video = Video(None, *_DEFAULTS)  # by position, in a third of the time
+    # By position, in a third of the time.
+    video = Video(None, *_DEFAULTS)  # type: ignore[misc]
     video.collection_id, video.video_id = collection.pk, video_id
     if place := split_clip_id(video_id):
         video.source_video_id, video.start, video.end = place

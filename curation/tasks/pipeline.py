@@ -30,7 +30,8 @@ def _import(context: JobContext, uploads: str = "", **request: Any) -> dict[str,
         tally = run_import(collection, ImportRequest(**local), context.progress)
     if context.is_resumed:
         now = totals.imported_totals(collection)
-        tally = replace(tally, **{name: max(now[name] - before[name], 0) for name in before})
+        for name in before:
+            setattr(tally, name, max(now[name] - before[name], 0))
     if messages := tally.notes + tally.problems:
         context.log("\n".join(messages))
     if uploads:

@@ -167,7 +167,9 @@ class _Builder:
         self._tried[pool] = True
         for block in blocks(np.arange(len(pool))):
             self._progress(STAGE, len(pool), len(pool))
-            lists = zip(rows[block].tolist(), cosines[block].tolist(), sizes[block].tolist(), strict=True)
+            lists = zip(
+                rows[block].tolist(), cosines[block].tolist(), sizes[block].tolist(), strict=True
+            )
             for near, values, size in lists:
                 if self._is_new(members := tuple(near[:size])):
                     yield BuiltGroup(split, members, tuple(values[:size]), approximate=approximate)

@@ -66,7 +66,9 @@ def _nearest(
     return table.lists(trial)[1][:, 1:]
 
 
-def _narrowed(units: np.ndarray, pool: np.ndarray, draw: np.random.Generator) -> Iterator[np.ndarray]:
+def _narrowed(
+    units: np.ndarray, pool: np.ndarray, draw: np.random.Generator
+) -> Iterator[np.ndarray]:
     """The pool on its leading axes, then on twice as many, up to half of them."""
     sample = units[draw.permutation(pool)[:_ROWS_FOR_AXES]]
     axes = np.linalg.eigh(sample.T @ sample).eigenvectors[:, ::-1].copy()

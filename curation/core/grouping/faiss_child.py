@@ -35,7 +35,7 @@ def _serve() -> None:
                 gpu=faiss.get_num_gpus(),
             )
             means.train(vectors, init_centroids=start)
-            reply = means.centroids
+            reply: object = means.centroids
         else:
             queries, new_pool, k = arguments
             if new_pool is not None:

@@ -9,9 +9,9 @@ from functools import lru_cache
 from typing import Any
 
 from curation.core.hub import ModelFiles
+from curation.core.int8 import int8_works
 from curation.core.scoring.cache import Judgement
 from curation.core.scoring.classifier import MOST_TOKENS_A_PAIR, judgements_of, load_checkpoint
-from curation.core.scoring.int8 import int8_works
 from curation.core.scoring.packed import PackedRoberta, Tokens
 
 __all__: list[str] = []

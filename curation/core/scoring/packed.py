@@ -72,7 +72,9 @@ class PackedRoberta:
         # Until it has attended, a token's state depends only on its id and its place.
         longest = max(lengths)
         distinct, copies = (ids * longest + places).unique(return_inverse=True)
-        states = first.of_copies(self._embed(distinct // longest, distinct % longest), copies, lengths)
+        states = first.of_copies(
+            self._embed(distinct // longest, distinct % longest), copies, lengths
+        )
         for layer in early:
             states = layer(states, lengths)
         opens = torch.tensor([pair.hypothesis for pair in pairs])
@@ -114,7 +116,9 @@ class _Layer:
     def of_copies(self, distinct: Tensor, copies: Tensor, lengths: list[int]) -> Tensor:
         """As of `distinct[copies]`."""
         queries, keys, values = (each.index_select(0, copies) for each in self._project(distinct))
-        return self._finish(distinct.index_select(0, copies), self._attend(queries, keys, values, lengths))
+        return self._finish(
+            distinct.index_select(0, copies), self._attend(queries, keys, values, lengths)
+        )
 
     def of_some(self, states: Tensor, lengths: list[int], needed: Tensor) -> Tensor:
         """The next states of the tokens that are needed."""
@@ -136,10 +140,10 @@ class _Layer:
         for length, run in groupby(lengths):
             count = len(list(run))
             rows = slice(start, start := start + count * length)
-            by_head = (
+            query, key, value = (
                 each[rows].view(count, length, self._heads, -1).transpose(1, 2)
                 for each in (queries, keys, values)
             )
-            attended = functional.scaled_dot_product_attention(*by_head)
+            attended = functional.scaled_dot_product_attention(query, key, value)
             results.append(attended.transpose(1, 2).reshape(count * length, -1))
         return torch.cat(results)

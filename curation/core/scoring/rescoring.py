@@ -63,7 +63,10 @@ def _add_abstractness(
     progress: Progress,
 ) -> None:
     items = [
-        (line.caption or "", [text for one in line.videos for text in captions.get(one.video_id, ())])
+        (
+            line.caption or "",
+            [text for one in line.videos for text in captions.get(one.video_id, ())],
+        )
         for line in lines
     ]
     for done in range(0, len(lines), _LINES_BETWEEN_REPORTS):

@@ -84,12 +84,17 @@ def test_a_feature_set_is_finished_in_the_precision_it_began_with(
         assert (finished.feature_set, finished.encoded) == (begun, 1)
     np.testing.assert_equal(dict(frames_of(begun.entries.all())), unbroken)
     settings.GROUPCAP_ENCODER_PRECISION = other
-    assert precision_of(encoding.ensure_features(collection, frames=2).feature_set.signature) == other
+    assert (
+        precision_of(encoding.ensure_features(collection, frames=2).feature_set.signature) == other
+    )
 
 
 @pytest.mark.real_models
 def test_the_default_checkpoint_keeps_its_cosine_in_int8(data):
     rounded = load_video_encoder(precision="int8")
     clips = [rounded.read_clip(data / "clips/ucf101/v_Biking_g03_c01.avi")]
-    [found], [expected] = rounded.encode(clips), load_video_encoder(precision="float32").encode(clips)
+    [found], [expected] = (
+        rounded.encode(clips),
+        load_video_encoder(precision="float32").encode(clips),
+    )
     assert torch.cosine_similarity(torch.tensor(found), torch.tensor(expected)).min() > 0.99

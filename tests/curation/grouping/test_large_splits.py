@@ -25,7 +25,9 @@ def brute_force(units, pool, k):
     return pool[np.argsort(-units[pool] @ units[pool].T, kind="stable")[:, :k]]
 
 
-@pytest.mark.parametrize("settings", [{}, {"size": 100}, {"min_similarity": 0.85}, {"references": 2}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"size": 100}, {"min_similarity": 0.85}, {"references": 2}]
+)
 def test_the_table_gives_the_groups_that_faiss_gives(monkeypatch, settings):
     vectors, splits = clustered(450), ["train", "train", "val"] * 150
     expected = build_groups(vectors, splits, GroupingSettings(**settings))
@@ -47,14 +49,18 @@ def test_cells_keep_their_recall(monkeypatch, decay):
     assert np.array_equal(rows[:, 0], pool) and rows.min() >= 1000
     assert all(len(set(near)) == 6 for near in rows.tolist())
     assert (np.diff(cosines) <= 0).all()
-    np.testing.assert_allclose(cosines, np.einsum("id,ikd->ik", units[pool], units[rows]), atol=1e-6)
+    np.testing.assert_allclose(
+        cosines, np.einsum("id,ikd->ik", units[pool], units[rows]), atol=1e-6
+    )
     recall = (rows[:, 1:, None] == brute_force(units, pool, 6)[:, None]).any(2).mean()
     assert 0.95 <= recall < 1
 
 
 def test_vectors_without_clusters_are_searched_exactly():
     units, pool = clustered(400, width=256, spread=100), np.arange(400)
-    assert np.array_equal(cells.approximate_lists(units, pool, 30, silent)[1][:, :3], brute_force(units, pool, 3))
+    assert np.array_equal(
+        cells.approximate_lists(units, pool, 30, silent)[1][:, :3], brute_force(units, pool, 3)
+    )
 
 
 def test_equal_vectors_and_lone_ones_get_full_lists(monkeypatch):

@@ -140,3 +140,23 @@ def test_conventions_are_named_in_the_signature_and_checked():
     assert all(name in AbstractnessScorer(name).signature for name in CONVENTIONS)
     with pytest.raises(InputError, match="tagged-pos or any-pos"):
         AbstractnessScorer("paper")
+
+
+_SOME_WORDS = " ".join([GROUP, *VIDEOS[0], *VIDEOS[1], "saw , play . can't skating"]).split()
+sentences = st.lists(st.sampled_from(_SOME_WORDS) | st.text(max_size=4), max_size=9).map(" ".join)
+
+
+@pytest.mark.parametrize("convention", CONVENTIONS)
+@given(st.lists(st.tuples(sentences, st.lists(sentences, max_size=3)), max_size=4))
+def test_many_at_once_score_as_one_by_one(convention, items):
+    scorer = AbstractnessScorer(convention)
+    expected = [scorer.score(caption, [premises]) for caption, premises in items]
+    assert scorer.score_many(items) == pytest.approx(expected)
+
+
+def test_real_captions_score_at_once_as_one_by_one(data):
+    with (data / "vatex" / "validation.jsonl").open() as lines:
+        videos = [json.loads(line)["captions"] for line in lines][:300]
+    items = [(first, others) for first, *others in videos]
+    expected = [scorer.score(caption, [premises]) for caption, premises in items]
+    assert scorer.score_many(items) == pytest.approx(expected)
