@@ -15,6 +15,7 @@ __all__ = ["Superseded", "claimed", "current_job", "holding", "writing"]
 
 _current: ContextVar[Job | None] = ContextVar("current_job", default=None)
 _LONGEST_PAUSE = 0.05
+_pause_ends: ContextVar[float] = ContextVar("pause_ends", default=0.0)
 # A thread that finds SQLite locked sleeps for up to 0.1 s. Here it wakes when its turn comes.
 _sqlite_queue = threading.RLock()
 
@@ -46,11 +47,14 @@ def writing() -> Iterator[None]:
     """A transaction. Within a job it first checks that this attempt still holds the job."""
     job = _current.get()
     takes_sqlite = not connection.in_atomic_block and connection.vendor == "sqlite"
+    if job is not None and takes_sqlite:
+        # SQLite's lock has no queue: without a gap, a job's writes starve the workers' answers.
+        time.sleep(max(0, _pause_ends.get() - time.monotonic()))
     with _sqlite_queue if takes_sqlite else nullcontext(), transaction.atomic():
         if job is not None and not claimed(job).select_for_update().values_list("pk"):
             raise Superseded
         started = time.monotonic()
         yield
     if job is not None and takes_sqlite:
-        # SQLite's lock has no queue: without a gap, a job's writes starve the workers' answers.
-        time.sleep(min(time.monotonic() - started, _LONGEST_PAUSE))
+        ended = time.monotonic()
+        _pause_ends.set(ended + min(ended - started, _LONGEST_PAUSE))

@@ -7,19 +7,14 @@ target is shown in the table. Linux only.
 """
 
 import argparse
-import importlib
-import multiprocessing
 import os
 import re
 import sys
-import tempfile
-from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from benchmarks.speed.memory import with_peak_memory
-from benchmarks.speed.results import Bench, Comparison, timed
+from benchmarks.speed.processes import apart, compare, grow, sizes
+from benchmarks.speed.results import Comparison
 
 STEPS = (
     "ter",
@@ -37,40 +32,6 @@ PEERS = ("Step", "Peer", "groupcap", "Result", "Target", "Answers")
 GROWTH = ("Step", "Size", "Seconds", "At 10x", "Ratio", "Peak MB", "At 10x")
 
 
-def _module(step: str) -> Any:
-    return importlib.import_module(f"benchmarks.speed.{step}")
-
-
-def _apart(work: Callable[..., Any], data: Path, *arguments: Any) -> Any:
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
-    ):
-        bench = Bench(data, Path(scratch))
-        return process.submit(_in_own_workspace, work, bench, *arguments).result()
-
-
-def _in_own_workspace(work: Callable[..., Any], bench: Bench, *arguments: Any) -> Any:
-    for name in [name for name in os.environ if name.startswith("GROUPCAP_")]:
-        del os.environ[name]
-    os.environ |= {"GROUPCAP_HOME": str(bench.scratch / "home"), "DATABASE_URL": ""}
-    return work(bench, *arguments)
-
-
-def _compare(bench: Bench, step: str) -> list[Comparison]:
-    return list(_module(step).compare(bench))
-
-
-def _sizes(bench: Bench, step: str) -> list[tuple[str, int, str]]:
-    return [(growth.step, growth.size, growth.unit) for growth in _module(step).GROWTH]
-
-
-def _grow(bench: Bench, step: str, place: int, size: int) -> tuple[float, int]:
-    work = _module(step).GROWTH[place].prepare(bench, size)
-    (_, seconds), peak = with_peak_memory(lambda: timed(work))
-    return seconds, peak
-
-
 def _line(cells: Sequence[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
@@ -83,8 +44,8 @@ def _peer_row(row: Comparison) -> str:
 
 def _growth_rows(data: Path, step: str) -> list[str]:
     rows = []
-    for place, (name, size, unit) in enumerate(_apart(_sizes, data, step)):
-        (short, low), (long, high) = (_apart(_grow, data, step, place, n * size) for n in (1, 10))
+    for place, (name, size, unit) in enumerate(apart(sizes, data, step)):
+        (short, low), (long, high) = (apart(grow, data, step, place, n * size) for n in (1, 10))
         times = [f"{short:.3g}", f"{long:.3g}", f"{long / short:.1f}"]
         rows.append(
             _line([name, f"{size:,} {unit}", *times, f"{low / 1e6:,.0f}", f"{high / 1e6:,.0f}"])
@@ -122,7 +83,7 @@ def main() -> int:
     if options.part != "growth":
         print(_line(PEERS))
         for step in options.only:
-            rows = _apart(_compare, data, step)
+            rows = apart(compare, data, step)
             agreed &= all(row.agrees for row in rows)
             show(PEERS, [_peer_row(row) for row in rows])
     if options.part != "peers":

@@ -299,10 +299,10 @@ def _content_hash(
     keys = [] if entries is None else sorted(entries.values_list("video__video_id", "content_key"))
     digest = hashlib.sha256(json.dumps([asdict(facts), options.withhold_test, keys]).encode())
     for split, split_lines in lines.splits.items():
-        for line in split_lines:
-            digest.update(json.dumps([split, line]).encode())
-    for video in videos:
-        digest.update(json.dumps(vars(video)).encode())
+        for some in chunks(split_lines):
+            digest.update(json.dumps([split, some], check_circular=False).encode())
+    for some in chunks(map(vars, videos)):
+        digest.update(json.dumps(some, check_circular=False).encode())
     return digest.hexdigest()
 
 

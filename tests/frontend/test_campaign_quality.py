@@ -17,10 +17,11 @@ from annotation.services.profiles import profile_of
 from annotation.services.rounds import round_report
 from annotation.services.selection import select_groups
 from annotation.services.workers import platform_worker
+from curation.core.formats.captions import VideoRecord
 from curation.models import Caption, Group
 from curation.services.features import add_features
 from curation.services.review import edit_caption
-from curation.services.videos import ImportTally
+from curation.services.videos import ImportTally, add_records
 from tests.annotation.crowd import answer_all, answer_next, held_by, make_ready_groups
 from tests.world import make_user
 
@@ -142,8 +143,9 @@ def test_likeness_orders_and_skips_but_leaves_a_pilot_fair(client, things, owner
 def test_videos_are_described_until_they_have_enough_captions(client, things):
     assert "new/?subject=video" in client.get(things.pages).text
     assert "16 videos would be offered" in client.get(f"{things.pages}new/?subject=video").text
-    things.videos.filter(video_id="v0").update(caption_count=3)
-    things.videos.filter(video_id="v1").update(caption_count=2)
+    texts = ["A dog runs.", "A dog barks.", "A pet plays."]
+    records = [VideoRecord("v0", captions=texts), VideoRecord("v1", captions=texts[:2])]
+    add_records(things, records, ImportTally())
     terms, api = {"subject": "video", "answers_per_group": 3}, f"{things.api}campaigns/"
     assert client.post(api, terms | {"check_every": 5}, JSON).status_code == 400
     assert client.post(api, terms, JSON).json()["answers_wanted"] == 1 + 14 * 3

@@ -106,10 +106,11 @@ def test_logs_hold_no_token_and_no_workers_id(paid, caplog, monkeypatch, formatt
     client.get(address + "mistyped/")
     client.get("/health/")
 
-    def crash(**fields):
+    def crash(*rows, **fields):
         raise ValueError(f"cannot save {fields}")
 
     monkeypatch.setattr(Worker.objects, "get_or_create", crash)
+    monkeypatch.setattr("annotation.services.turns.take_turn", crash)
     assert client.get(f"/enter/{key}/?participant=john.roe").status_code == 500
     assert client.post(address + "turn/", {}, "application/json").status_code == 500
 

@@ -85,7 +85,7 @@ def delimited_cells(path: Path, text: str, header: Header) -> Iterator[tuple[int
             f"{path.name}, line {header.line}: Two columns are named {repeated[0]!r}. Rename one."
         )
     width = header.names.index(named[-1]) + 1
-    lines = (f"{line}\n" for number, line in numbered_lines(path, text) if number > header.line)
+    lines = (f"{line}\n" for line in _lines(path, text)[header.line :])
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
     following, last_first = header.line + 1, None
     try:
@@ -116,16 +116,20 @@ def delimited_cells(path: Path, text: str, header: Header) -> Iterator[tuple[int
 
 
 def numbered_lines(path: Path, text: str) -> Iterator[tuple[int, str]]:
+    return enumerate(_lines(path, text), 1)
+
+
+def _lines(path: Path, text: str) -> list[str]:
     # Not splitlines(), which would also break a caption at U+2028.
-    for number, line in enumerate(text.split("\n"), 1):
-        if len(line) > MAX_LINE_LENGTH:
-            raise too_long(path, number)
-        yield number, line
+    lines = text.split("\n")
+    if len(longest := max(lines, key=len)) > MAX_LINE_LENGTH:
+        raise too_long(path, lines.index(longest) + 1)
+    return lines
 
 
 def _column_name(title: str) -> str:
     """`Start (s)` is `start`. Any other remark stays, so that `Start (ms)` is not seconds."""
-    remark = _BRACKETED_REMARK.search(title[:200])
+    remark = _BRACKETED_REMARK.search(title[:200]) if "(" in title or "[" in title else None
     if (
         remark
         and plain_name(remark[1]) != "ms"

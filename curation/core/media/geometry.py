@@ -47,9 +47,10 @@ class Geometry:
 
     def rgb(self, frame: VideoFrame, width: int, height: int) -> np.ndarray:
         """uint8 (height, width, 3)."""
-        stored = self._scaler.reformat(
-            frame, *self._stored_size(width, height), "rgb24", interpolation=_SCALING, threads=1
-        )
+        size = self._stored_size(width, height)
+        # FFmpeg's default conversion is quicker, and gives the pixels that others' scripts get.
+        way = None if size == (frame.width, frame.height) else _SCALING
+        stored = self._scaler.reformat(frame, *size, "rgb24", interpolation=way, threads=1)
         return np.ascontiguousarray(self._upright(stored.to_ndarray()))
 
     def yuv(self, frame: VideoFrame, width: int, height: int) -> VideoFrame:

@@ -77,7 +77,7 @@ def test_every_model_runs_as_a_job_and_is_scored(release, api, pretrained, with_
     assert after.items() >= result["scores"].items() and 0 <= after["ter"] <= 1
     assert "specificity" in after and stored_names(run) == names_on_record(run)
     assert api("delete", f"runs/{run.pk}/").status_code == 204
-    assert not stored_names(run)
+    assert not default_storage.exists(f"runs/{run.key}")
 
 
 @pytest.fixture
