@@ -3,7 +3,8 @@
 Both servers run on loopback, on the cores that the simulated workers also use, and want one answer
 a group. groupcap is `groupcap serve` on SQLite, where an answer is one request that is on disk
 before its reply. Potato runs its built-in server with its tracking off, where an answer is the two
-requests of its page: save, then next. Its items are text. Signing in is not timed.
+requests of its page: save, then next. Its items are text, and a page of its that
+fails is reloaded. Signing in is not timed.
 
 Potato is no dependency of groupcap. Install `potato-annotation` in an environment of its own, and
 put that environment's `bin` last on the PATH.
@@ -27,7 +28,8 @@ from benchmarks.speed.results import Bench, Comparison, Growth, timed
 from groupcap.workspace import open_workspace
 
 WORKERS, GROUPS, SUBMITS = 20, 10_000, 1000
-_SHOWN = re.compile(r'name="instance_id" value="([^"]+)"')
+_MOST_RELOADS = 20
+_SHOWN = re.compile(r'name="instance_id"[^>]* value="([^"]+)"')
 _POTATO = {
     "annotation_task_name": "Group captions",
     "task_dir": ".",
@@ -65,7 +67,12 @@ def _answer_potato(browser: httpx2.Client, page: str) -> list[str]:
         answer = {"annotations": {"caption:text_box": text}, "span_annotations": []}
         browser.post("/updateinstance", json=answer | {"instance_id": item}).raise_for_status()
         step = {"action": "next_instance", "instance_id": item}
-        page = browser.post("/annotate", json=step).raise_for_status().text
+        reply = browser.post("/annotate", json=step)
+        # Its page sometimes fails while another worker is given an item. A person would reload.
+        for _ in range(_MOST_RELOADS):
+            if reply.is_server_error:
+                reply = browser.get("/annotate")
+        page = reply.raise_for_status().text
     return texts
 
 

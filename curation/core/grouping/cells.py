@@ -17,8 +17,8 @@ from jobs.progress import Progress
 __all__: list[str] = []
 
 _TRIAL_ROWS = 1000
-# Aimed at on the trial rows. It lies above 0.95 by about four of their standard errors.
-_RECALL = 0.965
+# Aimed at on the trial rows. It lies above 0.95 by some three of their standard errors.
+_RECALL = 0.96
 _RECALL_OF_SHORTLISTS = 0.99
 _FEWEST_AXES = 128
 _ROWS_FOR_AXES = 20_000
@@ -33,7 +33,7 @@ def approximate_lists(
     units: np.ndarray, pool: np.ndarray, k: int, progress: Progress
 ) -> tuple[np.ndarray, np.ndarray]:
     """As `exact_lists`, but one in twenty of the true neighbours may give way to the next."""
-    draw, shortlist = np.random.default_rng(0), min(2 * k, len(pool) - 1)
+    draw, shortlist = np.random.default_rng(0), min(4 * k, len(pool) - 1)
     trial = draw.permutation(len(pool))[:_TRIAL_ROWS]
     truth = pool.searchsorted(_nearest(units, pool, trial, k - 1, progress))
     # What is searched: the pool's rows on fewer axes where that serves, or else as they are.

@@ -26,7 +26,7 @@ class NeighbourTable:
     def __init__(self, units: np.ndarray, pool: np.ndarray, k: int) -> None:
         self._units, self._pool, self._k = units, pool, k
         self._cosines = np.full((len(pool), k), -np.inf, np.float32)
-        self._nearest = np.full((len(pool), k), -1, np.int64)
+        self._nearest = np.full((len(pool), k), -1, np.int32)
 
     def begin(self, block: np.ndarray) -> None:
         """Compare a block within itself, before all else: the bar is then high for the rest."""
@@ -80,7 +80,7 @@ class NeighbourTable:
         return np.column_stack([ones, cosines]), np.column_stack([rows, nearest])
 
     def _vectors(self, places: np.ndarray) -> np.ndarray:
-        return self._units[self._pool[places]]
+        return self._units.take(self._pool[places], axis=0)
 
     def _offer(self, places: np.ndarray, others: np.ndarray, cosines: np.ndarray) -> None:
         order = np.lexsort((-cosines, places))
