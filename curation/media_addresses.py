@@ -1,7 +1,9 @@
 """Signed, expiring addresses of stored media. A page hands them only to those who may look."""
 
 import time
+from functools import lru_cache
 
+from django.conf import settings
 from django.core import signing
 from django.urls import reverse
 from django.utils.crypto import constant_time_compare
@@ -21,6 +23,12 @@ def _signature(name: str, expires: int) -> str:
 def media_address(name: str) -> str:
     """It stays the same for an hour, so that browsers can cache what it names."""
     expires = (int(time.time()) // _HOUR + _LIFETIME_HOURS + 1) * _HOUR
+    return _address(name, expires, settings.SECRET_KEY)
+
+
+# A worker is sent each clip twice, to load ahead and to show, and a clip is in several groups.
+@lru_cache(maxsize=8192)
+def _address(name: str, expires: int, signed_with: str) -> str:
     return reverse("media", args=[expires, _signature(name, expires), name])
 
 

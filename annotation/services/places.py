@@ -89,9 +89,14 @@ def _abandoned(campaign: int, worker: int, *, subject: _Subject) -> _Tasks:
 
 
 @compiled
-def _earmarked(campaign: int, worker: int, *, subject: _Subject) -> _Tasks:
-    # Unsorted, or SQLite would walk the whole campaign in order to find them.
-    return _with_room(_unseen(campaign, worker, subject)).filter(ahead_for=worker).order_by()
+def _earmarks(worker: int) -> QuerySet[Task, Any]:
+    # Asked on its own: with the campaign named too, SQLite would walk all of the campaign's tasks.
+    return Task.objects.filter(ahead_for=worker).order_by().values_list("pk")
+
+
+@compiled
+def _if_open(campaign: int, worker: int, task: int, *, subject: _Subject) -> _Tasks:
+    return _with_room(_unseen(campaign, worker, subject)).filter(pk=task).order_by()
 
 
 @compiled
@@ -159,7 +164,8 @@ class Offer:
 
     @cached_property
     def _loaded_ahead(self) -> list[Task]:
-        return sorted(self._tasks(_earmarked), key=lambda task: task.position)
+        tasks = [task for (pk,) in _earmarks(self._worker) for task in self._tasks(_if_open, pk)]
+        return sorted(tasks, key=lambda task: task.position)
 
     def may_show(self, task_pk: int) -> bool:
         return bool(_if_showable(self._campaign, task_pk, subject=self._subject))
