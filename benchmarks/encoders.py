@@ -1,6 +1,6 @@
-"""Features, copies, groups and the sample: speed, and agreement with plainer methods.
+"""Features, copies and the sample: their agreement with plainer methods.
 
-python -m benchmarks.encoders DATA_DIR [features] [copies] [groups] [sample] [--encoder NAME]
+python -m benchmarks.encoders DATA_DIR [features] [copies] [sample] [--encoder NAME]
 """
 
 import argparse
@@ -103,19 +103,6 @@ def _copies(options: argparse.Namespace) -> None:
     print(f"  {_SIZE:,} random fingerprints of one length searched in {seconds:.1f} s")
 
 
-def _groups(options: argparse.Namespace) -> None:
-    random = np.random.default_rng(0)
-    vectors = random.normal(size=(600, 512))[random.integers(0, 600, _SIZE)]
-    vectors = (vectors + random.normal(size=vectors.shape)).astype(np.float32)
-    print(f"groups: {_SIZE:,} x 512 synthetic vectors in 600 clusters, one split")
-    seconds = _timed(grouping.nearest_neighbours, vectors, 6)[1]
-    print(f"  the search alone: {seconds:.1f} s")
-    for limits in ({}, {"max_uses": 2}, {"max_groups": 1000}):
-        settings = grouping.GroupingSettings(**limits)
-        groups, seconds = _timed(grouping.build_groups, vectors, ["train"] * _SIZE, settings)
-        print(f"  {limits or 'no limits'}: {len(groups):,} groups in {seconds:.1f} s")
-
-
 def _sample(options: argparse.Namespace) -> None:
     from transformers import pipeline
 
@@ -139,7 +126,7 @@ def _sample(options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {"features": _features, "copies": _copies, "groups": _groups, "sample": _sample}
+    parts = {"features": _features, "copies": _copies, "sample": _sample}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
