@@ -43,9 +43,10 @@ def _app(url: str) -> "Celery":
     app.conf.update(
         task_ignore_result=True,
         task_publish_retry=False,
-        # Together these keep a busy worker from reserving a job that an idle one could start.
         task_acks_late=True,
-        worker_prefetch_multiplier=1,
+        # No limit: a solo worker takes nothing while it is busy. With a limit, a message that
+        # could not be acknowledged, since Redis was down, would hold its place for ever.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_cancel_long_running_tasks_on_connection_loss=False,
         broker_connection_retry_on_startup=True,

@@ -130,6 +130,19 @@ def test_two_workers_finish_a_job_with_the_results_of_one(lab, shared, owner, tm
     assert "Traceback" not in lab.log(survivor)
 
 
+def test_a_worker_goes_on_after_the_broker_died_during_its_job(lab, shared, owner, tmp_path):
+    lab.start_worker("worker", ["gpu"], shared)
+    collection = captioned(tmp_path, owner, 3)
+    with scores_held_up():
+        job = services.enqueue("filter", scope=collection.scope)
+        lab.until(Job.objects.filter(pk=job.pk, stage="Scoring captions").exists)
+        lab.kill("redis")
+    finished(lab, job)
+    lab.until(lambda: "Couldn't ack" in lab.log("worker"))
+    lab.start_again("redis")
+    finished(lab, services.enqueue("filter", scope=collection.scope))
+
+
 def test_jobs_wait_out_a_dead_broker_and_pages_say_so(lab, shared, collection, owner, client):
     def page():
         return client.get(reverse("jobs", args=[collection.pk])).text
