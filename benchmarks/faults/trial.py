@@ -53,8 +53,9 @@ class Trials:
     def run(self, job: str, fault: str, seed: int) -> dict[str, Any]:
         if job not in self._unbroken:
             self._unbroken[job] = self._run_unbroken(job)
+        chance = random.Random(f"{job} {fault} {seed}")
         for misses in range(_MOST_MISSES):
-            if record := self._try(job, fault, random.Random(f"{job} {fault} {seed}")):
+            if record := self._try(job, fault, chance):
                 return {"job": job, "fault": fault, "seed": seed, "misses": misses} | record
         raise RuntimeError(f"The {job} job was not running at its fault, {_MOST_MISSES} times.")
 
@@ -73,7 +74,7 @@ class Trials:
         return min(runs, key=lambda run: run.worker_seconds)
 
     def _try(self, name: str, fault: str, chance: random.Random) -> dict[str, Any] | None:
-        """None if the job was not running when its moment came."""
+        """None if the job was not running when its moment came. Another is then drawn."""
         servers, unbroken = self._servers, self._unbroken[name]
         share, outage = chance.uniform(0.05, 0.95), chance.uniform(0, 6)
         self._reset()
