@@ -3,7 +3,7 @@
     groupcap serve --sample
     python scripts/screenshots.py "$(groupcap link)"
 
-It trains two runs on the sample and takes a worker's place, so use a workspace of its own.
+It clusters the sample and takes a worker's place, so use a workspace of its own.
 """
 
 import io
@@ -15,7 +15,8 @@ from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
 FOLDER = Path(__file__).resolve().parent.parent / "docs" / "screenshots"
-SECONDS_TO_TRAIN = 600
+SECONDS_TO_NAME = 120
+KINDS_OF_CLIP = 6
 
 
 def follow(page: Page, name: str) -> None:
@@ -29,12 +30,11 @@ def save(page: Page, name: str) -> None:
     Image.open(io.BytesIO(page.screenshot())).save(FOLDER / f"{name}.webp", quality=85)
 
 
-def train(page: Page, model: str) -> None:
-    follow(page, "Training")
-    follow(page, "Start a run")
-    page.get_by_label("Model", exact=True).select_option(model)
-    page.get_by_role("button", name="Start the run").click()
-    page.get_by_text("CIDEr").first.wait_for(timeout=1000 * SECONDS_TO_TRAIN)
+def cluster(page: Page) -> None:
+    follow(page, "Clusters")
+    page.locator("#id_clusters").fill(str(KINDS_OF_CLIP))
+    page.get_by_role("button", name="Find and name clusters").click()
+    page.locator(".sheet").first.wait_for(timeout=1000 * SECONDS_TO_NAME)
 
 
 def main(link: str) -> None:
@@ -50,10 +50,8 @@ def main(link: str) -> None:
         for name in ("Videos", "Review"):
             follow(page, name)
             save(page, name.lower())
-        for model in ("consensus", "set"):
-            train(page, model)
-        follow(page, "Training")
-        save(page, "leaderboard")
+        cluster(page)
+        save(page, "clusters")
 
         follow(page, "Campaigns")
         page.locator("tbody a").first.click()

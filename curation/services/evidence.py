@@ -33,8 +33,16 @@ class Premise:
     words: list[MarkedWord]
 
 
+class _WithPremises:
+    premises: list[Premise]
+
+    @property
+    def all_model_written(self) -> bool:
+        return bool(self.premises) and all(premise.model_written for premise in self.premises)
+
+
 @dataclass(frozen=True)
-class VideoEvidence:
+class VideoEvidence(_WithPremises):
     member: Member
     ter: int | None
     ter_premises: int
@@ -51,7 +59,7 @@ class VideoEvidence:
 
 
 @dataclass(frozen=True)
-class ReferenceEvidence:
+class ReferenceEvidence(_WithPremises):
     """Here a premise that entails counts against the caption."""
 
     member: Member

@@ -225,6 +225,20 @@ def _splits_share_videos(lines: ReleaseLines) -> bool:
     return sum(map(len, used)) > len(set().union(*used))
 
 
+def _repeated_groups(lines: ReleaseLines) -> int:
+    repeats = 0
+    for own in lines.splits.values():
+        sides = {
+            line["group_id"]: tuple(
+                frozenset(video["video_id"] for video in line.get(side) or ())
+                for side in ("videos", "references")
+            )
+            for line in own
+        }
+        repeats += len(sides) - len(set(sides.values()))
+    return repeats
+
+
 def _facts(
     collection: Collection,
     options: ReleaseOptions,
@@ -269,6 +283,11 @@ def _facts(
         notes.append(ANSWER_NOTE)
         if _splits_share_videos(lines):
             notes.append(SHARED_POOL_NOTE)
+    if repeats := _repeated_groups(lines):
+        notes.append(
+            f"Groups that have the same videos as an earlier one of their split: {repeats:,}. "
+            "Dropping videos can make groups alike. The audit lists them."
+        )
     by_machine = VideoCaption.objects.filter(video__collection=collection).exclude(captioner="")
     if captioners := sorted(set(by_machine.values_list("captioner", flat=True))):
         notes.append(f"Machine captions of single videos were written by {', '.join(captioners)}.")

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from curation.core.grouping import assign_splits
-from curation.models import Collection, Member, Video
+from curation.models import Collection, FeatureEntry, Member, Video
 from curation.services._rows import chunks, save_fields
 from curation.services.videos import listed_videos
 from jobs.fence import writing
@@ -38,7 +38,12 @@ def draw_splits(
     settled = {families[video.pk]: fixed[video.pk] for video in videos if video.pk in fixed}
 
     free = [families[video.pk] for video in videos if families[video.pk] not in settled]
-    settled |= zip(free, assign_splits(free, shares, seed), strict=True)
+    # Videos with no features join no group, so they must not fill a small split.
+    encoded = FeatureEntry.objects.filter(feature_set__collection=collection)
+    groupable = {families.get(pk) for pk in encoded.values_list("video__pk", flat=True)}
+    for can_join in (True, False):
+        some = [family for family in free if (family in groupable) == can_join]
+        settled |= zip(some, assign_splits(some, shares, seed), strict=True)
     open_videos = [video for video in videos if video.split_origin != Video.SplitOrigin.GIVEN]
     for video in open_videos:
         video.split = fixed.get(video.pk, settled[families[video.pk]])

@@ -1,5 +1,7 @@
 """Asking a model to write: captions of single videos, a selection's name, and groups' drafts."""
 
+from collections import Counter
+
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -94,10 +96,12 @@ def _draft(request: CollectionRequest) -> HttpResponse:
             return redirect("group-draft", collection.pk)
         except UserError as error:
             form.add_error(None, str(error))
+    waiting = Counter(drafting.undrafted_groups(collection).values_list("split", flat=True))
     context = {
         "form": form,
         "job": last_job(collection, "draft"),
-        "waiting": drafting.undrafted_groups(collection).count(),
+        "waiting": waiting.total(),
+        "by_split": [(split, waiting[split]) for split in Split.values if waiting[split]],
     }
     return render(
         request, "frontend/groups/draft.html", context, status=400 if form.errors else 200

@@ -89,6 +89,7 @@ def restore(folder: Path, progress: Progress = silent) -> dict[str, Any]:
         last_ids = {name: facts["last_id"] for name, facts in manifest["tables"].items()}
         with tables.filling(manifest["migrations"], rows_of, last_ids, progress):
             _doubt_waiting_bonuses(manifest["migrations"])
+            _forget_workers(manifest["migrations"])
             write_secret_key(settings.GROUPCAP_HOME, key)
     return manifest
 
@@ -100,6 +101,12 @@ def _doubt_waiting_bonuses(migrations: tables.Migrations) -> None:
     waiting.exclude(kind="reward").update(
         state="unknown", error="It was waiting when the backup was made, and may have been paid."
     )
+
+
+def _forget_workers(migrations: tables.Migrations) -> None:
+    """Their heartbeats may be fresh, but they serve the workspace that was backed up."""
+    workers = tables.tables_at(migrations, connection)["jobs_workerprocess"].model._base_manager
+    workers.all().delete()
 
 
 def _require_room_for(key: str, folder: Path) -> None:

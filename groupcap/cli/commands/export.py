@@ -42,6 +42,8 @@ def _report(manifest: dict[str, Any], out: Path, as_json: bool) -> None:
     facts = manifest["facts"]
     for reason, count in facts.get("dropped", {}).items():
         note(f"Left out {count:,} ({reason}).")
+    for remark in facts.get("notes", ()):
+        note(remark)
     sizes = manifest["sizes"]
     print_table(
         ["", *sizes],

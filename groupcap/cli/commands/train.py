@@ -101,7 +101,8 @@ def _show_epoch(epoch: dict[str, Any]) -> None:
         for name in ("train_loss", "val_loss", "val_cider")
         if epoch.get(name) is not None
     )
-    note(f"{epoch['stage']} epoch {epoch['epoch']}: {figures}{' (best)' if epoch['best'] else ''}")
+    is_best = epoch["best"] and epoch.get("val_loss") is not None
+    note(f"{epoch['stage']} epoch {epoch['epoch']}: {figures}{' (best)' if is_best else ''}")
 
 
 def _figure(value: float | None) -> str:

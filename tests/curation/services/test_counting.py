@@ -95,3 +95,14 @@ def test_a_released_caption_has_its_counts(dogs, owner, way_out):
         lines = list(map(json.loads, (folder / "train.jsonl").read_text().splitlines()))
     [line] = [line for line in lines if line["caption"] == "one dog"]
     assert line["videos"][0]["groupcap_ter_score"] == 3
+
+
+def test_a_release_counts_groups_that_the_filter_made_alike(dogs, owner, tmp_path):
+    def notes():
+        release, _ = make_release(dogs, ReleaseOptions(), CrowdFacts(), owner)
+        return " ".join(release.manifest["facts"]["notes"])
+
+    assert "same videos" not in notes()
+    pair = [{"caption": "two dogs", "videos": [{"video_id": "two"}, {"video_id": "three"}]}]
+    run_import(dogs, ImportRequest(groups=str(write_lines(tmp_path / "more.jsonl", pair))))
+    assert "same videos as an earlier one of their split: 1." in notes()
