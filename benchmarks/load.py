@@ -176,12 +176,13 @@ def measure(options: argparse.Namespace, folder: Path, database_pid: int | None)
         found["runs in which no score was written"] = int(not scores)
     print(f"{options.workers} workers, {options.groups:,} groups, {options.database}: ", end="")
     print(f"{len(crowd.acknowledged):,} answers, {crowd.resent} sent twice, {scores:,} scores")
-    print("answers up to  a second  CPU ms each: web  database  crowd")
+    print("answers up to  a second  CPU ms each: web  database  crowd  p95 ms")
     for first, last in [*pairwise(samples), (samples[0], samples[-1])]:
         answers, seconds, *cpu = last - first
         web, database, own = 1000 * np.array(cpu) / answers
         print(f"{first[0]:6.0f} {last[0]:6.0f}  {answers / seconds:8.1f}", end="")
-        print(f"  {web:16.1f}  {database:8.1f}  {own:5.1f}")
+        high = 1000 * np.percentile(crowd.latencies[int(first[0]) : int(last[0])], 95)
+        print(f"  {web:16.1f}  {database:8.1f}  {own:5.1f}  {high:6.0f}")
     for name, count in found.items():
         print(f"{count:6} {name}")
     if any(found.values()):

@@ -15,6 +15,8 @@ from benchmarks.pages import COMMON, VOCABULARY
 RESENT = 0.05
 NOTHING_IN_COMMON = 0.03
 SECONDS_TO_REPLY = 120
+# As the worker's page does, when the groups that are left are all held by others.
+SECONDS_TO_ASK_AGAIN = 20
 
 
 class Browser:
@@ -116,7 +118,7 @@ class Crowd:
         await self._go.wait()
         while turn["status"] != "finished" and self._begun != self.submits:
             if turn["status"] == "waiting":
-                await asyncio.sleep(1)
+                await asyncio.sleep(SECONDS_TO_ASK_AGAIN if self.rate else 1)
                 turn = await browser.request(f"{page}turn/", {"version": 1})
                 continue
             self._begun += 1

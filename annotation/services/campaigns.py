@@ -19,7 +19,8 @@ from annotation.core.instructions import (
 from annotation.models import Assignment, Campaign, Instructions, Task
 from annotation.services.selection import Selection, select_groups, select_videos
 from curation.core.wording import counted, some_of
-from curation.models import Caption, Collection, Group, Split
+from curation.models import Caption, Clip, Collection, Group, Member, Split, Video
+from curation.services._rows import refresh_statistics
 from curation.services.collections import locked
 from curation.services.videos import own_caption_counts
 from jobs.errors import Conflict, UserError
@@ -46,6 +47,7 @@ __all__ = [
     "submitted_to",
 ]
 
+_MANY_TASKS = 500
 MOST_ANSWERS = 100
 LONGEST_RESERVATION_MINUTES = 24 * 60
 RAREST_CHECK = 1000
@@ -138,6 +140,9 @@ def create_campaign(
             Task(campaign=campaign, position=place, quota=quota, **{f"{subject}_id": pk})
             for place, (pk, quota) in enumerate(quotas.items())
         )
+    if len(quotas) >= _MANY_TASKS:
+        # Workers come at once, and with stale statistics each turn would sort all the tasks.
+        refresh_statistics(Task, Group, Member, Video, Clip)
     return campaign, selection
 
 

@@ -44,6 +44,14 @@ def lock_groups(group_ids: Iterable[int]) -> dict[int, Group]:
     return {group.pk: group for group in groups.order_by("pk")}
 
 
+def refresh_statistics(*tables: type[models.Model]) -> None:
+    """For PostgreSQL's planner, which would otherwise learn of many new rows a minute later."""
+    if connection.vendor == "postgresql":
+        names = ", ".join(connection.ops.quote_name(table._meta.db_table) for table in tables)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {names}")
+
+
 def insert_rows(
     model: type[models.Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]
 ) -> None:

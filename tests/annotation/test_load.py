@@ -74,3 +74,14 @@ def test_a_compiled_query_gives_djangos_own_rows(three_groups, key):
     assert shown(quick(key, 1)) == shown(members(key, 1))
     hold = compiled_update(lambda key: (Group.objects.filter(key=key), {"held": True}))
     assert hold(key) == Group.objects.filter(held=True).count() == key.startswith("g")
+
+
+def test_postgresql_knows_of_a_large_campaign_at_once(owner, monkeypatch):
+    monkeypatch.setattr("annotation.services.campaigns._MANY_TASKS", 7)
+    collection = make_ready_groups(owner, 7)
+    with CaptureQueriesContext(connection) as made:
+        create_campaign(collection, None)
+    analysed = any(
+        "ANALYZE" in query["sql"] and "annotation_task" in query["sql"] for query in made
+    )
+    assert analysed == (connection.vendor == "postgresql")
