@@ -1,8 +1,10 @@
 """Queries that are turned into SQL once, for the path that every worker's answer takes.
 
 Django takes about ten times as long to build a query as the database takes to run it.
+PostgreSQL takes longer to plan one than to run it too, so there they are prepared statements.
 """
 
+import time
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import lru_cache
@@ -16,6 +18,7 @@ from django.db.models.sql import Query, UpdateQuery
 
 __all__: list[str] = []
 
+_SECONDS_A_PLAN = 20
 _FIELDS: dict[type, "models.Field[Any, Any]"] = {
     int: models.BigIntegerField(),
     str: models.TextField(),
@@ -38,10 +41,32 @@ class _Statement:
     def __init__(self, query: Query) -> None:
         self.compiler: Any = query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.parameters = self.compiler.as_sql()
+        self.keeps_plan = connection.vendor == "postgresql"
+        if self.keeps_plan:
+            self._inline_constants()
+
+    def _inline_constants(self) -> None:
+        """A plan that is kept can use a partial index only if it sees them."""
+        operations: Any = connection.ops
+        self.sql = self.sql.replace("%%", "%%%%") % tuple(
+            "%s"
+            if isinstance(one, _Slot)
+            else operations.compose_sql("%s", [one]).replace("%", "%%")
+            for one in self.parameters
+        )
+        self.parameters = [one for one in self.parameters if isinstance(one, _Slot)]
 
     def execute(self, cursor: Any, values: Sequence[Any]) -> None:
+        sql = self.sql
+        if self.keeps_plan:
+            from psycopg import Cursor
+
+            # Unlike Django's own cursor, this one binds on the server, and so can prepare.
+            cursor.cursor = Cursor(cursor.db.connection)
+            # The text changes now and then, so that no plan outlives the size of its tables.
+            sql += f" -- {int(time.monotonic() // _SECONDS_A_PLAN)}"
         cursor.execute(
-            self.sql,
+            sql,
             [
                 one.output_field.get_db_prep_value(values[one.place], cursor.db)
                 if isinstance(one, _Slot)
