@@ -20,6 +20,7 @@ from annotation.services import assignments, coaching, consent, turns, visits, w
 from annotation.services.blocks import is_blocked
 from curation.core.caption_text import MAX_TYPED_CHARACTERS
 from frontend.content_policy import allow, origin_of
+from frontend.crowding import in_line
 from frontend.rate_limits import HINTS, JOINS, WORK, limited
 from jobs.errors import UserError
 
@@ -163,6 +164,7 @@ def _turn(request: HttpRequest, token: str) -> HttpResponse:
 @_for_workers
 @limited(WORK)
 @require_POST
+@in_line()
 def _answer(request: HttpRequest, token: str) -> HttpResponse:
     """The reply is the next turn, which saves a round trip between groups."""
     campaign, key = _read(token)
