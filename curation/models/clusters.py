@@ -74,6 +74,12 @@ class Cluster(models.Model):
     def fitting(self) -> int:
         return self.checked - self.misfits
 
+    @property
+    def has_weak_name(self) -> bool:
+        """A theme is held to more, as its name may miss one of its clusters whole."""
+        one_in = 3 if self.kind == self.Kind.THEME else 2
+        return 0 < self.checked <= one_in * self.misfits
+
 
 class ClusterMember(models.Model):
     cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="members", db_index=False)

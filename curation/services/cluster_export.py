@@ -48,6 +48,7 @@ def _facts(cluster: Cluster) -> dict[str, Any]:
         "size": cluster.size,
         "checked": cluster.checked,
         "misfits": cluster.misfits,
+        "weak_name": cluster.has_weak_name,
     }
 
 

@@ -111,7 +111,7 @@ def _tree_lines(values: dict[str, Any]) -> Iterator[str]:
         if checked := node["checked"]:
             whole = "" if checked == node["size"] else " checked"
             facts += f"; fits {checked - node['misfits']:,} of {checked:,}{whole}"
-            facts += "; a weak name" if 2 * node["misfits"] >= checked else ""
+            facts += "; a weak name" if node["weak_name"] else ""
         if node["renamed"]:
             facts += "; renamed"
         return f"{node['name']} ({facts})" + (

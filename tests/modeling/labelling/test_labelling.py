@@ -75,6 +75,20 @@ def test_a_stored_tree_is_the_one_computed_and_keeps_every_video(tmp_path, owner
     assert list(clusters.named_trees(collection)) == [other, tree]
 
 
+@pytest.mark.parametrize(
+    ("kind", "checked", "misfits", "weak"),
+    [
+        ("cluster", 6, 2, False),
+        ("cluster", 6, 3, True),
+        ("theme", 18, 5, False),
+        ("theme", 18, 6, True),
+        ("theme", 0, 0, False),
+    ],
+)
+def test_a_name_that_misses_many_members_is_weak(kind, checked, misfits, weak):
+    assert Cluster(kind=kind, checked=checked, misfits=misfits).has_weak_name is weak
+
+
 def test_features_alone_give_unnamed_clusters_and_say_why(things):
     things.videos.update(caption_count=0)
     VideoCaption.objects.all().delete()
