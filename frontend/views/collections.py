@@ -189,6 +189,7 @@ def _home(request: CollectionRequest) -> HttpResponse:
         "step_address": reverse(step.route, args=[collection.pk]) + step.suffix,
         "jobs": jobs,
         "busy": any(job.is_active for job in jobs),
+        "has_groups": bool(funnel["groups"]),
         "videos": videos,
         "faults": [(name, VIDEO_STATUSES[name][0], videos[key]) for name, key in _FAULTS.items()],
         "feature_sets": overview.feature_sets(collection),
