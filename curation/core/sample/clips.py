@@ -65,7 +65,9 @@ def _film(scene: Scene, mark: Image.Image, path: Path) -> None:
         written_whole(path) as partial,
         av.open(f"file:{partial.absolute()}", "w", "mp4", {"movflags": "+faststart"}) as output,
     ):
-        stream = output.add_stream("libx264", _RATE, {"preset": "veryfast", "crf": "20"})
+        # With AVX-512, x264's macroblock tree gives other bytes from run to run.
+        options = {"preset": "veryfast", "crf": "20", "mbtree": "0"}
+        stream = output.add_stream("libx264", _RATE, options)
         stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         codec = stream.codec_context
         codec.colorspace, codec.color_range = Colorspace.ITU601, ColorRange.MPEG
