@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from curation.core.formats.paper_tables import Table
 from groupcap_common.progress import Progress
 from modeling.core.captioners.contrastive import CONTRASTIVE
 from modeling.core.config import CONTEXTS, POOLINGS, TrainingConfig, traversal_problem
@@ -16,7 +17,6 @@ from modeling.core.experiments.plan import Round, System, plan_system
 from modeling.core.experiments.predictions import run_folder
 from modeling.core.experiments.report import comparison
 from modeling.core.experiments.rows import Row
-from modeling.core.experiments.tables import Table
 from modeling.core.experiments.timing import step_seconds
 from modeling.core.runs import load_run
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from curation.core.formats.groups import Group
+from curation.core.formats.paper_tables import Table, markdown_text
 from modeling.core.experiments.plan import ANCHOR, COMPARISONS, all_comparisons
 from modeling.core.experiments.rows import Row
-from modeling.core.experiments.tables import Table, markdown_text
 from modeling.core.metrics.formatting import (
     INTERVALS_NOTE,
     NO_INTERVAL_NOTE,

@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from accounts.models import User
+from curation.core.formats.paper_tables import Table
 from curation.models import Cluster, ClusterTree, Collection, FeatureSet, VideoCaption
 from curation.services.clusters import trees
 from curation.services.clusters.export import tree_records
@@ -23,7 +24,6 @@ from groupcap_common.wording import counted
 from jobs.fence import writing
 from jobs.models import Job
 from jobs.services import enqueue
-from modeling.core.experiments.tables import Table
 from modeling.core.naming import Name, Namer, name_tree, rows_to_read
 from modeling.core.naming.options import LabelOptions
 from modeling.core.naming.tree import samples_to_name

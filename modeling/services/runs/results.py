@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Any
 
 from accounts.models import Role
+from curation.core.formats.paper_tables import Table
 from curation.models import Release, Split
 from curation.services.releases.withholding import Readable
 from groupcap_common.errors import UserError
-from modeling.core.experiments.tables import Table
 from modeling.core.metrics.evaluation import Comparison, Evaluation, paired_test
 from modeling.core.metrics.formatting import INTERVALS_NOTE, NO_INTERVAL_NOTE, ceilings_note
 from modeling.core.metrics.registry import MAIN_METRIC, METRICS

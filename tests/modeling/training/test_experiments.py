@@ -6,12 +6,12 @@ from statistics import fmean, stdev
 
 import pytest
 
+from curation.core.formats.paper_tables import Table
 from curation.core.release import open_release
 from groupcap_common.errors import InputError
 from modeling.core.data.corpus import open_corpus
 from modeling.core.experiments import run_experiments
 from modeling.core.experiments.plan import plan_rounds
-from modeling.core.experiments.tables import Table
 from modeling.core.metrics import cider
 from tests.modeling.training import toy
 
