@@ -17,8 +17,14 @@ from curation.core.formats.ids import SPLITS, parse_split
 from curation.core.formats.records import VideoRecord
 from curation.core.formats.skipped_files import SkippedFiles
 from curation.core.languages import ENGLISH, parse_language
-from curation.core.release.manifest import FEATURES, VIDEO_CAPTIONS, read_manifest, split_file
-from curation.core.release.verify import is_clutter
+from curation.core.release.manifest import (
+    FEATURES,
+    VIDEO_CAPTIONS,
+    clips_in,
+    read_manifest,
+    split_file,
+)
+from curation.core.release.verify import is_clutter, stays_inside
 from groupcap_common.errors import InputError
 
 
@@ -59,6 +65,21 @@ class ReleaseFolder:
         """The features, opened anew at each call, for the caller to close."""
         path = self._part(FEATURES)
         return open_features(path) if path else None
+
+    @property
+    def clip_ids(self) -> list[str]:
+        """The videos whose clips the release holds."""
+        return list(clips_in(self.manifest))
+
+    def clip(self, video_id: str) -> Path | None:
+        """A video's MP4 file, already cut. None where the release holds no clip of it."""
+        name = clips_in(self.manifest).get(video_id)
+        if name is None:
+            return None
+        path = self.path / name
+        if not stays_inside(name) or not path.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(f"The clip {name!r} lies outside the release, and was not read.")
+        return _listed(self.path, name)
 
     def skipped_files(self) -> SkippedFiles:
         """The files of a bare folder that are not read. A manifest accounts for all of its own."""

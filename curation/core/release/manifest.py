@@ -17,6 +17,7 @@ VIDEO_CAPTIONS = "video_captions.jsonl"
 FEATURES = "features.npz"
 CARD = "README.md"
 CROISSANT = "croissant.json"
+CLIPS = "videos"
 
 
 @dataclass
@@ -43,6 +44,11 @@ class ReleaseFacts:
 
 def split_file(split: str) -> str:
     return f"{split}.jsonl"
+
+
+def clips_in(manifest: dict[str, Any] | None) -> dict[str, str]:
+    """The file of each video whose clip the release holds."""
+    return manifest.get("clips", {}) if manifest else {}
 
 
 def checksum(path: Path) -> dict[str, Any]:
@@ -80,6 +86,11 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
 
 def _is_whole(manifest: dict[str, Any]) -> bool:
     if not all(isinstance(manifest.get(key), dict) for key in ("facts", "sizes", "files")):
+        return False
+    clips = clips_in(manifest)
+    if not isinstance(clips, dict) or not all(
+        isinstance(name, str) and name in manifest["files"] for name in clips.values()
+    ):
         return False
     return isinstance(manifest["facts"].get("features"), dict | None) and all(
         isinstance(entry, dict) and {"sha256", "bytes"} <= entry.keys()
