@@ -1,4 +1,4 @@
-# Targets: cpu (the default), gpu and proxy. docker-compose.yml builds them; see docs/lab.md.
+# Targets: cpu (the default), gpu and proxy. docker-compose.yml builds them; see docs/guides/lab.md.
 
 FROM caddy:2.11-alpine AS proxy
 RUN chown -R 1000:1000 /data /config

@@ -1,4 +1,4 @@
-# groupcap for a lab. It reads a file called .env beside it: see docs/lab.md.
+# groupcap for a lab. It reads a file called .env beside it: see docs/guides/lab.md.
 name: groupcap
 
 x-service: &service

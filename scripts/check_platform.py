@@ -11,7 +11,7 @@ import sys
 MIN_PYTHON, MAX_PYTHON = (3, 11), (3, 14)
 MIN_MACOS = (14,)
 MIN_GLIBC = (2, 28)
-_DOCKER = "Run groupcap with Docker Compose instead (docs/lab.md), or on another machine."
+_DOCKER = "Run groupcap with Docker Compose instead (docs/guides/lab.md), or on another machine."
 
 
 def _numbers(version: str) -> tuple[int, ...]:

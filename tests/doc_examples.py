@@ -6,7 +6,7 @@ from tests.conftest import ROOT
 
 
 def _examples():
-    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     texts = [(page.name, page.read_text(encoding="utf-8")) for page in pages]
     for kept in sorted(ROOT.glob("tests/compatibility/examples-*.md")):
         texts += re.findall(r"(?ms)^## (\S+)\n(.*?)(?=^## |\Z)", kept.read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ import pytest
 from groupcap.cli import cli
 from tests.conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PACKAGES = (
     "groupcap",
     "frontend",
@@ -31,7 +31,7 @@ COMMANDS = dict(leaves(cli, "groupcap"))
 
 
 def test_every_command_is_documented():
-    page = (ROOT / "docs" / "commands.md").read_text()
+    page = (ROOT / "docs" / "reference" / "commands.md").read_text()
     assert [name for name in COMMANDS if not re.search(f"`{name}[ `]", page)] == []
 
 
@@ -39,7 +39,7 @@ def test_every_setting_is_documented():
     source = "".join(file.read_text() for name in PACKAGES for file in (ROOT / name).rglob("*.py"))
     read = set(re.findall(r'"(GROUPCAP_[A-Z_]*[A-Z]|DATABASE_URL)"', source))
     assert "GROUPCAP_HOME" in read
-    page = (ROOT / "docs" / "settings.md").read_text()
+    page = (ROOT / "docs" / "reference" / "settings.md").read_text()
     assert {name for name in read if f"`{name}`" not in page} == set()
 
 
@@ -72,4 +72,4 @@ def test_links_lead_somewhere(page):
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
     if page.name != "README.md":
-        assert f"(docs/{page.name})" in text_of(PAGES[0])
+        assert f"({page.relative_to(ROOT)})" in text_of(PAGES[0])

@@ -27,7 +27,7 @@ STEPS = (
     "submits",
     "startup",
 )
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "speed.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "results.md"
 PEERS = ("Step", "Peer", "groupcap", "Result", "Target", "Answers")
 GROWTH = ("Step", "Size", "Seconds", "At 10x", "Ratio", "Peak MB", "At 10x")
 
