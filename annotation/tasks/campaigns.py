@@ -6,6 +6,7 @@ from typing import Any
 from annotation.services.assignments import answering, coaching
 from annotation.services.campaigns import lifecycle, opening, quickstart
 from annotation.services.payments import ledger, withdrawing
+from annotation.services.quality import profiles
 from curation.core.release.options import ReleaseOptions
 from curation.services.collections.setup import collection_of_scope
 from curation.services.collections.totals import latest_version
@@ -29,6 +30,7 @@ def _release(context: JobContext, **options: Any) -> dict[str, Any]:
     crowd = CrowdFacts(
         instructions=lifecycle.instructions_shown(collection),
         pay=ledger.pay_statement(collection),
+        seconds_per_caption=profiles.seconds_per_caption(collection),
         notes=coaching.coaching_notes(collection) + withdrawing.withdrawal_notes(collection),
     )
     before = context.baseline(lambda: latest_version(collection))

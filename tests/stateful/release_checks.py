@@ -138,6 +138,15 @@ def _check_counts(public, whole, facts, card, truth):
         captions[2] = "withheld"
     assert row("Captions") == captions
     assert sum(map(len, whole.values())) + sum(facts["dropped"].values()) == truth.captions
+    if truth.withheld:
+        assert "test" not in facts["funnel"]
+    else:
+        left_out = sum((Counter(own["left_out"]) for own in facts["funnel"].values()), Counter())
+        assert left_out == facts["dropped"]
+    by_crowd = [
+        line for lines in public.values() for line in lines if line.get("source") == "crowd"
+    ]
+    assert sum(facts["captions_per_worker"]) <= len(by_crowd)
 
     if facts["filter"]:
         shown = [line for lines in public.values() for line in lines]

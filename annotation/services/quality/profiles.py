@@ -110,6 +110,12 @@ def median_seconds(answers: QuerySet[Assignment]) -> float | None:
     return median(times) if times else None
 
 
+def seconds_per_caption(collection: Collection) -> float | None:
+    """The median time that a group's caption took to write."""
+    seconds = median_seconds(answers_in(collection).filter(caption__withdrawn=False))
+    return None if seconds is None else round(seconds, 1)
+
+
 def flagged_answers(collection: Collection, *, seen: bool = False) -> QuerySet[Assignment]:
     flagged = answers_in(collection).filter(FLAGGED, flag_review__isnull=not seen)
     return flagged.exclude(purpose=Assignment.Purpose.PRACTICE)

@@ -30,6 +30,8 @@ class VideoRecord:
     end: float | None = None
     url: str | None = None
     source_duration: float | None = None  # of the whole source video, in seconds
+    # Of its file as measured, in seconds. Only a release states it: see `ReleaseFolder.durations`.
+    clip_duration: float | None = None
 
     def __post_init__(self) -> None:
         if not self.caption_sources:

@@ -59,6 +59,7 @@ _MEANINGS = {
     "source_video_id": "The longer video that the clip was cut from.",
     "start": "Where the clip starts in its source video, in seconds.",
     "end": "Where the clip ends in its source video, in seconds.",
+    "clip_duration": "The clip's length in seconds, measured from its file.",
     "captions": "The video's own captions.",
     "caption_sources": "Who wrote each caption: imported, crowd or model.",
     "split": "train, val or test.",

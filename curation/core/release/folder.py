@@ -16,6 +16,7 @@ from curation.core.formats.groups import (
 from curation.core.formats.ids import SPLITS, parse_split
 from curation.core.formats.records import VideoRecord
 from curation.core.formats.skipped_files import SkippedFiles
+from curation.core.formats.text import json_values, read_text
 from curation.core.languages import ENGLISH, parse_language
 from curation.core.release.manifest import FEATURES, VIDEO_CAPTIONS, read_manifest, split_file
 from curation.core.release.verify import is_clutter
@@ -54,6 +55,14 @@ class ReleaseFolder:
     def video_captions(self) -> dict[str, list[str]]:
         """The captions of each video that has any."""
         return {video.video_id: video.captions for video in self.videos() if video.captions}
+
+    def durations(self) -> dict[str, float]:
+        """The clips' measured lengths in seconds, where groupcap had their files."""
+        path = self._part(VIDEO_CAPTIONS)
+        if self.manifest is None or path is None or not _has_text(path):
+            return {}
+        rows = (row for _, row in json_values(path, read_text(path)))
+        return {row["video_id"]: row["clip_duration"] for row in rows if "clip_duration" in row}
 
     def features(self) -> FeatureSource | None:
         """The features, opened anew at each call, for the caller to close."""

@@ -38,6 +38,12 @@ class ReleaseFacts:
     features: dict[str, Any] | None = None  # name, kind (video, text or imported), signature
     dropped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # For each split that is not withheld: its groups, captioned_groups, the captions left_out by
+    # reason, and the dropped_videos of the captions that stayed.
+    funnel: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # How many of the published captions each crowdworker wrote, the most first.
+    captions_per_worker: list[int] = field(default_factory=list)
+    seconds_per_caption: float | None = None  # The crowdworkers' median.
     language: str = ""  # Of the captions, as a BCP 47 tag.
 
 

@@ -17,6 +17,7 @@ _SCALARS = ((bool, "bool"), (int, "int64"), (float, "float64"), (str, "string"))
 _USUAL = {
     **dict.fromkeys(("abstractness", "groupcap_abstractness", "specificity"), "float64"),
     **dict.fromkeys(("fit", "groupcap_fit", "similarity", "start", "end"), "float64"),
+    "clip_duration": "float64",
     **dict.fromkeys(("ter_score", "groupcap_ter_score", "ter_premises"), "int64"),
 }
 

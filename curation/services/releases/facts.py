@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Count
 
 from curation.core.audit.checks import AuditGroup, audit_groups
 from curation.core.formats.ids import clean_id
@@ -28,6 +31,7 @@ class CrowdFacts:
 
     instructions: list[str] = field(default_factory=list)
     pay: str = ""
+    seconds_per_caption: float | None = None
     notes: list[str] = field(default_factory=list)
 
 
@@ -82,7 +86,27 @@ def release_facts(
         features={name: getattr(feature_set, name) for name in described} if feature_set else None,
         dropped=dict(sorted(lines.dropped.items())),
         notes=notes + crowd.notes,
+        funnel=_funnel(collection, lines, options.withholds(collection.withhold_test)),
+        captions_per_worker=sorted(lines.by_writer.values(), reverse=True),
+        seconds_per_caption=crowd.seconds_per_caption,
     )
+
+
+def _funnel(
+    collection: Collection, lines: ReleaseLines, withholds: bool
+) -> dict[str, dict[str, Any]]:
+    waiting = collection.groups.filter(current=True, state=_State.UNCAPTIONED)
+    uncaptioned = dict(waiting.values_list("split").annotate(Count("pk")).order_by())
+    return {
+        split: {
+            "groups": lines.captioned_groups[split] + uncaptioned.get(split, 0),
+            "captioned_groups": lines.captioned_groups[split],
+            "left_out": dict(sorted(lines.left_out[split].items())),
+            "dropped_videos": lines.dropped_videos[split],
+        }
+        for split in lines.splits
+        if not (withholds and split == "test")
+    }
 
 
 def _language_notes(collection: Collection, captions: Sequence[str]) -> Iterator[str]:

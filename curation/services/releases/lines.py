@@ -55,6 +55,10 @@ class ReleaseLines:
     group_pks: set[int] = field(default_factory=set)
     # Why captions were left out, and how many for each reason.
     dropped: Counter[str] = field(default_factory=Counter)
+    # The same by split, with each split's captioned groups and the videos that its lines lost.
+    left_out: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    captioned_groups: Counter[str] = field(default_factory=Counter)
+    dropped_videos: Counter[str] = field(default_factory=Counter)
     signatures: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     # Whether any caption, in the release or not, has been through the filter.
     any_filtered: bool = False
@@ -76,6 +80,8 @@ class ReleaseLines:
     # Imported references in val or test that a model wrote, and nobody is known to have accepted.
     imported_drafts: int = 0
     drafters: set[str] = field(default_factory=set)
+    # Captions by their crowdworker's pseudonym.
+    by_writer: Counter[str] = field(default_factory=Counter)
 
 
 @collector_paused()
@@ -103,6 +109,7 @@ def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]
             own = members[group.pk]
             group.held = group.set_key in reported or any(m.video.pk in held for m in own)
             going = [c for c in captions[group.pk] if _goes_in(gathered, c, group, options)]
+            gathered.captioned_groups[group.split] += 1
             key = group.release_key or group.key
             # Two imported files may use one id for different groups, released or not.
             keys[group.split, key] += 1
@@ -155,6 +162,7 @@ def _goes_in(gathered: ReleaseLines, caption: Any, group: Group, options: Releas
     reason = reason_to_leave_out(caption, group, options, is_as_imported=caption.as_imported)
     if reason:
         gathered.dropped[reason] += 1
+        gathered.left_out[group.split][reason] += 1
     was_scored = caption.fingerprint is not None
     gathered.overtaken += was_scored and not caption.video_scores and reason in ("", NOT_SCORED)
     gathered.any_filtered |= bool(caption.video_scores)
@@ -165,6 +173,9 @@ def _count(
     gathered: ReleaseLines, caption: Caption, line: dict[str, Any], dropped: set[int], split: str
 ) -> None:
     gathered.verdicts[caption.state] += 1
+    gathered.dropped_videos[split] += len(dropped)
+    if caption.writer:
+        gathered.by_writer[caption.writer] += 1
     gathered.published += bool(caption.imported_line and caption.revision == 1)
     gathered.lost_to_others += len(dropped.difference(caption.dropped))
     if caption.video_scores:

@@ -231,7 +231,14 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
 def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
     """An address stays private, since it may carry a key."""
     rows = listed_videos(collection).values_list(
-        "video_id", "pk", "split", "source_video_id", "start", "end", "source_duration"
+        "video_id",
+        "pk",
+        "split",
+        "source_video_id",
+        "start",
+        "end",
+        "source_duration",
+        "clip__duration",
     )
     records = {
         pk: VideoRecord(
@@ -241,8 +248,9 @@ def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
             start=start,
             end=end,
             source_duration=length,
+            clip_duration=seconds and round(seconds, 3),
         )
-        for video_id, pk, split, source, start, end, length in sorted(rows)
+        for video_id, pk, split, source, start, end, length, seconds in sorted(rows)
         if pk not in held
     }
     for some in chunks(sorted(records)):
