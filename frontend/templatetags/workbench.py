@@ -4,42 +4,18 @@ from string import ascii_uppercase
 from typing import Any
 
 from django import template
-from django.urls import reverse
 
 from curation.media_addresses import clip_addresses
 from curation.models import Video
 from frontend.access import CollectionRequest
+from frontend.navigation import navigation
 
 register = template.Library()
 
-# Each tab's title, and the part of the path that its pages lie under.
-_TABS = {
-    "Overview": "",
-    "Imports": "imports/",
-    "Videos": "videos/",
-    "Clusters": "clusters/",
-    "Groups": "groups/",
-    "Campaigns": "campaigns/",
-    "Filter": "filter/",
-    "Review": "review/",
-    "Audit": "audit/",
-    "Releases": "releases/",
-    "Verification": "verification/",
-    "Training": "training/",
-    "Jobs": "jobs/",
-    "People": "people/",
-}
 
-
-@register.simple_tag
-def collection_tabs(request: CollectionRequest) -> list[tuple[str, str, bool]]:
-    home = reverse("collection", args=[request.collection.pk])
-    within = request.path.removeprefix(home)
-    current = max((part for part in _TABS.values() if within.startswith(part)), key=len)
-    hidden = "Clusters" if request.readable.hides_video_captions else None
-    return [
-        (title, home + part, part == current) for title, part in _TABS.items() if title != hidden
-    ]
+@register.inclusion_tag("frontend/parts/navigation.html")
+def collection_navigation(request: CollectionRequest) -> dict[str, Any]:
+    return {"navigation": navigation(request)}
 
 
 @register.inclusion_tag("frontend/parts/clip.html")

@@ -46,7 +46,7 @@ def test_by_the_pages(page, owner, tmp_path, with_tiny_models):
     press("Build")
     wait_and_work()
 
-    press("Campaigns", "link")
+    press("Annotation", "link")
     press("New campaign", "link")
     press("Open the campaign")
     invitation = page.get_by_role("link", name="Write captions yourself").get_attribute("href")
@@ -54,7 +54,7 @@ def test_by_the_pages(page, owner, tmp_path, with_tiny_models):
     assert len(write_captions(page.context.new_page(), invitation, lambda _: next(themes))) == 6
 
     # The tiny model's verdicts are random, so the reviewer has the last word.
-    press("Filter", "link")
+    press("Quality", "link")
     press("Score and filter")
     wait_and_work()
     press("Review", "link")
@@ -64,18 +64,18 @@ def test_by_the_pages(page, owner, tmp_path, with_tiny_models):
         with page.expect_navigation():
             page.keyboard.press("a")
 
-    press("Releases", "link")
+    press("Release", "link")
     press("New release", "link")
     press("Make the release")
     wait_and_work()
 
-    press("Training", "link")
+    press("Models", "link")
     press("Start a run", "link")
     page.get_by_label("Model", exact=True).select_option("soft-align")
     page.get_by_label("Epochs", exact=True).fill("2")
     press("Start the run")
     wait_and_work()
-    press("Training", "link")
+    press("Models", "link")
     expect(page.locator("tbody tr", has_text="oft").first).to_contain_text("0")
     press("Overview", "link")
     expect(page.locator(".funnel")).to_contain_text(

@@ -138,7 +138,7 @@ def group_stats(lines: Iterable[GroupLine]) -> dict[str, Any]:
         "unique_captions": len({caption.strip() for caption in captions}),
         "model_captions": sum(line.raw.get("source") == "model" for line in every_line),
         "videos_per_group": _mean(sizes),
-        "words_per_caption": _mean(map(_length, captions)),
+        "words_per_caption": _mean(map(caption_length, captions)),
         "mean_abstractness": _mean(line.abstractness for line in every_line),
         "mean_ter_score": _mean(member.ter_score for member in members),
         "mean_fit": _mean(member.fit for member in members),
@@ -192,7 +192,7 @@ def _ids(members: Sequence[Member]) -> list[str]:
     return [member.video_id for member in members]
 
 
-def _length(caption: str) -> int:
+def caption_length(caption: str) -> int:
     """In words, or in characters where the script has no spaces."""
     return len(units(caption) if UNSPACED_LETTER.search(caption) else caption.split())
 

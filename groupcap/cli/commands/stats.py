@@ -3,19 +3,28 @@ from typing import Any
 
 import click
 
+from groupcap.cli._workspace import open_collection
 from groupcap.cli.terminal import print_json, print_table
+from groupcap_common.errors import InputError, UserError
 
 
 @click.command("stats")
-@click.argument("groups", type=click.Path(exists=True, path_type=Path))
+@click.argument("groups")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def command(groups: Path, as_json: bool) -> None:
-    """Count the groups, captions and videos of a groups file, or of each split of a release."""
-    if groups.is_dir():
-        columns = report = _release_stats(groups)
+def command(groups: str, as_json: bool) -> None:
+    """Count the groups, captions and videos of a groups file, a release or a collection.
+
+    GROUPS is a file, a release's folder, or a collection's name. A collection is counted as it
+    stands, with the captions and videos that a release would leave out.
+    """
+    path = Path(groups)
+    if path.is_file():
+        report = _file_stats(path)
+        columns = {path.name: report}
+    elif _is_of_groups(path):
+        columns = report = _release_stats(path)
     else:
-        report = _file_stats(groups)
-        columns = {groups.name: report}
+        columns = report = _collection_stats(groups)
     if as_json:
         print_json(report)
         return
@@ -32,6 +41,29 @@ def _file_stats(path: Path) -> dict[str, Any]:
 
     is_empty_split = path.stat().st_size == 0 and path.with_name("manifest.json").is_file()
     return group_stats([] if is_empty_split else read_groups(path, need_captions=False))
+
+
+def _is_of_groups(folder: Path) -> bool:
+    """A folder of videos often has the name of its collection, and must not hide it."""
+    from curation.core.release import open_release
+
+    if not folder.is_dir() or (folder / "manifest.json").is_file():
+        return folder.is_dir()
+    try:
+        open_release(folder)
+    except InputError:
+        return folder.name != str(folder)
+    return True
+
+
+def _collection_stats(name: str) -> dict[str, Any]:
+    try:
+        collection = open_collection(name)
+    except UserError as error:
+        raise UserError(f"{name} is neither a groups file nor a release. {error}") from error
+    from curation.services.collections.stats import collection_stats
+
+    return collection_stats(collection)
 
 
 def _release_stats(folder: Path) -> dict[str, Any]:

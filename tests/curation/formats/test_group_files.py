@@ -128,7 +128,7 @@ def test_stats_gives_the_published_sizes_of_abstracts(data, groupcap):
     val = json.loads(groupcap("stats", data / "abstracts/val.jsonl", "--json").stdout)
     assert [val[key] for key in keys] == [830, 2452, 1475]
     table = groupcap("stats", data / "abstracts").stdout
-    rows = [row.split() for row in table.splitlines()]
+    rows = [row.split("\t") for row in table.splitlines()]
     assert ["Groups", "10,983", "830", "0"] in rows
     assert ["Unique", "videos", "16,734", "1,475", "0"] in rows
 
