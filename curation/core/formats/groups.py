@@ -124,7 +124,11 @@ def merge_references(lines: Iterable[GroupLine]) -> list[Group]:
 
 def group_stats(lines: Iterable[GroupLine]) -> dict[str, Any]:
     """Sizes as the AbstrActs paper counts them: `videos` counts a video once for each group."""
-    groups = merge_references(lines)
+    return stats_of_groups(merge_references(lines))
+
+
+def stats_of_groups(groups: Sequence[Group]) -> dict[str, Any]:
+    """`group_stats` of lines that are merged already. Groups of several splits may share an id."""
     every_line = [line for group in groups for line in group.lines]
     captions = [caption for group in groups for caption in group.captions]
     sizes = [len(group.video_ids) for group in groups]

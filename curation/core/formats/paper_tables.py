@@ -19,11 +19,14 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "[": "{[}",  # at the start of a row, these two would be read as part of the \\ before it
         "*": "{*}",
+        "`": r"\textasciigrave{}",
+        "≥": r"$\geq$",
         "↑": r"$\uparrow$",
         "↓": r"$\downarrow$",
         "±": r"$\pm$",
     }
 )
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,9 @@ class Table:
     records: Sequence[Mapping[str, object]]
     note: str
     text_columns: int = 2
+    # In LaTeX: whether it spans both columns of a paper, and the key to refer to it by.
+    wide: bool = True
+    label: str = ""
 
     def to_markdown(self) -> str:
         rule = ["---" if n < self.text_columns else "---:" for n in range(len(self.header))]
@@ -60,12 +66,14 @@ class Table:
     def to_latex(self) -> str:
         numbers = len(self.header) - self.text_columns
         share = 0.3 if numbers else 1.2 / self.text_columns
-        columns = rf"p{{{share:.2f}\linewidth}}" * self.text_columns + "r" * numbers
+        text = rf"p{{{share:.2f}\linewidth}}" if self.wide else "l"
+        columns = text * self.text_columns + "r" * numbers
+        environment = "table*" if self.wide else "table"
         lines = [
             r"% Needs \usepackage{booktabs,graphicx}",
-            r"\begin{table*}",
-            r"\centering",
-            r"\resizebox{\linewidth}{!}{%",
+            rf"\begin{{{environment}}}",
+            r"\centering\small",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\toprule",
             self._latex_row(self.header),
@@ -73,13 +81,14 @@ class Table:
             *map(self._latex_row, self.rows),
             r"\bottomrule",
             r"\end{tabular}}",
-            rf"\caption{{{_latex_text(f'{self.title}. {self.note}')}}}",
-            r"\end{table*}",
+            rf"\caption{{{latex_text(f'{self.title}. {self.note}')}}}",
+            *([rf"\label{{{self.label}}}"] if self.label else []),
+            rf"\end{{{environment}}}",
         ]
         return "\n".join(lines) + "\n"
 
     def _latex_row(self, row: Sequence[str]) -> str:
-        cells = [_latex_text(cell) for cell in row]
+        cells = [latex_text(cell) for cell in row]
         if (span := len(self.header) - len(row) + 1) > 1:
             cells[-1] = rf"\multicolumn{{{span}}}{{l}}{{{cells[-1]}}}"
         return " & ".join(cells) + r" \\"
@@ -89,5 +98,7 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
 
 
-def _latex_text(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+def latex_text(text: str) -> str:
+    """Text that LaTeX sets as it is, on one line. Two hyphens stay two, and make no dash."""
+    line = " ".join(_CONTROL.sub(" ", text).split()).translate(_LATEX)
+    return re.sub("-(?=-)", "-{}", line).replace("–", "--")

@@ -62,7 +62,7 @@ class PhraseFinder:
     def phrases_of_each(self, texts: Sequence[str]) -> list[list[Phrase]]:
         """`phrases` for many texts, which are tagged together."""
         sentences = [
-            (number, words, _command_in(words))
+            (number, words, command_in(words))
             for number, text in enumerate(texts)
             for words in _sentences(words_of(text))
         ]
@@ -201,7 +201,7 @@ def _opens(word: str) -> bool:
     return word in _OPENERS or (word.endswith("ly") and lexicon.verb_lemma(word) is None)
 
 
-def _command_in(words: list[str]) -> list[str]:
+def command_in(words: list[str]) -> list[str]:
     """The sentence from its verb on, if it is a command."""
     words = list(dropwhile(_opens, words))
     if len(words) > 2 and words[0] == "deep":
