@@ -2,6 +2,7 @@
 # make run VIDEOS=folder    the same on your own videos; also CAPTIONS=file, PORT=n, HOST=address
 # make test                 run the tests; TESTS=... is passed to pytest
 # make lint                 ruff, import-linter and mypy
+# make docs                 regenerate the reference, and build the manual in site/
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -15,7 +16,7 @@ export SERVE_CAPTIONS := $(if $(filter ~/%,$(firstword $(value CAPTIONS))),$(sub
 # Some shells export HOST as the machine's name. Only one given to make opens the server up.
 given = $(if $(filter command line,$(origin $(1))),$(2) $($(1)))
 
-.PHONY: run test lint install
+.PHONY: run test lint docs install
 
 run: .venv/.installed
 	@exec $(BIN)/groupcap serve $(call given,PORT,--port) $(call given,HOST,--host) \
@@ -30,6 +31,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
+
+docs: install
+	$(BIN)/python -m scripts.reference
+	$(BIN)/mkdocs build
 
 install: .venv/.installed-dev
 

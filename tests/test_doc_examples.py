@@ -66,6 +66,11 @@ def write_published_release():
     )
 
 
+def write_release_and_predictions():
+    write_published_release()
+    write_predictions()
+
+
 def naming_variables():
     captions = [[THEMES[row % 2]] for row in range(12)]
     noise = np.random.default_rng(0).normal(0, 0.01, (12, 2))
@@ -78,6 +83,7 @@ def naming_variables():
     }
 
 
+# By the name of a page of today's docs, or of a released version's.
 INPUTS = {
     "contrastive.md": write_contrastive_run,
     "features-and-groups.md": write_videos,
@@ -85,7 +91,7 @@ INPUTS = {
     "metrics.md": write_predictions,
     "mining.md": write_captions,
     "naming.md": naming_variables,
-    "python.md": write_published_release,
+    "python.md": write_release_and_predictions,
     "release-format.md": write_published_release,
     "training.md": write_training_release,
 }

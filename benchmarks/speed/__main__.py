@@ -3,7 +3,7 @@
     python -m benchmarks.speed DATA_DIR [--only STEP ...] [--part peers|growth] [--write]
 
 Each measurement runs in a new process. The command exits with 1 if any answers disagree. A missed
-target is shown in the table. Linux only.
+target is named on standard error. Linux only.
 """
 
 import argparse
@@ -28,7 +28,7 @@ STEPS = (
     "startup",
 )
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "results.md"
-PEERS = ("Step", "Peer", "groupcap", "Result", "Target", "Answers")
+PEERS = ("Step", "Peer", "groupcap", "Result", "Answers")
 GROWTH = ("Step", "Size", "Seconds", "At 10x", "Ratio", "Peak MB", "At 10x")
 
 
@@ -37,9 +37,8 @@ def _line(cells: Sequence[str]) -> str:
 
 
 def _peer_row(row: Comparison) -> str:
-    result = row.result if row.met else f"{row.result}, **missed**"
     answers = row.agreement if row.agrees else f"**DISAGREE**: {row.agreement}"
-    return _line([row.step, row.peer, row.ours, result, row.target, answers])
+    return _line([row.step, row.peer, row.ours, row.result, answers])
 
 
 def _growth_rows(data: Path, step: str) -> list[str]:
@@ -86,6 +85,9 @@ def main() -> int:
             rows = apart(compare, data, step)
             agreed &= all(row.agrees for row in rows)
             show(PEERS, [_peer_row(row) for row in rows])
+            for row in rows:
+                if not row.met:
+                    print(f"{row.step} misses its target of {row.target}.", file=sys.stderr)
     if options.part != "peers":
         print(_line(GROWTH))
         for step in options.only:

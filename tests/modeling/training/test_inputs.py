@@ -221,6 +221,6 @@ def test_word_vectors_from_a_models_table(tmp_path):
 
 
 def test_the_docs_name_every_model_and_setting():
-    text = (ROOT / "docs" / "guides" / "training.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs" / "reference" / "models.md").read_text(encoding="utf-8")
     settings = set(TrainingConfig().to_dict()) - {"model"}
     assert [name for name in (*MODELS, *settings) if f"| `{name}` |" not in text] == []
