@@ -34,7 +34,7 @@ lint: install
 
 docs: install
 	$(BIN)/python -m scripts.reference
-	$(BIN)/mkdocs build
+	$(BIN)/zensical build --strict --clean
 
 install: .venv/.installed-dev
 

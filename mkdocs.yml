@@ -1,14 +1,8 @@
+# The manual as a site. `make docs` builds it with Zensical.
 site_name: groupcap
 site_description: From a folder of videos to a published group-captioning benchmark
-strict: true
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
 
 theme:
-  name: material
   font: false  # Otherwise they come from Google.
   features:
     - content.code.copy
@@ -21,10 +15,11 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 extra_css: [site.css]
-hooks: [scripts/site_hooks.py]
 plugins: [search]
 markdown_extensions:
   - pymdownx.highlight
+  - pymdownx.snippets:
+      check_paths: true
   - pymdownx.superfences
   - toc:
       permalink: true
@@ -82,4 +77,4 @@ nav:
       - Metrics: reference/metrics.md
       - REST API: reference/rest-api.md
       - Python names: reference/python.md
-      - changelog.md
+      - Changelog: changelog.md

@@ -103,40 +103,43 @@ def test_links_lead_somewhere(page):
         target = page.parent / file if file else page
         assert target.exists(), file
         assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
-    if page.name != "README.md":
+    if page.name not in ("README.md", "changelog.md"):
         assert f"({page.relative_to(ROOT)})" in text_of(PAGES[0])
 
 
-def build_site(checkout, out):
-    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", out]
-    return subprocess.run(command, cwd=checkout, capture_output=True, text=True)
+def build_site(folder):
+    command = [sys.executable, "-m", "zensical", "build", "--strict"]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    out = tmp_path_factory.mktemp("site")
-    built = build_site(ROOT, out)
+    folder = tmp_path_factory.mktemp("manual")
+    shutil.copytree(DOCS, folder / "docs")
+    for name in ("mkdocs.yml", "CHANGELOG.md"):
+        shutil.copy(ROOT / name, folder)
+    built = build_site(folder)
     assert built.returncode == 0, built.stderr
-    return out
+    return folder / "site"
 
 
-def test_the_site_loads_nothing_from_elsewhere(site):
+def test_the_site_has_every_page_and_loads_nothing_from_elsewhere(site):
+    listed = re.findall(r"(?m)(\S+\.md)$", text_of(ROOT / "mkdocs.yml"))
+    assert {DOCS / name for name in listed} == set(DOCS.rglob("*.md"))
+    assert "The first release." in text_of(site / "changelog" / "index.html")
     pages = list(site.rglob("index.html"))
-    assert len(pages) == len(PAGES) - 1
+    assert len(pages) == len(listed)
     for page in pages:
         loaded = re.findall(r'<(?:script|link|img)\b[^>]*(?:src|href)="([^"]*)"', text_of(page))
         assert loaded and [url for url in loaded if "//" in url] == []
 
 
 def test_a_broken_link_or_anchor_fails_the_build(tmp_path):
-    for folder in ("docs", "scripts"):
-        (tmp_path / folder).mkdir()
-    shutil.copy(ROOT / "scripts" / "site_hooks.py", tmp_path / "scripts")
+    (tmp_path / "docs").mkdir()
     (tmp_path / "mkdocs.yml").write_text(text_of(ROOT / "mkdocs.yml").partition("\nnav:")[0])
-    (tmp_path / "CHANGELOG.md").write_text("# Changelog\n")
-    (tmp_path / "docs" / "index.md").write_text("[a](gone.md) [b](changelog.md#gone)\n")
-    built = build_site(tmp_path, tmp_path / "site")
-    assert built.returncode != 0 and "2 warnings in strict mode" in built.stderr
+    (tmp_path / "docs" / "index.md").write_text("[a](gone.md) [b](index.md#gone)\n")
+    built = build_site(tmp_path)
+    assert built.returncode != 0 and "2 issues found" in built.stderr
 
 
 def test_the_site_can_be_searched_and_fits_a_phone(site, browser):
@@ -145,13 +148,17 @@ def test_the_site_can_be_searched_and_fits_a_phone(site, browser):
         Thread(target=server.serve_forever, daemon=True).start()
         try:
             home = f"http://127.0.0.1:{server.server_port}/"
+            asked = []
+            page.on("request", lambda request: asked.append(request.url))
             page.goto(home)
-            page.get_by_role("textbox", name="Search").press_sequentially("withhold")
-            found = page.locator(".md-search-result__list")
-            expect(found).to_contain_text("Make a release", timeout=60_000)
+            page.get_by_role("button", name="Search").click()
+            page.get_by_placeholder("Search").press_sequentially("withhold")
+            found = page.locator("a[href$='#withhold-the-test-captions']").first
+            expect(found).to_be_visible(timeout=60_000)
             page.set_viewport_size({"width": 390, "height": 844})
             for name in ("tutorial", "results", "reference/commands"):
                 page.goto(f"{home}{name}/")
                 assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+            assert [url for url in asked if not url.startswith(home)] == []
         finally:
             server.shutdown()
