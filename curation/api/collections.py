@@ -12,12 +12,14 @@ from rest_framework.response import Response
 
 from accounts.models import Role, User
 from curation.api.base import CollectionView, JobSerializer, accepted
+from curation.core.card_fields import CARD_FIELDS, CardFields
 from curation.core.languages import parse_language
 from curation.models import Collection, FeatureSet
 from curation.services.collections import overview, setup
 from curation.services.collections.language import language_notes
 from curation.services.groups.building import queue_encoding
 from groupcap_common.errors import UserError
+from groupcap_common.options import options_of
 from jobs.fence import writing
 
 _COUNTS = serializers.DictField(child=serializers.IntegerField())
@@ -32,10 +34,13 @@ class CollectionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Collection
         fields = (
-            "id", "name", "description", "language", "license", "sources",
+            "id", "name", "language", *CARD_FIELDS,
             "generated", "withhold_test", "imported_keys", "created_at", "funnel",
         )  # fmt: skip
         read_only_fields = ("generated", "withhold_test", "imported_keys")
+        extra_kwargs = {
+            one.name: {"help_text": f"{one.label}. {one.help}"} for one in options_of(CardFields)
+        }
 
     def validate_language(self, text: str) -> str:
         try:

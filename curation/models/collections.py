@@ -2,6 +2,12 @@ from django.conf import settings
 from django.db import models
 
 from accounts.models import Role
+from curation.core.card_fields import (
+    MAX_LINE_LENGTH,
+    MAX_URL_LENGTH,
+    CardFields,
+    card_values,
+)
 from curation.core.languages import ENGLISH, MAX_TAG_LENGTH, direction, is_english, language_name
 from curation.core.scoring.filter import FilterSettings
 
@@ -10,10 +16,25 @@ class Collection(models.Model):
     """A named set of videos, with the people who work on it."""
 
     name = models.CharField(max_length=100, unique=True)
+    # For the data card. `CardFields` says what each one holds.
     description = models.TextField(blank=True)
-    # For the data card: the terms of the captions, and where the videos came from.
-    license = models.CharField(max_length=200, blank=True)
+    license = models.CharField(max_length=MAX_LINE_LENGTH, blank=True)
     sources = models.TextField(blank=True)
+    homepage = models.CharField(max_length=MAX_URL_LENGTH, blank=True, db_default="", default="")
+    contact = models.CharField(max_length=MAX_LINE_LENGTH, blank=True, db_default="", default="")
+    video_license = models.CharField(
+        max_length=MAX_LINE_LENGTH, blank=True, db_default="", default=""
+    )
+    share_videos = models.BooleanField(default=False, db_default=False)
+    authors = models.TextField(blank=True, db_default="", default="")
+    citation = models.TextField(blank=True, db_default="", default="")
+    annotators = models.TextField(blank=True, db_default="", default="")
+    intended_use = models.TextField(blank=True, db_default="", default="")
+    limits = models.TextField(blank=True, db_default="", default="")
+    biases = models.TextField(blank=True, db_default="", default="")
+    ethics = models.TextField(blank=True, db_default="", default="")
+    personal_data = models.TextField(blank=True, db_default="", default="")
+    social_impact = models.TextField(blank=True, db_default="", default="")
     # Drawn by the product itself, and labelled so wherever it is shown.
     generated = models.BooleanField(default=False)
     # Of its captions, as a BCP 47 tag.
@@ -45,6 +66,10 @@ class Collection(models.Model):
     def scope(self) -> str:
         """What its jobs carry as their scope."""
         return f"collection:{self.pk}"
+
+    @property
+    def card(self) -> CardFields:
+        return CardFields(**card_values(self))
 
     @property
     def is_english(self) -> bool:

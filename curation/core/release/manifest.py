@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from curation.core.card_fields import CardFields
 from curation.core.formats.text import json_values, read_text
 from groupcap_common.errors import InputError
 
@@ -20,14 +21,11 @@ CROISSANT = "croissant.json"
 
 
 @dataclass
-class ReleaseFacts:
+class ReleaseFacts(CardFields):
     """What the data card says beyond the files. A fact left empty is reported as not stated."""
 
     name: str
     version: int = 1
-    description: str = ""
-    license: str = ""
-    sources: str = ""
     generated: bool = False  # The videos are a drawn sample, not real footage.
     created: str = ""  # An ISO date.
     tool_version: str = ""

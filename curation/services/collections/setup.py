@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import IntegrityError
 from django.db.models import QuerySet
 
 from accounts.models import Role, User
+from curation.core.card_fields import checked_changes
 from curation.core.languages import parse_language
 from curation.models import Collection, Membership
 from curation.services.collections.language import set_language
@@ -16,7 +18,6 @@ from groupcap_common.wording import some_of
 from jobs.fence import writing
 
 _MAX_NAME_LENGTH = 100
-_MAX_TEXT_LENGTH = 20_000
 
 
 def create_collection(name: str, owner: User, *, generated: bool = False) -> Collection:
@@ -55,29 +56,16 @@ def collection_of_scope(scope: str) -> Collection:
 
 
 def describe_collection(
-    collection: Collection,
-    *,
-    name: str | None = None,
-    description: str | None = None,
-    license: str | None = None,
-    sources: str | None = None,
-    language: str | None = None,
+    collection: Collection, *, name: str | None = None, language: str | None = None, **card: Any
 ) -> None:
-    """Change the facts that are given. They go on the data card of later releases."""
+    """Change the facts that are given. `card` holds fields of `CardFields`, for later releases."""
     language = parse_language(language) if language else None
-    if license is not None and len(license.strip()) > 200:
-        raise UserError("Name the licence in at most 200 characters, such as cc-by-4.0.")
-    given = {"description": description, "license": license, "sources": sources}
-    changes = {field: value.strip() for field, value in given.items() if value is not None}
-    if any(len(text) > _MAX_TEXT_LENGTH or "\0" in text for text in changes.values()):
-        raise UserError(
-            f"A description or a list of sources is {_MAX_TEXT_LENGTH:,} characters at most."
-        )
-    if name is not None:
-        changes["name"] = checked_name(name)
+    given = {field: value for field, value in card.items() if value is not None}
+    renamed = {} if name is None else {"name": checked_name(name)}
     try:
-        with writing():
-            Collection.objects.filter(pk=collection.pk).update(**changes)
+        with locked(collection):
+            row = Collection.objects.filter(pk=collection.pk)
+            row.update(**checked_changes(row.get().card, given), **renamed)
     except IntegrityError:
         raise UserError(f"There is already a collection called {name}.") from None
     collection.refresh_from_db()

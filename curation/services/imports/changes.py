@@ -13,19 +13,11 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from curation.models import Import, ImportChange
-from curation.services.imports.journal import Part
+from curation.services.imports.journal import CARD_PARTS, Part
 from curation.services.rows import among, chunks, save_fields
 
 # People change these too, and what they did since an import stands.
-_CHANGED_BY_HAND = {
-    Part.SPLIT,
-    Part.IN_USE,
-    Part.DESCRIPTION,
-    Part.LICENSE,
-    Part.SOURCES,
-    Part.GENERATED,
-    Part.LANGUAGE,
-}
+_CHANGED_BY_HAND = {Part.SPLIT, Part.IN_USE, *CARD_PARTS}
 _BEFORE = ("before", "media", "clip", "shard")
 
 

@@ -11,10 +11,13 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from curation.core.card_fields import CARD_TEXTS
 from curation.models import Import, ImportChange
 from curation.services.rows import among, chunks, insert_rows
 
 Part = ImportChange.Part
+# What a data card says of the collection. Each is named after its column.
+CARD_PARTS = (*map(Part, CARD_TEXTS), Part.GENERATED, Part.LANGUAGE)
 # The columns of each part that is a plain stretch of a row. Its value is the list of theirs.
 COLUMNS: dict[str, tuple[str, ...]] = {
     Part.PLACE: ("source_video_id", "start", "end"),
@@ -27,11 +30,7 @@ COLUMNS: dict[str, tuple[str, ...]] = {
     Part.COPY_OF: ("copy_of_id",),
     Part.IN_USE: ("current",),
     Part.FROZEN: ("frozen",),
-    Part.DESCRIPTION: ("description",),
-    Part.LICENSE: ("license",),
-    Part.SOURCES: ("sources",),
-    Part.GENERATED: ("generated",),
-    Part.LANGUAGE: ("language",),
+    **{part: (part.value,) for part in CARD_PARTS},
 }
 # A removed caption is noted as the list of these.
 CAPTION_COLUMNS = ("id", "text", "source", "captioner", "added_by")

@@ -30,7 +30,6 @@ from groupcap_common.progress import Progress, silent
 from jobs.fence import current_job, giving_way
 
 _ROWS_PER_WRITE = 200
-_CARD_PARTS = (Part.DESCRIPTION, Part.LICENSE, Part.SOURCES, Part.GENERATED, Part.LANGUAGE)
 
 
 def undo_import(record: Import, progress: Progress = silent) -> list[str]:
@@ -108,11 +107,13 @@ def _hand_over_rows(record: Import) -> None:
 
 
 def _undo_card(record: Import) -> None:
-    for one in changes.take(record, changes.of_collection(record, *_CARD_PARTS)):
+    for one in changes.take(record, changes.of_collection(record, *journal.CARD_PARTS)):
         [column] = journal.COLUMNS[one.change.part]
         unchanged = Collection.objects.filter(pk=record.collection_id, **{column: one.after[0]})
         if not one.heir:
-            unchanged.update(**{column: one.before[0]})
+            # The owner's statement on sharing was about the licence that goes.
+            statement = {"share_videos": False} if column == "video_license" else {}
+            unchanged.update(**{column: one.before[0]}, **statement)
 
 
 def _undo_imported_keys(record: Import) -> None:

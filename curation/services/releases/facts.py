@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from curation.core.audit.checks import AuditGroup, audit_groups
+from curation.core.card_fields import card_values
 from curation.core.formats.ids import clean_id
 from curation.core.formats.records import VideoRecord
 from curation.core.languages import main_other_script, other_script
@@ -70,9 +71,7 @@ def release_facts(
     described = ("name", "kind", "signature")
     return ReleaseFacts(
         name=collection.name,
-        description=collection.description,
-        license=collection.license,
-        sources=collection.sources,
+        **card_values(collection),
         language="" if is_misnamed else collection.language,
         generated=collection.generated,
         instructions=crowd.instructions,
