@@ -53,8 +53,19 @@ def fetch_model(name_or_folder: str | Path, progress: Progress = silent) -> Mode
     return ModelFiles(snapshot, name, snapshot.name)
 
 
+def weights_file(name: str | Path) -> ModelFiles | None:
+    """A model that is one file of weights, if the name is a file's."""
+    if not (path := Path(name).expanduser()).is_file():
+        return None
+    with path.open("rb") as file:
+        revision = hashlib.file_digest(file, "sha256").hexdigest()[:40]
+    return ModelFiles(path.resolve(), path.name, revision)
+
+
 def is_at_hand(name_or_folder: str) -> bool:
     """Whether `fetch_model` would need no download."""
+    if Path(name_or_folder).expanduser().is_file():
+        return True
     if folder := _named_folder(name_or_folder):
         return bool(_model_files(folder))
     name, _, revision = name_or_folder.partition("@")

@@ -8,7 +8,7 @@ import numpy as np
 
 from curation.core.languages import is_english
 from groupcap_common.errors import InputError
-from groupcap_common.hub import fetch_model
+from groupcap_common.hub import fetch_model, weights_file
 from groupcap_common.progress import Progress, silent
 
 __all__ = [
@@ -84,13 +84,14 @@ def load_video_encoder(
 ) -> VideoEncoder:
     """Load a CLIP-family or ResNet checkpoint, by its name on the hub or its folder.
 
+    A file is a checkpoint of CLIP4Clip.
     The precision "auto" is int8 for the default checkpoint on a CPU that gains by it.
     """
     if precision not in _PRECISIONS:
         raise InputError(f"An encoder's precision is auto, float32 or int8, not {precision}.")
     if not 1 <= frames <= _MAX_FRAMES:
         raise InputError(f"The number of frames must be from 1 to {_MAX_FRAMES}, not {frames}.")
-    files = fetch_model(name, progress)
+    files = weights_file(name) or fetch_model(name, progress)
     progress(f"Loading {files.name}")
     from curation.core.encoders.video import PretrainedVideoEncoder
 

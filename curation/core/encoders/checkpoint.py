@@ -35,11 +35,17 @@ def read_config(files: ModelFiles) -> Any:
         return AutoConfig.from_pretrained(files.path, trust_remote_code=False)
 
 
-def read_model(files: ModelFiles, unused: tuple[str, ...] = ()) -> Any:
+def read_model(
+    files: ModelFiles, unused: tuple[str, ...] = (), kind: Any = AutoModel, **options: Any
+) -> Any:
     """Load the model in float32. Only weights that start with `unused` may be absent."""
     with reading(files, "weights"):
-        model, report = AutoModel.from_pretrained(
-            files.path, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+        model, report = kind.from_pretrained(
+            files.path,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            output_loading_info=True,
+            **options,
         )
     # Transformers would fill these with random numbers.
     missing = sorted(

@@ -20,6 +20,7 @@ from curation.core.encoders.checkpoint import (
     read_tokenizer,
     reading,
 )
+from curation.core.encoders.clip4clip import read_vision_tower
 from curation.core.encoders.int8_tower import Int8Tower
 from curation.core.inference.batching import BatchSplitter
 from curation.core.inference.int8 import FloatLinear, Int8Linear, Linear, has_int8_kernels
@@ -36,7 +37,8 @@ _TEXTS_PER_BATCH = 64
 
 class PretrainedVideoEncoder:
     def __init__(self, files: ModelFiles, frames: int, precision: str) -> None:
-        config = read_config(files)
+        vision = read_vision_tower(files)
+        config = vision.model.config if vision else read_config(files)
         self._files, self._family = files, _family(files, config)
         # X-CLIP's frames attend to each other, in sets of a fixed number.
         self._set_size = config.vision_config.num_frames if self._family == "xclip" else 1
@@ -45,17 +47,21 @@ class PretrainedVideoEncoder:
                 f"{files.name} reads frames in sets of {self._set_size}. "
                 f"Ask for a multiple of {self._set_size} frames, not {frames}."
             )
-        if precision == "int8" and config.model_type not in ("clip", "xclip"):
+        if precision == "int8" and config.model_type not in ("clip", "clip_vision_model", "xclip"):
             raise InputError(
                 f"{files.name} is a {config.model_type} model, and only CLIP and X-CLIP run in "
                 "int8. Set the precision to auto or float32."
             )
         with reading(files, "image settings"):
-            self._processor = AutoImageProcessor.from_pretrained(
-                files.path, backend="pil", trust_remote_code=False
+            self._processor = (
+                vision.processor
+                if vision
+                else AutoImageProcessor.from_pretrained(
+                    files.path, backend="pil", trust_remote_code=False
+                )
             )
         self._shape = (frames, *self._frame_shape())
-        self._model = read_model(files)
+        self._model = vision.model if vision else read_model(files)
         self._tokenizer: Any = None
         self._tokenizing = threading.Lock()
         # What int8 does to the features has been measured on this checkpoint alone.
@@ -67,7 +73,7 @@ class PretrainedVideoEncoder:
         self._device_lock = nullcontext() if self._model.device.type == "cpu" else threading.Lock()
         self._split_batch = BatchSplitter(self._features, self._set_size)
         self.frames = frames
-        self.has_text_tower = self._family != "resnet" and has_tokenizer(files)
+        self.has_text_tower = not vision and self._family != "resnet" and has_tokenizer(files)
         self.width = self._width(config)
         self.signature = f"video:1|model:{files.name}|revision:{files.revision}|frames:{frames}"
         self.signature += INT8_MARK if self._is_int8 else ""
@@ -194,14 +200,14 @@ class PretrainedVideoEncoder:
         model, pixels = self._model, self._scaled(frames).permute(0, 3, 1, 2).contiguous()
         if self._family == "resnet":
             return model(pixel_values=pixels).pooler_output.flatten(1)
-        if self._family == "xclip":
-            # Before the temporal transformer, whose output suits only text prompted by the video.
+        if self._family in ("xclip", "clip_vision_model"):
+            # Before X-CLIP's temporal transformer, which suits only text prompted by the video.
             return model.visual_projection(model.vision_model(pixels).pooler_output)
         return model.get_image_features(pixel_values=pixels).pooler_output
 
 
 def _family(files: ModelFiles, config: Any) -> str:
-    if config.model_type in ("xclip", "resnet"):
+    if config.model_type in ("xclip", "resnet", "clip_vision_model"):
         return str(config.model_type)
     kind = MODEL_MAPPING.get(type(config), None)
     if hasattr(kind, "get_image_features") and hasattr(kind, "get_text_features"):

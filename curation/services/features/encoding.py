@@ -192,9 +192,9 @@ def _text_encoder(name: str, progress: Progress) -> "encoders.TextEncoder":
 
 
 def _lasting(name: str) -> str:
-    """A folder is remembered by its whole path, since the next job may start elsewhere."""
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else name
+    """A folder or file is remembered by its whole path, as the next job may start elsewhere."""
+    path = Path(name).expanduser()
+    return str(path.resolve()) if path.exists() else name
 
 
 def _feature_set(collection: Collection, signature: str, title: str, **facts: Any) -> FeatureSet:

@@ -9,7 +9,7 @@ from groupcap.cli.terminal import note, print_json
 
 def encoder_options(function: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.option("--encoder", default="", help="A checkpoint's hub name or folder."),
+        click.option("--encoder", default="", help="A hub name, a folder, or a CLIP4Clip file."),
         click.option("--frames", type=click.IntRange(1), help="Frames read of each video."),
         click.option("--from-text", is_flag=True, help="Encode the captions in place of frames."),
         click.option("--feature-set", default="", help="Use this existing feature set."),
