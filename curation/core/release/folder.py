@@ -16,9 +16,16 @@ from curation.core.formats.groups import (
 from curation.core.formats.ids import SPLITS, parse_split
 from curation.core.formats.records import VideoRecord
 from curation.core.formats.skipped_files import SkippedFiles
+from curation.core.formats.text import json_values, read_text
 from curation.core.languages import ENGLISH, parse_language
-from curation.core.release.manifest import FEATURES, VIDEO_CAPTIONS, read_manifest, split_file
-from curation.core.release.verify import is_clutter
+from curation.core.release.manifest import (
+    FEATURES,
+    VIDEO_CAPTIONS,
+    clips_in,
+    read_manifest,
+    split_file,
+)
+from curation.core.release.verify import is_clutter, stays_inside
 from groupcap_common.errors import InputError
 
 
@@ -55,10 +62,33 @@ class ReleaseFolder:
         """The captions of each video that has any."""
         return {video.video_id: video.captions for video in self.videos() if video.captions}
 
+    def durations(self) -> dict[str, float]:
+        """The clips' measured lengths in seconds, where groupcap had their files."""
+        path = self._part(VIDEO_CAPTIONS)
+        if self.manifest is None or path is None or not _has_text(path):
+            return {}
+        rows = (row for _, row in json_values(path, read_text(path)))
+        return {row["video_id"]: row["clip_duration"] for row in rows if "clip_duration" in row}
+
     def features(self) -> FeatureSource | None:
         """The features, opened anew at each call, for the caller to close."""
         path = self._part(FEATURES)
         return open_features(path) if path else None
+
+    @property
+    def clip_ids(self) -> list[str]:
+        """The videos whose clips the release holds."""
+        return list(clips_in(self.manifest))
+
+    def clip(self, video_id: str) -> Path | None:
+        """A video's MP4 file, already cut. None where the release holds no clip of it."""
+        name = clips_in(self.manifest).get(video_id)
+        if name is None:
+            return None
+        path = self.path / name
+        if not stays_inside(name) or not path.resolve().is_relative_to(self.path.resolve()):
+            raise InputError(f"The clip {name!r} lies outside the release, and was not read.")
+        return _listed(self.path, name)
 
     def skipped_files(self) -> SkippedFiles:
         """The files of a bare folder that are not read. A manifest accounts for all of its own."""

@@ -18,6 +18,7 @@ VIDEO_CAPTIONS = "video_captions.jsonl"
 FEATURES = "features.npz"
 CARD = "README.md"
 CROISSANT = "croissant.json"
+CLIPS = "videos"
 
 
 @dataclass
@@ -36,11 +37,22 @@ class ReleaseFacts(CardFields):
     features: dict[str, Any] | None = None  # name, kind (video, text or imported), signature
     dropped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # For each split that is not withheld: its groups, captioned_groups, the captions left_out by
+    # reason, and the dropped_videos of the captions that stayed.
+    funnel: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # How many of the published captions each crowdworker wrote, the most first.
+    captions_per_worker: list[int] = field(default_factory=list)
+    seconds_per_caption: float | None = None  # The crowdworkers' median.
     language: str = ""  # Of the captions, as a BCP 47 tag.
 
 
 def split_file(split: str) -> str:
     return f"{split}.jsonl"
+
+
+def clips_in(manifest: dict[str, Any] | None) -> dict[str, str]:
+    """The file of each video whose clip the release holds."""
+    return manifest.get("clips", {}) if manifest else {}
 
 
 def checksum(path: Path) -> dict[str, Any]:
@@ -78,6 +90,11 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
 
 def _is_whole(manifest: dict[str, Any]) -> bool:
     if not all(isinstance(manifest.get(key), dict) for key in ("facts", "sizes", "files")):
+        return False
+    clips = clips_in(manifest)
+    if not isinstance(clips, dict) or not all(
+        isinstance(name, str) and name in manifest["files"] for name in clips.values()
+    ):
         return False
     return isinstance(manifest["facts"].get("features"), dict | None) and all(
         isinstance(entry, dict) and {"sha256", "bytes"} <= entry.keys()
