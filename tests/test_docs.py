@@ -81,8 +81,8 @@ def test_the_flags_and_benchmarks_that_the_text_names_exist():
     for page in set(PAGES) - set(others):
         named = re.findall(r"`(?:groupcap )?(?:[a-z-]+ ){0,3}(--[a-z][\w-]*)", text_of(page))
         assert set(named) - known == set(), page.name
-    for name in re.findall(r"`(\w+) (?:DATA|FILE|FOLDER)\b", text_of(DOCS / "results.md")):
-        assert list((ROOT / "benchmarks").glob(f"{name}*")), name
+    for name in re.findall(r"-m benchmarks\.(\w+)", text_of(DOCS / "results.md")):
+        assert name in {file.stem for file in (ROOT / "benchmarks").iterdir()}
 
 
 def test_the_pages_that_the_code_names_exist():
