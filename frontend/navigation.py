@@ -40,7 +40,7 @@ SECTIONS = {
         Page("Audit", "audit/"),
         Page("Verification", "verification/"),
     ],
-    "Release": [Page("Releases", "releases/")],
+    "Release": [Page("Releases", "releases/"), Page("Data card", "card/")],
     "Models": [Page("Training", "training/")],
     "Jobs": [Page("Jobs", "jobs/")],
     "People": [Page("People", "people/")],

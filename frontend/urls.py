@@ -5,7 +5,7 @@ from django.urls import include, path
 from frontend.views import releases
 from frontend.views.accounts import people, signing_in
 from frontend.views.campaigns import campaign_pages, instructions, quality, rounds
-from frontend.views.collections import deleting, home, import_history, importing, jobs
+from frontend.views.collections import card, deleting, home, import_history, importing, jobs
 from frontend.views.crowd import entry, worker
 from frontend.views.groups import audit, clusters, group_pages, mining
 from frontend.views.payments import actions, batches, pages, terms
@@ -64,6 +64,7 @@ _IN_A_COLLECTION = [
     path("jobs/<int:pk>/preview/", importing.preview_again, name="job-preview"),
     path("imports/", import_history.imports, name="imports"),
     path("imports/<int:pk>/undo/", import_history.undo, name="import-undo"),
+    path("card/", card.card, name="collection-card"),
     path("describe/", home.describe, name="collection-describe"),
     path("encode/", home.encode, name="collection-encode"),
     path("videos/", video_pages.videos_view, name="videos"),

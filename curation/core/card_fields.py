@@ -102,7 +102,7 @@ def checked_changes(current: CardFields, given: Mapping[str, Any]) -> dict[str, 
     """The given fields as they are stored, with any that must change along with them."""
     declared = {one.name: one for one in options_of(CardFields)}
     changes = {name: _checked(declared[name], value) for name, value in given.items()}
-    if changes.get("homepage") and not _is_web_address(changes["homepage"]):
+    if changes.get("homepage") and not is_web_address(changes["homepage"]):
         raise UserError("The homepage is a web address, such as https://example.org/my-data.")
     licence = changes.get("video_license", current.video_license)
     if changes.get("share_videos") and not licence:
@@ -127,7 +127,7 @@ def _checked(declared: Option, value: Any) -> Any:
     return text
 
 
-def _is_web_address(text: str) -> bool:
+def is_web_address(text: str) -> bool:
     try:
         parts = urlsplit(text)
     except ValueError:

@@ -45,6 +45,7 @@ viewer    -         -            v1:leaderboard v1:leaderboard-csv v1:compare v1
 -         viewer    -            video-search v1:video-search
 viewer    owner     -            audit v1:collection v1:feature-sets v1:groups v1:groupings
 viewer    owner     -            v1:filter v1:audit v1:releases v1:campaigns v1:runs
+viewer    owner     -            collection-card
 -         owner     -            collection-upload collection-import collection-describe
 -         owner     -            collection-encode group-create member-invite filter-score
 -         owner     -            filter-apply audit-overlap audit-repair v1:repair release-withhold

@@ -86,8 +86,8 @@ def test_the_home_imports_from_allowed_folders_and_saves_facts(client, things, t
     assert not Job.objects.exists()
     post("collection-import", **{"path-captions": request.captions})
     run_waiting_jobs()
-    assert "Added 3 videos" in post("collection-describe", name="renamed", license="cc-by-4.0")
-    assert Collection.objects.values_list("name", "license").get() == ("renamed", "cc-by-4.0")
+    assert "Added 3 videos" in post("collection-describe", name="renamed", language="de")
+    assert Collection.objects.values_list("name", "language").get() == ("renamed", "de")
 
 
 def test_search_by_meaning_is_a_job_and_says_what_it_lacks(client, api, things, with_tiny_models):

@@ -41,8 +41,9 @@ def download_release(
         commit = tagged.get(version, head.commit)
         manifest = _manifest(repository, commit, folder)
         stated = manifest["facts"].get("version", 1)
-        if version and stated != version:
-            raise InputError(f"The tag {tag_of(version)} of {name} holds version {stated!r:.20}.")
+        if type(stated) is not int or (version and stated != version):
+            where = f"The tag {tag_of(version)} of {name}" if version else name
+            raise InputError(f"{where} holds a release that gives its version as {stated!r:.20}.")
         _check_listing(repository, commit, manifest["files"], folder)
         pool = ThreadPoolExecutor(_THREADS)
         try:

@@ -61,6 +61,8 @@ def diff_releases(old: ReleaseFolder, new: ReleaseFolder) -> ReleaseDiff:
         key: (before.get(key), after.get(key))
         for key in sorted(before | after)
         if before.get(key) != after.get(key)
+        # A blank fact that only one version's groupcap knew of is no change.
+        and ((key in before and key in after) or before.get(key) or after.get(key))
     }
     files = [name for name in (VIDEO_CAPTIONS, FEATURES) if _sum(old, name) != _sum(new, name)]
     return ReleaseDiff(splits, facts, files)

@@ -15,6 +15,7 @@ from curation.services.collections.setup import describe_collection
 from curation.services.features.clip_features import cut_features
 from curation.services.features.feature_sets import add_features
 from curation.services.imports import journal
+from curation.services.imports.card_facts import adopt_card_facts
 from curation.services.imports.fetching import unfetched_notes, urls_to_fetch
 from curation.services.imports.group_import import add_groups
 from curation.services.imports.history import recording
@@ -49,6 +50,7 @@ def run_import(
     collection: Collection, request: ImportRequest, progress: Progress = silent
 ) -> ImportTally:
     names = [Path(getattr(request, kind)).name for kind in request.given]
+    names += [request.hub] if request.hub else []
     title = ", ".join(names).encode(errors="replace").decode()
     title = title or ("downloads" if request.fetch else "language")
     with recording(collection, title, request=asdict(request), replace=request.replace):
@@ -107,7 +109,7 @@ def _import(collection: Collection, request: ImportRequest, progress: Progress) 
     tally.videos -= collection.videos.filter(is_source=True, pk__gt=newest).count()
     tally.unplayable = totals.unplayable(collection).filter(pk__gt=newest).count()
     tally.notes += join_relatives(collection)
-    _adopt_card_facts(collection, inputs.card_facts)
+    tally.notes += adopt_card_facts(collection, inputs)
     if tally.repaired:
         repaired = counted(
             tally.repaired, "damaged clip or feature array", "damaged clips or feature arrays"
@@ -132,19 +134,6 @@ def _splits_of_named(collection: Collection, inputs: Inputs, *, cut: bool) -> di
         for video_id, source, split, origin in rows
         if video_id in named or (cut and source in inputs.files)
     )
-
-
-def _adopt_card_facts(collection: Collection, facts: dict[str, object]) -> None:
-    blank = [
-        name for name in ("description", "license", "sources") if not getattr(collection, name)
-    ]
-    row = Collection.objects.filter(pk=collection.pk)
-    parts = (Part.DESCRIPTION, Part.LICENSE, Part.SOURCES, Part.GENERATED)
-    with writing(), journal.watching(row, *parts):
-        if known := {name: str(facts[name]) for name in blank if facts.get(name)}:
-            describe_collection(collection, **known)
-        if facts.get("generated") is True:
-            row.update(generated=True)
 
 
 def _note_gaps(collection: Collection, tally: ImportTally) -> None:

@@ -14,6 +14,7 @@ from curation.core.formats.groups import GroupLine, merge_references, read_group
 from curation.core.formats.reading import ROWS_SHOWN, Reading
 from curation.core.formats.records import VideoRecord
 from curation.core.formats.tables import read_clip_table, read_url_table
+from curation.core.hub.names import parse_address
 from curation.core.languages import ENGLISH, language_name, parse_language, primary
 from curation.models import Collection, FeatureSet, Split
 from curation.services.features.feature_sets import check_features_fit
@@ -93,7 +94,7 @@ def read_inputs(
     for kind in TABLES:
         if kind in request.given:
             _read_table(request, kind, inputs, collection)
-    if request.videos and not (request.default_split or request.release):
+    if request.videos and not (request.default_split or request.release or request.hub):
         known = (record for records in inputs.records for record in records)
         folder, reading = Path(request.videos), inputs.readings["videos"]
         inputs.records.append(
@@ -101,8 +102,9 @@ def read_inputs(
         )
     if request.groups:
         _read_groups(request, inputs)
-    if request.release:
-        _read_release(Path(request.release), inputs, stack)
+    if request.release or request.hub:
+        path = _download(request, stack, progress) if request.hub else Path(request.release)
+        _read_release(path, inputs, stack)
         if not request.language:
             _take_release_language(collection, inputs)
     for _, lines, default_split in inputs.groups:
@@ -205,6 +207,19 @@ def _take_release_language(collection: Collection, inputs: Inputs) -> None:
             f"It is in {language_name(language)}, and the collection stays in "
             f"{language_name(inputs.language)}. To change that, set the collection's language."
         )
+
+
+def _download(request: ImportRequest, stack: ExitStack, progress: Progress) -> Path:
+    """The folder is named after the version, which the import's notes then show."""
+    from curation.core.hub.download import download_release
+
+    scratch = stack.enter_context(scratch_folder())
+    (folder := scratch / ".download").mkdir()
+    version = download_release(
+        request.hub, folder, use_token=request.use_hub_token, progress=progress
+    )
+    progress(f"Fetched version {version} of {parse_address(request.hub)[0]}.")
+    return folder.rename(scratch / f"version {version}")
 
 
 def _read_release(path: Path, inputs: Inputs, stack: ExitStack) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from curation.core.formats.clip_features import check_fps
 from curation.core.formats.columns import parse_columns
 from curation.core.formats.ids import parse_split
+from curation.core.hub.names import parse_address
 from curation.core.languages import MAX_TAG_LENGTH, parse_language
 from groupcap_common.errors import UserError
 from groupcap_common.options import check_options, option
@@ -17,6 +18,12 @@ TABLES = ("clips", "urls", "captions")
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
+    hub: str = option(
+        "",
+        "Release on the Hugging Face hub",
+        "Write owner/name for its newest version, or owner/name@v2.",
+        max_length=250,
+    )
     split: str = option("", "Split", "Train, val or test, for whatever names no split of its own.")
     columns: Sequence[str] = option(
         (),
@@ -68,6 +75,8 @@ class ImportOptions:
     def __post_init__(self) -> None:
         check_fps(self.features_fps)
         check_options(self)
+        if self.hub:
+            parse_address(self.hub)
         if self.split:
             parse_split(self.split)
         if self.language:
@@ -85,7 +94,9 @@ class ImportOptions:
 
     def check_inputs(self, given: Collection[str]) -> None:
         """Refuse an option that none of the given inputs could use."""
-        if not (given or self.fetch or self.language):
+        if self.hub and "release" in given:
+            raise UserError("Give one release: either its files, or its name on the hub.")
+        if not (given or self.hub or self.fetch or self.language):
             raise UserError(f"Choose something to import: {', '.join(INPUTS)}.")
         if self.cut_seconds is not None and "videos" not in given:
             raise UserError("Cutting at a fixed length needs the videos to cut.")
@@ -114,6 +125,8 @@ class ImportRequest(ImportOptions):
     release: str = ""
     # Only the operator's own command may fetch from the server's network.
     allow_private_urls: bool = False
+    # Likewise, only that command reads the hub with the operator's token.
+    use_hub_token: bool = False
     # The paths that a page or the API named, which must stay within the allowed folders.
     server_paths: Sequence[str] = ()
 

@@ -162,7 +162,7 @@ def queue_import(
     options.check_inputs(given)
     if home:
         request |= uploaded | {"uploads": home}
-    title = f"{'Preview' if preview else 'Import'} {', '.join(given) or 'downloads'}"
+    title = f"{'Preview' if preview else 'Import'} {', '.join(given) or options.hub or 'downloads'}"
     with writing():
         if home:
             lock_collection(collection)

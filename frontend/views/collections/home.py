@@ -46,18 +46,6 @@ class _Facts(forms.Form):
         widget=forms.TextInput({"list": "languages"}),
         help_text="Such as en, zh or pt-BR. After a change, run the filter again.",
     )
-    license = forms.CharField(
-        label="Licence of the captions",
-        max_length=200,
-        required=False,
-        help_text="Such as cc-by-4.0.",
-    )
-    description = forms.CharField(required=False, widget=forms.Textarea({"rows": 2}))
-    sources = forms.CharField(
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
-        help_text="Where the videos came from, and on what terms.",
-    )
 
 
 class _Encoding(forms.Form):
@@ -200,7 +188,7 @@ def home(request: CollectionRequest) -> HttpResponse:
 @require_POST
 def describe(request: CollectionRequest) -> HttpResponse:
     setup.describe_collection(request.collection, **cleaned(_Facts(request.POST)))
-    messages.success(request, "Saved. Later releases carry these facts on their data card.")
+    messages.success(request, "Saved.")
     return redirect("collection", request.collection.pk)
 
 

@@ -56,7 +56,7 @@ def command(name: str, dry_run: bool, yes: bool, as_json: bool, **options: Any) 
 
 
 def _request(options: dict[str, Any]) -> dict[str, Any]:
-    return {
+    return ({"use_hub_token": True} if options.get("hub") else {}) | {
         key: str(value.absolute()) if isinstance(value, Path) else value
         for key, value in given(**options).items()
     }

@@ -1,0 +1,116 @@
+"""The data card's account of the captions: who wrote them, who checked them, and the pay."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from curation.core.languages import language_name
+from curation.core.release import markdown as md
+from curation.core.release.contents import Contents
+from curation.core.release.manifest import ReleaseFacts
+from groupcap_common.wording import counted
+
+NOT_STATED = "Not stated."
+_WRITERS = {
+    "crowd": "written by crowdworkers",
+    "imported": "imported from a file",
+    "mined": "mined from existing annotations",
+    "model": "written by a model",
+}
+_VERDICTS = {
+    "accepted": "Accepted by a reviewer",
+    "passed": "Passed by the filter, and not yet accepted by a reviewer",
+    "dropped": "Failed by the filter, and released all the same",
+}
+_NO_VERDICT = "With no verdict of a reviewer or of the filter"
+_Rows = Sequence[Mapping[str, Any]]
+
+
+def caption_blocks(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
+    rows = [row for rows in contents.rows.values() for row in rows if row.get("caption")]
+    of_groups = Counter(str(row.get("source")) for row in rows)
+    of_videos = Counter(chain.from_iterable(video.caption_sources for video in contents.videos))
+    videos = (video for row in rows for video in (*row["videos"], *(row.get("references") or ())))
+    voted = sum(isinstance(video, dict) and video.get("voted_true") is not None for video in videos)
+    yield "## Captions"
+    if facts.language:
+        yield f"They are in {md.text(language_name(facts.language))}."
+    if contents.test_withheld:
+        yield "The counts in this section leave out the withheld captions."
+    yield from _writers(facts, rows, of_groups, of_videos)
+    yield from _checks(rows, voted)
+    # The withheld captions may be the ones that were written under these instructions.
+    if of_groups["crowd"] or (facts.instructions and contents.test_withheld):
+        yield from _instructions(facts.instructions)
+    if facts.pay or of_groups["crowd"] or of_videos["crowd"] or voted:
+        yield "### Pay"
+        yield md.paragraphs(facts.pay) or "groupcap holds no record of pay for this work."
+
+
+def _writers(
+    facts: ReleaseFacts, rows: _Rows, of_groups: Counter[str], of_videos: Counter[str]
+) -> Iterator[str]:
+    yield "### Who wrote them"
+    yield f"- Of groups: {_origins(of_groups)}.\n- Of single videos: {_origins(of_videos)}."
+    if counts := facts.captions_per_worker:
+        most = f" The most by one of them is {max(counts):,}." if len(counts) > 1 else ""
+        yield (
+            f"In this collection's campaigns, {counted(len(counts), 'crowdworker')} wrote "
+            f"{sum(counts):,} of the group captions.{most}"
+        )
+    if of_groups["model"] or of_videos["model"]:
+        yield (
+            "**This release holds model-written text.** It is marked `model` under `source` in the "
+            "split files, and under `caption_sources` in `video_captions.jsonl`."
+        )
+    if facts.annotators:
+        yield md.paragraphs(facts.annotators)
+    elif of_groups["imported"] or of_videos["imported"]:
+        yield "Who wrote the imported captions is not stated."
+    if edited := sum(bool(row.get("edited")) for row in rows):
+        yield f"Group captions edited in review, marked `edited`: {edited:,}."
+    if revised := sum(bool(row.get("edited")) and row.get("source") == "model" for row in rows):
+        yield (
+            f"Of those, written by a model and then edited by a person: {revised:,}. "
+            "They stay marked `model`."
+        )
+
+
+def _origins(counts: Counter[str]) -> str:
+    parts = [f"{counts[source]:,} {how}" for source, how in _WRITERS.items() if counts[source]]
+    if unknown := sum(count for source, count in counts.items() if source not in _WRITERS):
+        parts.append(f"{unknown:,} whose origin is not stated")
+    return "; ".join(parts) or "none"
+
+
+def _checks(rows: _Rows, voted: int) -> Iterator[str]:
+    if not rows:
+        return
+    verdicts = Counter(
+        _VERDICTS.get(str(row.get("groupcap_verdict", row.get("verdict"))), _NO_VERDICT)
+        for row in rows
+    )
+    yield "### Who checked them"
+    if verdicts[_NO_VERDICT] == len(rows):
+        yield "No group caption carries a verdict of a reviewer or of the filter."
+    else:
+        order = [*_VERDICTS.values(), _NO_VERDICT]
+        counts = [(words, f"{verdicts[words]:,}") for words in order if verdicts[words]]
+        yield md.table(["Group captions", "Count"], counts)
+        yield "A reviewer is a person, and the filter is a program."
+    if voted:
+        yield (
+            "Pairs of a caption and a video that carry the result of people's votes, under "
+            f"`voted_true`: {voted:,}."
+        )
+
+
+def _instructions(wordings: Sequence[str]) -> Iterator[str]:
+    yield "### Instructions to the writers"
+    for number, wording in enumerate(wordings, 1):
+        if len(wordings) > 1:
+            yield f"Wording {number} of {len(wordings)}:"
+        yield md.quotation(wording)
+    if not wordings:
+        yield NOT_STATED
