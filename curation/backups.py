@@ -6,7 +6,8 @@ from functools import partial
 from operator import eq
 from typing import Any
 
-from curation.core.release.manifest import FEATURES, MANIFEST
+from curation.core.release.clip_names import stored_clip_name
+from curation.core.release.manifest import FEATURES, MANIFEST, clips_in, is_clip
 from groupcap_common.backups import NeededFile, ReadJson, RowsOf
 
 
@@ -55,6 +56,12 @@ def _release_files(
         if parts := json.loads(row.get("feature_parts", "[]")):
             names.remove(FEATURES)
             yield from (NeededFile(name, owner) for name in parts)
+        removed = set(json.loads(row.get("removed_clips", "[]")))
+        for video_id, name in clips_in(manifest).items():
+            if video_id not in removed:
+                sha256 = manifest["files"][name]["sha256"]
+                yield NeededFile(stored_clip_name(row["collection_id"], sha256), owner)
+        names = [name for name in names if not is_clip(name)]
         sums = _checksums(names, manifest)
         yield from _folder_files(row["folder"], names, sums, partial(eq, manifest), owner)
         if folder := row["answers_folder"]:

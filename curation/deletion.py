@@ -54,7 +54,7 @@ def files_in_use(names: set[str]) -> Iterator[str]:
     if FEATURES in folders:
         yield from _named(used_shards(), names, "frames_file", "means_file")
     if RELEASES in folders:
-        for release in Release.objects.defer("manifest"):
+        for release in Release.objects.defer("manifest").iterator():
             yield from files_of(release)
     if "uploads" in folders:
         active = Job.objects.filter(state__in=Job.ACTIVE).values_list("arguments", flat=True)

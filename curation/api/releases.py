@@ -33,6 +33,7 @@ def _texts(help_text: str = "") -> serializers.ListField:
 class ReleaseSerializer(serializers.ModelSerializer):
     created_by = serializers.CharField(source="created_by.username", allow_null=True)
     files = _texts()
+    removed_clips = _texts("The videos whose clips a takedown has removed from it.")
     sizes = serializers.DictField(source="manifest.sizes")
     test_withheld = serializers.BooleanField(source="manifest.test_withheld")
 
@@ -40,7 +41,7 @@ class ReleaseSerializer(serializers.ModelSerializer):
         model = Release
         fields = (
             "id", "version", "created_by", "created_at",
-            "sizes", "test_withheld", "files", "manifest",
+            "sizes", "test_withheld", "files", "removed_clips", "manifest",
         )  # fmt: skip
 
 
@@ -69,7 +70,7 @@ class ReleaseCheckSerializer(serializers.Serializer):
 class ReleaseDiffSerializer(serializers.Serializer):
     splits = serializers.DictField(help_text="How many groups were added, removed and changed.")
     facts = serializers.DictField(help_text="Each changed fact, `before` and `after`.")
-    files = _texts("Which of the videos' own captions and the features differ.")
+    files = _texts("Which of the videos' own captions, the features and the clips differ.")
 
 
 class ReleaseGroupSideSerializer(serializers.Serializer):

@@ -20,6 +20,8 @@ class Release(models.Model):
     # The stored files that make up features.npz, in order. Other releases may share them.
     # Empty where that file lies whole in the folder, or there is none.
     feature_parts = models.JSONField(default=list)
+    # The ids of the videos whose clips a takedown has removed. The manifest still lists them.
+    removed_clips = models.JSONField(default=list)
     # Set when the test captions are withheld: a private folder with them, to score against.
     answers_folder = models.CharField(max_length=200, blank=True)
     answers_files = models.JSONField(default=list)

@@ -11,13 +11,21 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from accounts.models import Role
 from curation.core.formats.ids import SPLITS
+from curation.core.release.manifest import CLIPS, LMMS_EVAL, YOUTUBE, clips_in, groups_file
 from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Release
 from curation.release_downloads import file_download, zip_download
 from curation.services.collections.job_list import jobs_of
+from curation.services.releases.clips import choose_clips, clips_warning
 from curation.services.releases.diffs import CHANGES, compare_releases
 from curation.services.releases.selection import forecast_release
-from curation.services.releases.versions import check_release, queue_release, releases_of
+from curation.services.releases.stored import removed_files
+from curation.services.releases.versions import (
+    check_release,
+    queue_release,
+    releases_of,
+    takedown_notice,
+)
 from curation.services.releases.withholding import blind_test_warning, set_withholding
 from curation.services.splits.leaks import quickly_found_leaks
 from frontend.access import CollectionRequest, collection_page
@@ -41,6 +49,8 @@ _PURPOSES = {
     "video_captions.jsonl": "The videos' own captions",
     **{f"{split}.jsonl": "Group captions" for split in SPLITS},
     **{f"coco/{split}.json": "COCO caption JSON" for split in SPLITS},
+    **{groups_file(split): "One line a group" for split in SPLITS},
+    YOUTUBE: "Clips to download",
 }
 
 
@@ -103,6 +113,7 @@ def new_release(request: CollectionRequest) -> HttpResponse:
         "form": form,
         "forecast": forecast,
         "total": sum(forecast.captions.values()),
+        "clips": choose_clips(collection) if options.videos else None,
         "held": forecast.left_out.get("reported content"),
         "leaks": quickly_found_leaks(collection),
         "withheld": options.withholds(collection.withhold_test),
@@ -141,14 +152,29 @@ def release_page(request: CollectionRequest, pk: int) -> HttpResponse:
             for key, title in _SIZES.items()
         ],
         "files": [
-            (name, _PURPOSES.get(name, ""), manifest["files"].get(name)) for name in release.files
+            (
+                name,
+                _PURPOSES.get(name, "Task for lmms-eval" if name.startswith(LMMS_EVAL) else ""),
+                manifest["files"].get(name),
+            )
+            for name in release.files
+            if not name.startswith(f"{CLIPS}/")
         ],
+        "clips": _clips(release),
+        "takedown": takedown_notice(release),
+        "clips_warning": request.is_owner and clips_warning(release),
         "card": card_html(release),
         "warning": request.is_owner and blind_test_warning(release),
         "previous": previous if previous and request.readable.may_open(previous, release) else None,
         "may_open": request.readable.may_open(release),
     }
     return render(request, "frontend/releases/release.html", context)
+
+
+def _clips(release: Release) -> dict[str, int]:
+    names = set(clips_in(release.manifest).values()) - removed_files(release)
+    size = sum(release.manifest["files"][name]["bytes"] for name in names)
+    return {"count": len(names), "bytes": size}
 
 
 @collection_page()
@@ -159,7 +185,7 @@ def check(request: CollectionRequest, pk: int) -> HttpResponse:
         advice = "Restore its files from a backup, or make a new release."
         messages.error(request, f"This release is damaged. {' '.join(problems)} {advice}")
     else:
-        count = len(release.files) + len(release.answers_files)
+        count = len(release.files) + len(release.answers_files) - len(release.removed_clips)
         messages.success(request, f"All {count} files are as they were released.")
     return redirect("release", request.collection.pk, pk)
 

@@ -25,7 +25,9 @@ def prompting_flags() -> list[click.Option]:
     prompt = "A chat model's prompt. The videos follow it, or stand where it says {videos}."
     return [
         click.Option(
-            ["--videos"], type=folder, help="The clips, for a chat model to see frames of."
+            ["--videos"],
+            type=folder,
+            help="A folder of clips, or a release that holds them, for a chat model to see frames of.",
         ),
         click.Option(["--prompt"], type=EXISTING_FILE, help=prompt),
         click.Option(

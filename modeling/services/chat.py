@@ -10,8 +10,11 @@ from curation.core.chat.limits import ChatLimits
 from curation.core.chat.messages import ClipFile, Reply, Request
 from curation.core.chat.names import endpoint_host, is_remote
 from curation.core.chat.store import ReplyStore
-from curation.models import Clip, Collection, Member
+from curation.core.checksums import checksum_in
+from curation.core.release.manifest import clips_in
+from curation.models import Clip, Collection, Member, Release
 from curation.services.groups.derived import held_sets, held_video_ids
+from curation.services.releases.stored import stored_clip
 from curation.services.rows import batches
 from curation.storage import local_copy
 from groupcap_common.errors import UserError
@@ -60,6 +63,17 @@ def clip_files(collection: Collection, video_ids: Sequence[str]) -> dict[str, Cl
         video.video_id: clip_file(video.clip)
         for some in batches(videos, "video_id", video_ids)
         for video in some
+    }
+
+
+def release_clip_files(release: Release, video_ids: Sequence[str]) -> dict[str, ClipFile]:
+    """A release's own clips, which never change. One that holds none takes its collection's."""
+    if not clips_in(release.manifest):
+        return clip_files(release.collection, video_ids)
+    return {
+        video: ClipFile(partial(checksum_in, stored), partial(local_copy, stored))
+        for video in video_ids
+        if (stored := stored_clip(release, video))
     }
 
 

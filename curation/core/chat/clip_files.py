@@ -1,4 +1,4 @@
-"""The clips of groups' videos, found in a folder."""
+"""The clips of groups' videos, found in a folder or a release."""
 
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -9,13 +9,13 @@ from curation.core.chat.messages import ClipFile
 from curation.core.checksums import hash_file
 from curation.core.formats.clip_features import clips_of_groups
 from curation.core.formats.groups import Group
-from curation.core.media import scan_folder
+from curation.core.release.clip_paths import clip_paths
 from groupcap_common.errors import InputError
 
 
 def clips_in_folder(folder: Path, groups: Iterable[Group] = ()) -> dict[str, ClipFile]:
     """By video id. A group's clip that has no file of its own is a stretch of its source's."""
-    files, file_hash = scan_folder(folder).files, cache(_file_hash)
+    files, file_hash = clip_paths(folder), cache(_file_hash)
 
     def clip(path: Path, start: float | None = None, end: float | None = None) -> ClipFile:
         content = lambda: f"{file_hash(path)}:{start}:{end}"  # noqa: E731

@@ -9,7 +9,12 @@ from urllib.parse import quote, unquote
 
 from curation.core.formats.ids import is_youtube_id, split_clip_id
 
-_NOT_IN_A_FILE_NAME = re.compile(r'^\.|[/\\:*?"<>|%]')
+_NOT_IN_A_FILE_NAME = re.compile(r'^\.|[/\\:*?"<>|%,$]')
+_YOUTUBE_URL = re.compile(
+    r"https?://(?:youtu\.be/|(?:www\.|m\.)?youtube\.com/(?:watch\?(?:[^#]*&)?v=|shorts/|embed/))"
+    r"([\w-]{11})(?![\w-])",
+    re.ASCII,
+)
 # yt-dlp's default name is `Title [id].ext`. A short number in brackets counts copies.
 _TITLE_AND_ID = re.compile(r".*\[([\w-]{6,})\]", re.ASCII | re.DOTALL)
 
@@ -34,6 +39,12 @@ def missing_clip(
     # An id is the user's text, and must not steer a script into another folder.
     name = _NOT_IN_A_FILE_NAME.sub(lambda found: f"%{ord(found[0]):02X}", video_id)
     return MissingClip(video_id, source_id, url or None, start, end, f"./{name}.mp4")
+
+
+def youtube_address(url: str) -> str | None:
+    """A YouTube video's address with nothing but its id. None for any other address."""
+    found = _YOUTUBE_URL.match(url)
+    return f"https://www.youtube.com/watch?v={found[1]}" if found else None
 
 
 def id_within(file_stem: str) -> str:

@@ -12,13 +12,13 @@ from typing import IO, Any, BinaryIO
 from curation.core.formats.groups import split_of_file
 from curation.core.formats.text import MAX_FILE_BYTES, too_large
 from curation.core.release.folder import open_release
-from curation.core.release.manifest import FEATURES, MANIFEST
+from curation.core.release.manifest import CLIPS, FEATURES, MANIFEST
 from curation.core.release.staging import is_free, publish, staged, taken
 from curation.core.release.verify import is_clutter, stays_inside, verified_files, verify_release
 from groupcap_common.errors import InputError
 
 MAX_ARCHIVE_BYTES = 32 * 2**30
-MAX_ARCHIVE_FILES = 1_000
+MAX_ARCHIVE_FILES = 500_000
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 
@@ -60,7 +60,7 @@ def _blocks(folder: Path, names: list[str]) -> Iterator[bytes]:
 
 
 def release_entry(name: str) -> zipfile.ZipInfo:
-    return zip_entry(name, compress=name != FEATURES)
+    return zip_entry(name, compress=name != FEATURES and not name.startswith(f"{CLIPS}/"))
 
 
 def file_blocks(file: IO[bytes]) -> Iterator[bytes]:

@@ -39,3 +39,8 @@ def _escaped(found: re.Match[str]) -> str:
 
 def _folded(stem: str) -> str:
     return unicodedata.normalize("NFD", stem).casefold()
+
+
+def stored_clip_name(collection: int, sha256: str) -> str:
+    """Where a workspace keeps a released clip, once for all of a collection's versions."""
+    return f"releases/{collection}/clips/{sha256}.mp4"

@@ -1,7 +1,7 @@
 """What a release holds, checked and ready to be written and described."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -29,6 +29,7 @@ class Contents:
     videos: list[VideoRecord]
     test_withheld: bool
     hidden_videos: set[str]  # those whose own captions are withheld
+    clips: dict[str, str] = field(default_factory=dict)  # by video id, each clip's file
 
     def is_withheld(self, split: str) -> bool:
         return self.test_withheld and split == "test"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from curation.core.formats.groups import Group, GroupLine
 from curation.core.formats.ids import SPLITS
 from curation.core.release.folder import ReleaseFolder
-from curation.core.release.manifest import FEATURES, VIDEO_CAPTIONS, checksum
+from curation.core.release.manifest import CLIPS, FEATURES, VIDEO_CAPTIONS, checksum, clips_in
 
 _LINE_SCORES = ("abstractness", "groupcap_abstractness", "specificity")
 _MEMBER_SCORES = (
@@ -42,7 +42,7 @@ class SplitDiff:
 class ReleaseDiff:
     splits: dict[str, SplitDiff]
     facts: dict[str, tuple[Any, Any]]  # each changed fact, before and after
-    files: list[str]  # which of the videos' own captions and the features differ
+    files: list[str]  # which of the videos' own captions, the features and the clips differ
 
     @property
     def is_empty(self) -> bool:
@@ -63,6 +63,7 @@ def diff_releases(old: ReleaseFolder, new: ReleaseFolder) -> ReleaseDiff:
         if before.get(key) != after.get(key)
     }
     files = [name for name in (VIDEO_CAPTIONS, FEATURES) if _sum(old, name) != _sum(new, name)]
+    files += [f"{CLIPS}/"] if _clip_sums(old) != _clip_sums(new) else []
     return ReleaseDiff(splits, facts, files)
 
 
@@ -77,6 +78,10 @@ def _sum(release: ReleaseFolder, name: str) -> str | None:
     else:
         entry = checksum(release.path / name) if (release.path / name).is_file() else None
     return entry["sha256"] if entry and entry["bytes"] else None
+
+
+def _clip_sums(release: ReleaseFolder) -> dict[str, str | None]:
+    return {video: _sum(release, name) for video, name in clips_in(release.manifest).items()}
 
 
 def _diff_split(old: list[Group], new: list[Group], compare_captions: bool) -> SplitDiff:

@@ -81,6 +81,10 @@ class ReleaseFolder:
             raise InputError(f"The clip {name!r} lies outside the release, and was not read.")
         return _listed(self.path, name)
 
+    def clips(self) -> dict[str, Path]:
+        """All its clips, by video id."""
+        return {video: path for video in self.clip_ids if (path := self.clip(video))}
+
     def skipped_files(self) -> SkippedFiles:
         """The files of a bare folder that are not read. A manifest accounts for all of its own."""
         skipped = SkippedFiles()

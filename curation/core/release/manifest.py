@@ -18,6 +18,8 @@ FEATURES = "features.npz"
 CARD = "README.md"
 CROISSANT = "croissant.json"
 CLIPS = "videos"
+LMMS_EVAL = "lmms-eval"
+YOUTUBE = "youtube.csv"
 
 
 @dataclass
@@ -44,6 +46,14 @@ class ReleaseFacts:
 
 def split_file(split: str) -> str:
     return f"{split}.jsonl"
+
+
+def groups_file(split: str) -> str:
+    return f"groups/{split}.jsonl"
+
+
+def is_clip(name: str) -> bool:
+    return name.startswith(f"{CLIPS}/") and name.endswith(".mp4")
 
 
 def clips_in(manifest: dict[str, Any] | None) -> dict[str, str]:

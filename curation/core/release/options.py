@@ -34,6 +34,12 @@ class ReleaseOptions:
         "The format does not define these. Check that they name no person.",
         flag="--keep-key",
     )
+    videos: bool = option(
+        False,
+        "Include the clips",
+        "Cut and playable, without location or device metadata. The data card must name their "
+        "licence, and state that it lets you pass them on.",
+    )
     features: bool = option(False, "Include the newest feature set")
     feature_set: str = option(
         "", "Features", "The set to include. Models that read features need them to train."

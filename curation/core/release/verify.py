@@ -57,9 +57,9 @@ def stays_inside(name: str) -> bool:
 
 
 def is_clutter(name: str) -> bool:
-    """What file browsers, Git and the Hugging Face client leave in a folder."""
+    """What file browsers, Git, Python and the Hugging Face client leave in a folder."""
     return any(
         part.startswith(("._", ".git"))
-        or part in (".DS_Store", ".cache", "__MACOSX", "Thumbs.db", "desktop.ini")
+        or part in (".DS_Store", ".cache", "__MACOSX", "__pycache__", "Thumbs.db", "desktop.ini")
         for part in PurePosixPath(name).parts
     )

@@ -15,11 +15,16 @@ from curation.core.formats.records import VideoRecord
 from curation.core.release import manifest as layout
 from curation.core.release.archive import zip_entry
 from curation.core.release.card import data_card
+from curation.core.release.clip_names import clip_names
+from curation.core.release.clips import ClipSources, write_clips
 from curation.core.release.contents import Contents, gather
 from curation.core.release.croissant import croissant
+from curation.core.release.group_rows import group_rows
+from curation.core.release.lmms_eval import lmms_files
 from curation.core.release.manifest import ReleaseFacts, checksum, write_json
 from curation.core.release.staging import is_free, publish, staged, taken
 from curation.core.release.verify import verify_release
+from curation.core.release.youtube import youtube_files
 from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress, silent
 
@@ -35,21 +40,28 @@ def write_release(
     features: Iterable[tuple[str, np.ndarray]] | None,
     facts: ReleaseFacts,
     withhold_test: bool = False,
+    clips: ClipSources | None = None,
     progress: Progress = silent,
 ) -> dict[str, Any]:
     """Write the folder whole or not at all, and return its manifest.
 
     The folder must be new or empty, or hold this very release, which is then left as it is.
+    `clips` are copied without their metadata, and only where `facts` say that they may be shared.
     """
     folder = Path(folder)
     if not is_free(folder) and not (folder / layout.MANIFEST).is_file():
         raise taken(folder)
+    if clips and not facts.may_share_videos:
+        raise InputError("A release holds clips only under a licence that lets you pass them on.")
     progress("Gathering groups")
     contents = gather(splits, videos, withhold_test)
+    contents.clips = clip_names(sorted(clips or ()))
     if features is not None and (facts.features or {}).get("kind") == "text":
         features = (pair for pair in features if pair[0] not in contents.hidden_videos)
     with staged(folder) as stage:
         _write_text_files(stage, contents, progress)
+        if clips:
+            write_clips(stage, contents, clips, progress)
         if features is not None:
             _write_features(stage / layout.FEATURES, features, len(contents.videos), progress)
         manifest = _describe(stage, contents, facts, progress)
@@ -60,11 +72,16 @@ def write_release(
 
 def _write_text_files(stage: Path, contents: Contents, progress: Progress) -> None:
     (stage / "coco").mkdir()
+    (stage / "groups").mkdir()
     for done, (split, rows) in enumerate(contents.rows.items()):
         progress("Writing splits", done, len(contents.rows))
         _write_lines(stage / layout.split_file(split), rows)
         _write_lines(stage / "coco" / f"{split}.json", [_coco(split, contents.groups[split])])
+        _write_lines(stage / layout.groups_file(split), group_rows(contents, split))
     _write_lines(stage / layout.VIDEO_CAPTIONS, contents.video_rows)
+    for name, text in (*lmms_files(contents), *youtube_files(contents)):
+        (stage / name).parent.mkdir(exist_ok=True)
+        (stage / name).write_bytes(text.encode())
 
 
 def _write_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
@@ -146,6 +163,7 @@ def _describe(
         "test_withheld": contents.test_withheld,
         "sizes": sizes,
         "files": dict(sorted(files.items())),
+        **({"clips": contents.clips} if contents.clips else {}),
     }
     write_json(stage / layout.MANIFEST, manifest)
     return manifest

@@ -16,6 +16,7 @@ from curation.services.deletion.impact import impact_of
 from curation.services.deletion.removing import remove
 from curation.services.deletion.selecting import expanded, video_ids
 from curation.services.imports.uploads import PREVIEW
+from curation.services.releases.clips import releases_with_clips, take_down_clips
 from curation.storage import stored_files
 from groupcap_common.errors import Conflict
 from groupcap_common.progress import Progress, silent
@@ -38,8 +39,23 @@ def preview_deletion(selection: Selection, user: User) -> Impact:
         impact.deletes.insert(0, f"the collection {collection}")
     if not selection.whole and (count := len(_uploads_of(selection)[1])):
         impact.deletes.append(f"{counted(count, 'upload')} that nobody has imported yet")
+    if not selection.whole:
+        _describe_released_clips(selection, impact)
     impact.notes += holders_of(expanded(selection), user)
     return impact
+
+
+def _describe_released_clips(selection: Selection, impact: Impact) -> None:
+    holding = releases_with_clips(selection.collection, video_ids(selection.videos))
+    staying = {r: ids for r, ids in holding.items() if r.pk not in selection.releases}
+    if staying:
+        versions = ", ".join(f"v{release.version}" for release in staying)
+        count = len(set().union(*staying.values()))
+        impact.deletes.append(f"{counted(count, 'clip')} in releases ({versions})")
+        impact.notes.append(
+            "A release that has lost a clip can no longer be exported or downloaded whole. Its "
+            "other files, its runs and their scores stay."
+        )
 
 
 def _name_of_record(collection: Collection) -> str:
@@ -59,6 +75,7 @@ def delete(
         waiting.update(state=Job.State.CANCELLED, finished_at=timezone.now())
     elif selection.videos:
         _discard_uploads(expanded(selection))
+        take_down_clips(selection.collection, video_ids(selection.videos))
     remove(selection, progress)
     if selection.whole:
         _remove_collection(selection, user)

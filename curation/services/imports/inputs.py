@@ -223,6 +223,10 @@ def _read_release(path: Path, inputs: Inputs, stack: ExitStack) -> None:
     inputs.skipped_files += len(skipped)
     reading.notes += skipped.sentences()
     inputs.records.append(release.videos())
+    if clips := release.clips():
+        # A folder of videos that is given too may hold the originals.
+        inputs.files = {**clips, **inputs.files}
+        reading.note(f"It holds {counted(len(clips), 'clip')}.")
     groups = [(f"{split}.jsonl", release.lines(split), split) for split in release.splits]
     inputs.groups += groups
     inputs.ids["release"] = [record.video_id for record in inputs.records[-1]]

@@ -7,6 +7,7 @@ from curation.core.release.staging import publish, staged, taken
 from curation.core.release.verify import verified_files
 from curation.models import Release
 from curation.services.releases.stored import write_out
+from curation.services.releases.versions import require_all_clips
 from groupcap_common.errors import UserError
 from groupcap_common.staging_folders import sweep_stages
 
@@ -26,6 +27,7 @@ def _is_occupied(folder: Path) -> bool:
 
 def copy_release(release: Release, folder: Path) -> None:
     check_destination(folder)
+    require_all_clips(release)
     folder = folder.resolve()
     if _is_occupied(folder):
         if open_release(folder).manifest == release.manifest and not verify_release(folder):

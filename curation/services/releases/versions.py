@@ -3,9 +3,10 @@
 import hashlib
 import json
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Container, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -21,8 +22,9 @@ from django.utils import timezone
 from accounts.models import User
 from curation.core import release as folders
 from curation.core.checksums import remedy_for
+from curation.core.formats.missing import youtube_address
 from curation.core.formats.records import VideoRecord
-from curation.core.release.manifest import FEATURES
+from curation.core.release.manifest import FEATURES, is_clip
 from curation.core.release.options import ReleaseOptions
 from curation.models import (
     Caption,
@@ -34,14 +36,23 @@ from curation.models import (
 )
 from curation.services.features.feature_sets import find_feature_set, frames_of
 from curation.services.groups.derived import held_sets, held_video_ids
+from curation.services.releases.clips import (
+    ChosenClips,
+    choose_clips,
+    require_clips,
+    require_licence,
+)
 from curation.services.releases.facts import CrowdFacts, release_facts
 from curation.services.releases.folders import discard_unfinished_releases, new_release_folder
 from curation.services.releases.lines import ReleaseLines, gather_lines
 from curation.services.releases.selection import as_imported, forecast_release
 from curation.services.releases.stored import (
-    discard_features,
+    StoredFolder,
+    discard_shared_files,
     local_release,
     public_problems,
+    shared_files,
+    store_clip,
     store_features,
 )
 from curation.services.releases.withholding import set_withholding
@@ -50,7 +61,7 @@ from curation.services.scoring import verdicts
 from curation.services.scoring.scorer_runs import captions_in_use, score_captions
 from curation.services.splits.leaks import leaking_groups
 from curation.services.videos.records import listed_videos
-from curation.storage import absent_files, local_folder, scratch_folder, store_file
+from curation.storage import absent_files, local_copy, local_folder, scratch_folder, store_file
 from groupcap_common.errors import Conflict, TemporaryError, UserError
 from groupcap_common.garbage import collector_paused
 from groupcap_common.progress import Progress, silent
@@ -78,6 +89,9 @@ def queue_release(collection: Collection, options: ReleaseOptions, user: User) -
 
 def _check(collection: Collection, options: ReleaseOptions) -> None:
     _feature_set(collection, options)
+    if options.videos:
+        require_licence(collection)
+        require_clips(collection, choose_clips(collection))
     if options.withhold_test and options.publish_test:
         raise UserError("The test captions are either withheld or published. Choose one.")
     if unknown := sorted(set(options.keep_keys) - set(collection.imported_keys)):
@@ -109,6 +123,7 @@ class _Snapshot:
     lines: ReleaseLines
     videos: list[VideoRecord]
     entries: QuerySet[FeatureEntry] | None
+    clips: dict[str, str]
     facts: folders.ReleaseFacts
     withhold_test: bool
     digest: str
@@ -138,7 +153,8 @@ def make_release(
         if taken is None:
             continue
         latest = collection.releases.order_by("-version").first()
-        if latest and latest.content_hash == taken.digest and not check_release(latest):
+        is_same = latest and latest.content_hash == taken.digest and not latest.removed_clips
+        if latest and is_same and not check_release(latest):
             _note_withholding(collection, options)
             return latest, False
         version = max(latest.version if latest else 0, collection.last_deleted_version) + 1
@@ -185,16 +201,19 @@ def _take_snapshot(
         unlisted = Q(video__in=held) | Q(video__is_source=True)
         entries = feature_set.entries.filter(pk__lte=last).exclude(unlisted)
     facts = release_facts(collection, options, crowd, lines, videos, feature_set)
+    clips = choose_clips(collection) if options.videos else ChosenClips()
+    facts.notes += clips.notes()
     withhold_test = options.withholds(collection.withhold_test) and bool(sizes["test"])
-    digest = _content_hash(lines, videos, entries, facts, withhold_test)
+    digest = _content_hash(lines, videos, entries, clips.files, facts, withhold_test)
     guard = _guard(collection, entries)
-    return _Snapshot(lines, videos, entries, facts, withhold_test, digest, guard)
+    return _Snapshot(lines, videos, entries, clips.files, facts, withhold_test, digest, guard)
 
 
 def _guard(collection: Collection, entries: QuerySet[FeatureEntry] | None) -> list[Any]:
     """What must be the same when a release is listed as when its snapshot was taken."""
     # The version of the splits also rises when a video is deleted.
-    state = Collection.objects.values_list("withhold_test", "split_version").get(pk=collection.pk)
+    columns = ("withhold_test", "split_version", "share_videos", "video_license")
+    state = Collection.objects.values_list(*columns).get(pk=collection.pk)
     features = entries is not None and entries.count()
     withdrawn = Caption.objects.filter(group__collection=collection, withdrawn=True)
     held = [held_video_ids(collection), held_sets(collection)]
@@ -229,9 +248,9 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
 
 @collector_paused()
 def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
-    """An address stays private, since it may carry a key."""
+    """An address stays private, since it may carry a key. Only a YouTube video's id goes in."""
     rows = listed_videos(collection).values_list(
-        "video_id", "pk", "split", "source_video_id", "start", "end", "source_duration"
+        "video_id", "pk", "split", "source_video_id", "start", "end", "source_duration", "url"
     )
     records = {
         pk: VideoRecord(
@@ -241,8 +260,9 @@ def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
             start=start,
             end=end,
             source_duration=length,
+            url=youtube_address(url),
         )
-        for video_id, pk, split, source, start, end, length in sorted(rows)
+        for video_id, pk, split, source, start, end, length, url in sorted(rows)
         if pk not in held
     }
     for some in chunks(sorted(records)):
@@ -258,11 +278,12 @@ def _content_hash(
     lines: ReleaseLines,
     videos: list[VideoRecord],
     entries: QuerySet[FeatureEntry] | None,
+    clips: dict[str, str],
     facts: folders.ReleaseFacts,
     withhold_test: bool,
 ) -> str:
     keys = [] if entries is None else sorted(entries.values_list("video__video_id", "content_key"))
-    digest = hashlib.sha256(json.dumps([asdict(facts), withhold_test, keys]).encode())
+    digest = hashlib.sha256(json.dumps([asdict(facts), withhold_test, keys, clips]).encode())
     for split, split_lines in lines.splits.items():
         for some in chunks(split_lines):
             digest.update(json.dumps([split, some], check_circular=False).encode())
@@ -283,37 +304,43 @@ def _store(release: Release, taken: _Snapshot, options: ReleaseOptions, progress
         tool_version=settings.GROUPCAP_VERSION,
     )
 
-    def write(folder: str, **parts: Any) -> tuple[dict[str, Any], list[str]]:
+    def write(folder: str, **parts: Any) -> list[str]:
         with scratch_folder() as scratch:
             local = scratch / "release"
             manifest = folders.write_release(local, facts=facts, progress=progress, **parts)
             names = sorted(p.relative_to(local).as_posix() for p in local.rglob("*") if p.is_file())
-            for name in names:
+            if folder == prefix:
+                release.manifest, release.files = manifest, names
+            for done, name in enumerate(names):
                 if name == FEATURES:
                     store_features(release, local / name, progress)
+                elif is_clip(name):
+                    progress("Storing clips", done, len(names))
+                    store_clip(release, local / name, name)
                 else:
                     stored.append(store_file(local / name, f"{folder}/{name}"))
-        return manifest, names
+        return names
 
     try:
         release.folder = prefix
-        release.manifest, release.files = write(
+        write(
             prefix,
             splits=lines.splits,
             videos=taken.videos,
             features=None if entries is None else frames_of(entries),
             withhold_test=withhold_test,
+            clips={video: partial(local_copy, file) for video, file in taken.clips.items()},
         )
         if withhold_test:
             release.answers_folder = f"{prefix}-answers"
             facts = replace(facts, features=None)
-            _, release.answers_files = write(
+            release.answers_files = write(
                 release.answers_folder, splits=lines.splits, videos=[], features=None
             )
         with writing():
             lock_collection(release.collection)
             if _guard(release.collection, entries) != taken.guard or absent_files(
-                release.feature_parts
+                shared_files(release)
             ):
                 raise _Overtaken
             release.save()
@@ -323,7 +350,7 @@ def _store(release: Release, taken: _Snapshot, options: ReleaseOptions, progress
         if not Release.objects.filter(folder=prefix).exists():
             for name in stored:
                 default_storage.delete(name)
-            discard_features(release)
+            discard_shared_files(release)
         if isinstance(error, IntegrityError):
             raise Conflict("Another release was made at the same moment. Try again.") from error
         raise
@@ -339,25 +366,47 @@ def find_release(collection: Collection, version: int) -> Release:
 
 @contextmanager
 def opened_release(
-    release: Release, *, answers: bool = False, features: bool = True
+    release: Release, *, answers: bool = False, features: bool = True, clips: bool = False
 ) -> Iterator[folders.ReleaseFolder]:
     """The release as a checked folder to read. With `answers`, its test lines have captions.
 
-    Turn `features` off where they are not read, which spares fetching them.
+    Turn `features` off where they are not read, which spares fetching them. `clip()` fetches a
+    clip when it is asked for, and `clips` puts them all in the folder, for handing it on whole.
     """
-    private = answers and release.answers_folder
-    with (
-        local_folder(release.answers_folder, release.answers_files)
-        if private
-        else local_release(release, features=features)
-    ) as folder:
-        problems = _problems(folder, None if private else release.manifest, features=features)
-        _require_sound(release, problems)
-        yield folders.open_release(folder)
+    if answers and release.answers_folder:
+        with local_folder(release.answers_folder, release.answers_files) as folder:
+            _require_sound(release, _problems(folder, None))
+            yield folders.open_release(folder)
+        return
+    if clips:
+        require_all_clips(release)
+    skip = {
+        n for n in release.files if (n == FEATURES and not features) or (is_clip(n) and not clips)
+    }
+    with local_release(release, features=features, clips=clips) as folder, ExitStack() as stack:
+        _require_sound(release, _problems(folder, release.manifest, skip))
+        yield folders.open_release(folder) if clips else StoredFolder(release, folder, stack)
+
+
+def require_all_clips(release: Release) -> None:
+    """A release never changes, so one that has lost a clip is no longer handed on whole."""
+    if notice := takedown_notice(release):
+        raise Conflict(notice)
+
+
+def takedown_notice(release: Release) -> str:
+    if not (ids := release.removed_clips):
+        return ""
+    return (
+        f"A takedown removed {counted(len(ids), 'clip')} ({some_of(ids)}) from version "
+        f"{release.version}, so it is no longer given out whole. Its other files, its runs and "
+        "their scores stay. Make a new release to publish."
+    )
 
 
 def require_sound_files(release: Release) -> None:
-    """Refuse a release whose public files are damaged."""
+    """Refuse a release whose public files are damaged, or are not all there."""
+    require_all_clips(release)
     _require_sound(release, public_problems(release))
 
 
@@ -382,8 +431,10 @@ def _answers_problems(release: Release) -> list[str]:
         return _problems(folder, None)
 
 
-def _problems(folder: Path, manifest: dict[str, Any] | None, *, features: bool = True) -> list[str]:
-    found = folders.verify_release(folder, skip=() if features else [FEATURES])
+def _problems(
+    folder: Path, manifest: dict[str, Any] | None, skip: Container[str] = ()
+) -> list[str]:
+    found = folders.verify_release(folder, skip=skip)
     problems = [problem.replace(f"{folder}/", "") for problem in found]
     if manifest and not problems and folders.open_release(folder).manifest != manifest:
         return ["manifest.json is not the one that was released."]

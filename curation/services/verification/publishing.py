@@ -10,12 +10,13 @@ from django.utils import timezone
 
 from accounts.models import User
 from curation.core.release.certificate import Certificate, certified_files
-from curation.core.release.manifest import FEATURES, MANIFEST
+from curation.core.release.manifest import MANIFEST
 from curation.models import Caption, Member, Release, Study
 from curation.services.collections.setup import locked
 from curation.services.deletion.holders import ids_in
 from curation.services.groups.derived import held_sets, held_video_ids
 from curation.services.releases.folders import discard_unfinished_releases, new_release_folder
+from curation.services.releases.stored import is_shared
 from curation.services.releases.versions import check_release, opened_release, require_sound_files
 from curation.services.releases.withholding import holds_answers
 from curation.services.rows import values_in
@@ -95,7 +96,7 @@ def _store(sampled: Release, copy: Release, certificate: Certificate, *, answers
         for name in copy.answers_files if answers else copy.files:
             if name in changed:
                 default_storage.save(f"{folder}/{name}", ContentFile(changed[name]))
-            elif name != FEATURES or not copy.feature_parts:
+            elif not is_shared(copy, name):
                 store_file(opened.path / name, f"{folder}/{name}")
     return changed[MANIFEST]
 

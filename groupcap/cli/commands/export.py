@@ -25,6 +25,7 @@ def command(name: str, out: Path, version: int | None, as_json: bool, **options:
         raise click.UsageError("--version copies a release as it is, so it takes only --out.")
     collection = open_collection(name)
     from curation.core.audit.report import audit_files
+    from curation.services.releases.clips import clips_warning
     from curation.services.releases.exporting import check_destination, copy_release
     from curation.services.releases.versions import find_release
     from curation.services.releases.withholding import blind_test_warning
@@ -39,7 +40,7 @@ def command(name: str, out: Path, version: int | None, as_json: bool, **options:
     collection.refresh_from_db()
     release = find_release(collection, version)
     copy_release(release, out)
-    if warning := blind_test_warning(release):
+    for warning in filter(None, (blind_test_warning(release), clips_warning(release))):
         note(warning)
     # A version that an older groupcap made was never checked for leaks.
     if is_copy and any(audit_files([out])["counts"][check] for check in _LEAKS):
@@ -58,6 +59,8 @@ def _report(manifest: dict[str, Any], out: Path, as_json: bool) -> None:
         note(remark)
     if manifest["test_withheld"]:
         note("The test captions are withheld. Only --publish-test releases them.")
+    if clips := manifest.get("clips"):
+        note(f"Clips in videos/: {len(clips):,}, under {facts['video_license']}.")
     sizes = manifest["sizes"]
     print_table(
         ["", *sizes],

@@ -12,8 +12,9 @@ from torch.utils.data import Dataset
 from curation.core.formats.clip_features import ClipFeatures, clips_of_groups
 from curation.core.formats.features import open_features
 from curation.core.formats.records import VideoRecord
-from curation.core.media import sample_frames, scan_folder
+from curation.core.media import sample_frames
 from curation.core.release import ReleaseFolder, open_release
+from curation.core.release.clip_paths import clip_paths
 from groupcap_common.errors import InputError
 from groupcap_common.wording import some_of
 from modeling.core.data.corpus import load_frames, stated_kind
@@ -22,7 +23,7 @@ from modeling.core.metrics import image_ids
 
 _REMEDIES = {
     "features": "Export the release with its features, or give them as features=PATH.",
-    "frames": "Give the folder of the clips, named by video id, as videos=FOLDER.",
+    "frames": "Export the release with --videos, or give the clips' folder as videos=FOLDER.",
     "captions": "Import the videos' own captions before exporting the release.",
 }
 _SIDES = ("", "reference_")
@@ -32,9 +33,9 @@ class GroupDataset(Dataset[dict[str, Any]]):
     """One item for each group. Files are read on demand, and in any number of workers.
 
     `inputs` names what to give of each video: any of "features", "frames" and "captions". Features
-    are sampled evenly down to `max_frames`. Frames come from the clips in `videos`: `frames` of
-    each, as squares of `size` pixels from the centre. With `skip_missing`, a video that lacks an
-    input is left out of its group, and the group keeps its place.
+    are sampled evenly down to `max_frames`. Frames come from the clips in `videos`, or else from
+    the release's own: `frames` of each, as squares of `size` pixels from the centre. With
+    `skip_missing`, a video that lacks an input is left out of its group, which keeps its place.
     """
 
     def __init__(
@@ -75,6 +76,8 @@ class GroupDataset(Dataset[dict[str, Any]]):
             self._sources["captions"] = {v.video_id: v.captions for v in records if v.captions}
         if "frames" in self.inputs and videos:
             self._sources["frames"] = _stretches(Path(videos), clips)
+        elif "frames" in self.inputs:
+            self._sources["frames"] = {v: (path, None, None) for v, path in folder.clips().items()}
         if "features" in self.inputs and (
             source := open_features(features) if features else folder.features()
         ):
@@ -158,7 +161,7 @@ def _stretches(
     folder: Path, clips: Sequence[VideoRecord]
 ) -> dict[str, tuple[Path, float | None, float | None]]:
     """Each video's file, start and end. A clip with no file of its own is read from its source."""
-    files = scan_folder(folder.resolve()).files
+    files = clip_paths(folder)
     cut = {
         clip.video_id: (files[clip.source_video_id], clip.start, clip.end)
         for clip in clips

@@ -16,18 +16,21 @@ import numpy as np
 
 from curation.core.english_only import Languages
 from curation.core.formats.groups import Group
-from curation.core.languages import ENGLISH, UNSPACED_LETTER, is_unspaced
+from curation.core.languages import ENGLISH
 from groupcap_common.progress import Progress, silent
 from groupcap_common.registry import Registry, instance_of
-from modeling.core.metrics.tokenizer import tokenize, tokenize_by_characters, words
+from modeling.core.metrics.tokenizer import (
+    needs_characters,
+    tokenize,
+    tokenize_by_characters,
+    words,
+)
 
 if TYPE_CHECKING:
     from curation.core.scoring.entailment import NliModel
 
 # Sorts a run's groups, and the leaderboard by default.
 MAIN_METRIC = "cider"
-# Up to this share of references may quote another script without changing how all are compared.
-_STRAY_SHARE = 0.05
 
 Statistics = Mapping[str, list]  # lists with an entry for each group, by name
 _Result = TypeVar("_Result")
@@ -156,11 +159,8 @@ METRICS: Registry[Metric] = Registry(
 
 def by_characters(inputs: MetricInputs) -> bool:
     """Whether the references use a script without spaces, and so are compared by characters."""
-    if is_unspaced(inputs.language):
-        return True
     texts = [text for group in inputs.groups for text in group.captions]
-    unspaced = sum(not text.isascii() and bool(UNSPACED_LETTER.search(text)) for text in texts)
-    return unspaced > _STRAY_SHARE * len(texts)
+    return needs_characters(inputs.language, texts)
 
 
 def word_signature(inputs: MetricInputs) -> str:

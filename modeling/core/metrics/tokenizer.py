@@ -7,9 +7,12 @@ context that counts toward the length.
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
-from curation.core.languages import UNSPACED_LETTER, other_script
+from curation.core.languages import UNSPACED_LETTER, is_unspaced, other_script
 
+# Up to this share of references may quote another script without changing how all are compared.
+_STRAY_SHARE = 0.05
 # pycocoevalcap also lists brackets, but in upper case, after lowering the text. So they stay.
 _DROPPED = frozenset(["''", "'", "``", "`", ".", "?", "!", ",", ":", "-", "--", "...", ";"])
 _TWO_WORDS = frozenset(["cannot", "gonna", "wanna", "gotta", "lemme", "gimme"])
@@ -138,6 +141,14 @@ def tokenize(text: str) -> list[str]:
         if token and token not in _DROPPED:
             tokens.append(token)
     return tokens
+
+
+def needs_characters(language: str, texts: Sequence[str]) -> bool:
+    """Whether these captions use a script without spaces."""
+    if is_unspaced(language):
+        return True
+    unspaced = sum(not text.isascii() and bool(UNSPACED_LETTER.search(text)) for text in texts)
+    return unspaced > _STRAY_SHARE * len(texts)
 
 
 def tokenize_by_characters(text: str) -> list[str]:

@@ -26,7 +26,7 @@ from modeling.core.runs import load_run
 from modeling.core.runs.folder import discard_last_checkpoints
 from modeling.core.training import train_on
 from modeling.models import CAPTIONER_MARK, Result, Run
-from modeling.services.chat import StoredReplies, clip_files
+from modeling.services.chat import StoredReplies, release_clip_files
 from modeling.services.runs.catalog import SCORED_SPLITS, check_inputs
 from modeling.services.runs.files import Checkpoints, load_json, new_files, store_json
 from modeling.services.runs.frame_weights import add_frame_weights
@@ -74,7 +74,7 @@ def _run_captioner(
         local,
         lambda: load_nli(collection, progress, corpus.language),
         note,
-        clip_files(collection, sorted(videos)) if sees else {},
+        release_clip_files(run.release, sorted(videos)) if sees else {},
         StoredReplies(collection),
     )
     caption = load_captioner(captioner, settings, context)
