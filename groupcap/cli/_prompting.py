@@ -27,7 +27,7 @@ def prompting_flags() -> list[click.Option]:
         click.Option(
             ["--videos"],
             type=folder,
-            help="A folder of clips, or a release that holds them, for a chat model to see frames of.",
+            help="The clips or a release with clips, for a chat model to see frames of.",
         ),
         click.Option(["--prompt"], type=EXISTING_FILE, help=prompt),
         click.Option(

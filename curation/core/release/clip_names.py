@@ -29,6 +29,11 @@ def clip_names(video_ids: Iterable[str]) -> dict[str, str]:
     return names
 
 
+def clip_pattern(count: int) -> str:
+    """The glob that matches a release's clips, where it has so many."""
+    return f"{CLIPS}/*/*.mp4" if count > MAX_CLIPS_IN_ONE_FOLDER else f"{CLIPS}/*.mp4"
+
+
 def _stem(video_id: str) -> str:
     return _WINDOWS_DEVICE.sub(_escaped, _UNSAFE.sub(_escaped, video_id))
 

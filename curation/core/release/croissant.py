@@ -4,9 +4,21 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
+from curation.core.card_fields import Author
 from curation.core.release.card import GENERATED
+from curation.core.release.citation import citation
+from curation.core.release.clip_names import clip_pattern
 from curation.core.release.contents import Contents
-from curation.core.release.manifest import VIDEO_CAPTIONS, ReleaseFacts, split_file
+from curation.core.release.group_rows import GROUP_FIELDS
+from curation.core.release.licences import licence_address
+from curation.core.release.manifest import (
+    MANIFEST,
+    VIDEO_CAPTIONS,
+    ReleaseFacts,
+    groups_file,
+    split_file,
+)
+from curation.core.release.responsible_ai import responsible_ai
 from curation.core.release.schema import Shape, fields_of
 
 _TERMS = (
@@ -21,6 +33,7 @@ _CONTEXT = {
     "sc": "https://schema.org/",
     "cr": "http://mlcommons.org/croissant/",
     "rai": "http://mlcommons.org/croissant/RAI/",
+    "prov": "http://www.w3.org/ns/prov#",
     "dct": "http://purl.org/dc/terms/",
     "conformsTo": "dct:conformsTo",
     "data": {"@id": "cr:data", "@type": "@json"},
@@ -32,7 +45,9 @@ _ENCODINGS = {
     ".jsonl": "application/jsonlines",
     ".json": "application/json",
     ".npz": "application/x-npz",
+    ".csv": "text/csv",
 }
+_CLIP_FILES = "clip_files"
 _TYPES = {"string": "sc:Text", "int64": "sc:Integer", "float64": "sc:Float", "bool": "sc:Boolean"}
 # Keys carried over from an imported file have no known meaning, and are left undescribed.
 _MEANINGS = {
@@ -59,7 +74,9 @@ _MEANINGS = {
     "source_video_id": "The longer video that the clip was cut from.",
     "start": "Where the clip starts in its source video, in seconds.",
     "end": "Where the clip ends in its source video, in seconds.",
-    "captions": "The video's own captions.",
+    "video_ids": "The videos that the captions describe, in order.",
+    "reference_ids": "Similar videos that the captions must not describe.",
+    "captions": "The group's captions, or in video_captions the video's own.",
     "caption_sources": "Who wrote each caption: imported, crowd or model.",
     "split": "train, val or test.",
     "url": "Where the video was fetched from.",
@@ -73,13 +90,27 @@ def croissant(
     record_sets = [
         _record_set(split_file(split), fields_of(rows)) for split, rows in contents.rows.items()
     ]
+    record_sets += [
+        _record_set(groups_file(split), GROUP_FIELDS)
+        for split, groups in contents.groups.items()
+        if groups
+    ]
     record_sets.append(_record_set(VIDEO_CAPTIONS, contents.video_fields))
+    distribution = [
+        _file_object(name, entry)
+        for name, entry in files.items()
+        if PurePosixPath(name).suffix in _ENCODINGS
+    ]
+    if contents.clips:
+        distribution.append(_clip_files(facts, len(contents.clips)))
+        record_sets.append(_clip_records())
     stated = {
-        "license": facts.license,
+        "url": facts.homepage,
+        "creator": [*map(_creator, facts.author_list)],
+        "citeAs": citation(facts) or facts.name,
+        "license": _licences(facts, contents),
         "inLanguage": facts.language,
         "datePublished": facts.created,
-        "rai:dataCollection": facts.sources,
-        "rai:dataAnnotationProtocol": "\n\n".join(facts.instructions),
     }
     return {
         "@context": _CONTEXT,
@@ -89,9 +120,48 @@ def croissant(
         "description": f"{description} {GENERATED}" if facts.generated else description,
         "version": f"{facts.version}.0.0",
         **{key: value for key, value in stated.items() if value},
-        "distribution": [_file_object(name, entry) for name, entry in files.items()],
+        **responsible_ai(facts, contents),
+        "distribution": distribution,
         "recordSet": [record_set for record_set in record_sets if record_set["field"]],
     }
+
+
+def _creator(author: Author) -> dict[str, Any]:
+    place = {"@type": "sc:Organization", "name": author.affiliation}
+    person = {"@type": "sc:Person", "name": author.name}
+    return person | {"affiliation": place} if author.affiliation else person
+
+
+def _licences(facts: ReleaseFacts, contents: Contents) -> str | list[str]:
+    if not facts.license:
+        return ""
+    stated = [facts.license, *([facts.video_license] if contents.clips else [])]
+    addresses = list(dict.fromkeys(map(licence_address, stated)))
+    return addresses if len(addresses) > 1 else addresses[0]
+
+
+def _clip_files(facts: ReleaseFacts, count: int) -> dict[str, Any]:
+    return {
+        "@type": "cr:FileSet",
+        "@id": _CLIP_FILES,
+        "name": _CLIP_FILES,
+        "description": f"{MANIFEST} gives each video's file, and its SHA-256.",
+        "encodingFormat": "video/mp4",
+        "includes": clip_pattern(count),
+        "license": licence_address(facts.video_license),
+    }
+
+
+def _clip_records() -> dict[str, Any]:
+    field = {
+        "@type": "cr:Field",
+        "@id": "clips/file",
+        "name": "clips/file",
+        "description": "The clip's path in the release.",
+        "dataType": "sc:Text",
+        "source": {"fileSet": {"@id": _CLIP_FILES}, "extract": {"fileProperty": "fullpath"}},
+    }
+    return {"@type": "cr:RecordSet", "@id": "clips", "name": "clips", "field": [field]}
 
 
 def _file_object(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
@@ -107,7 +177,7 @@ def _file_object(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _record_set(file: str, shapes: Mapping[str, Shape]) -> dict[str, Any]:
-    name = PurePosixPath(file).stem
+    name = file.removesuffix(".jsonl").replace("/", "_")
     fields = []
     for key, shape in shapes.items():
         source = {"fileObject": {"@id": file}, "extract": {"column": key}}

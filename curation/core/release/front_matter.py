@@ -1,26 +1,33 @@
 """The YAML at the top of the data card, which Hugging Face `datasets` and the Hub read."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from curation.core.languages import primary
-from curation.core.release.contents import Contents
-from curation.core.release.manifest import VIDEO_CAPTIONS, ReleaseFacts, split_file
-from curation.core.release.schema import Shape, fields_of
-
-_HUB_SPLITS = {"train": "train", "val": "validation", "test": "test"}
-# The Hub refuses a card whose licence is not on its list, so any other is given as "other".
-_HUB_LICENSES = frozenset(
-    {"apache-2.0", "bsd-2-clause", "bsd-3-clause", "cc0-1.0", "gpl-3.0", "mit", "odbl", "odc-by"}
-    | {f"cc-by{terms}-4.0" for terms in ("", "-sa", "-nd", "-nc", "-nc-sa", "-nc-nd")}
+from curation.core.release.clip_names import clip_pattern
+from curation.core.release.configs import (
+    CLIP_COLUMNS,
+    DEFAULT,
+    GROUPS,
+    Config,
+    configs_of,
+    table_name,
 )
+from curation.core.release.contents import Contents
+from curation.core.release.licences import hub_licence
+from curation.core.release.manifest import CLIPS, ReleaseFacts
+from curation.core.release.schema import Shape
+
+_CLIPS = Shape("list", item=Shape("video"))
 
 
 def front_matter(facts: ReleaseFacts, contents: Contents) -> str:
     card: dict[str, Any] = {"pretty_name": facts.name}
-    if licence := "-".join(facts.license.lower().split()):
-        card["license"] = licence if licence in _HUB_LICENSES else "other"
+    # The clips' licence alone would pass for the captions' too.
+    if facts.license:
+        stated = [facts.license, *([facts.video_license] if contents.clips else [])]
+        licences = list(dict.fromkeys(map(hub_licence, stated)))
+        card["license"] = licences if len(licences) > 1 else licences[0]
     if facts.language:
         # The Hub takes only a bare code as a language.
         card["language"] = [primary(facts.language)]
@@ -28,21 +35,34 @@ def front_matter(facts: ReleaseFacts, contents: Contents) -> str:
             card["language_bcp47"] = [facts.language]
     card["task_categories"] = ["video-text-to-text"]
     card["tags"] = ["video", "group-captioning", *(["synthetic"] if facts.generated else [])]
-    # `datasets` fails on a split that has no lines, so only the others are declared.
-    files = [
-        {"split": _HUB_SPLITS[split], "path": split_file(split)}
-        for split, rows in contents.rows.items()
-        if rows
-    ]
-    card["configs"] = [{"config_name": "default", "default": True, "data_files": files}]
-    fields = fields_of(chain.from_iterable(contents.rows.values()))
-    card["dataset_info"] = [{"config_name": "default", "features": _features(fields)}]
-    if contents.videos:
-        files = [{"split": "videos", "path": VIDEO_CAPTIONS}]
-        features = _features(contents.video_fields)
-        card["configs"].append({"config_name": "video_captions", "data_files": files})
-        card["dataset_info"].append({"config_name": "video_captions", "features": features})
+    configs = configs_of(contents)
+    if contents.clips:
+        # The files of the first one decide which loader reads them all.
+        configs.sort(key=lambda config: config.name != GROUPS)
+    card["configs"] = [_config(config, contents) for config in configs]
+    card["dataset_info"] = [_info(config, contents) for config in configs]
     return "\n".join(["---", *_yaml(card), "---"])
+
+
+def _config(config: Config, contents: Contents) -> dict[str, Any]:
+    entry: dict[str, Any] = {"config_name": config.name}
+    if config.name == DEFAULT:
+        entry["default"] = True
+    paths: dict[str, Any] = {split: part.file for split, part in config.splits.items()}
+    if contents.clips:
+        clips = [clip_pattern(len(contents.clips))] if config.name == GROUPS else []
+        # The loader is chosen by the commonest ending, and a table would win a draw.
+        clips *= 2 if len(contents.clips) == 1 else 1
+        tables = {split: table_name(config.name, split) for split in config.splits}
+        paths = {split: [f"{CLIPS}/{table}", *clips] for split, table in tables.items()}
+        entry["metadata_filenames"] = list(tables.values())
+    return entry | {"data_files": [{"split": split, "path": path} for split, path in paths.items()]}
+
+
+def _info(config: Config, contents: Contents) -> dict[str, Any]:
+    has_clips = contents.clips and config.name == GROUPS
+    fields = config.fields | dict.fromkeys(CLIP_COLUMNS if has_clips else (), _CLIPS)
+    return {"config_name": config.name, "features": _features(fields)}
 
 
 def _features(fields: dict[str, Shape]) -> list[dict[str, Any]]:

@@ -49,6 +49,8 @@ def command(name: str, out: Path, version: int | None, as_json: bool, **options:
 
 
 def _report(manifest: dict[str, Any], out: Path, as_json: bool) -> None:
+    from curation.core.release.responsible_ai import unstated_note
+
     if as_json:
         print_json(manifest)
         return
@@ -59,6 +61,8 @@ def _report(manifest: dict[str, Any], out: Path, as_json: bool) -> None:
         note(remark)
     if manifest["test_withheld"]:
         note("The test captions are withheld. Only --publish-test releases them.")
+    if unstated := unstated_note(facts):
+        note(f"{unstated} `groupcap card` sets them.")
     if clips := manifest.get("clips"):
         note(f"Clips in videos/: {len(clips):,}, under {facts['video_license']}.")
     sizes = manifest["sizes"]
