@@ -1,5 +1,6 @@
 """Small video files for tests."""
 
+import subprocess
 from fractions import Fraction
 from pathlib import Path
 
@@ -140,3 +141,34 @@ def write_hdr_clip(path, nits, curve, *, codec="libx265", depth=10, rotation=0):
             output.mux(stream.encode(frame))
         output.mux(stream.encode(None))
     return Path(path)
+
+
+# What `write_camera_clip` hides in a file, none of which a release may have.
+CAMERA_SECRETS = (b"48.8577", b"Acme", b"SERIAL-77", b"2019-05-04", b"gps-in-sei", b"gps-in-xmp")
+
+
+def write_camera_clip(path, **options):
+    """An MP4 that browsers play, with all the traces that cameras leave. It needs `ffmpeg`."""
+    path = Path(path)
+    plain = write_clip(path.with_suffix(".plain.mp4"), audio="aac", **options)
+    track = path.with_suffix(".srt")
+    track.write_text("1\n00:00:00,000 --> 00:00:01,000\nGPS 48.8577 2.2950\n")
+    tags = {
+        "location": "+48.8577+002.2950/",
+        "com.apple.quicktime.location.ISO6709": "+48.8577+002.2950+035.000/",
+        "com.apple.quicktime.make": "Acme",
+        "comment": "2019-05-04 SERIAL-77",
+        "creation_time": "2019-05-04T10:00:00Z",
+    }
+    command = ["ffmpeg", "-v", "error", "-i", plain, "-i", track, "-map", "0", "-map", "1"]
+    command += ["-c", "copy", "-c:s", "mov_text", "-timecode", "10:00:00:00"]
+    command += ["-bsf:v", f"h264_metadata=sei_user_data={'ab' * 16}+gps-in-sei"]
+    command += ["-metadata:s:v", "handler_name=Acme video", "-metadata:s:v", "encoder=Acme AVC"]
+    command += [part for tag in tags.items() for part in ("-metadata", "=".join(tag))]
+    subprocess.run([*command, "-movflags", "use_metadata_tags", path], check=True)
+    box = b"uuid" + bytes(16) + b"<x:xmpmeta>gps-in-xmp</x:xmpmeta>"
+    with path.open("ab") as file:
+        file.write((len(box) + 4).to_bytes(4) + box)
+    plain.unlink()
+    track.unlink()
+    return path

@@ -135,6 +135,12 @@ def data():
     return DATA
 
 
+@pytest.fixture(scope="session")
+def ffmpeg():
+    if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
+        pytest.skip("ffmpeg and ffprobe are not on the PATH")
+
+
 def command_environment(home, extra=None):
     environment = {**os.environ, "GROUPCAP_HOME": str(home)}
     environment.pop("DATABASE_URL", None)

@@ -6,6 +6,8 @@ import zipfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+import pyarrow.parquet
+
 from tests.word_judge import entails
 
 SPLITS = ("train", "val", "test")
@@ -149,8 +151,14 @@ def _check_counts(public, whole, facts, card, truth):
         assert not any(reason.startswith("filter") for reason in facts["dropped"])
 
 
+def _text_of(path):
+    if path.suffix == ".parquet":
+        return json.dumps(pyarrow.parquet.read_table(path).to_pylist())
+    return "" if path.suffix in (".npz", ".mp4") else path.read_text()
+
+
 def _check_privacy(folder, public, whole, videos, truth):
-    text = "".join(p.read_text() for p in folder.rglob("*") if p.is_file() and p.suffix != ".npz")
+    text = "".join(_text_of(path) for path in folder.rglob("*") if path.is_file())
     secrets = truth.refused | truth.reported_captions
     secrets |= {f'"{video}"' for video in truth.reported_videos}
     if truth.withheld:

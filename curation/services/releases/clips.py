@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from curation.core.release.manifest import clips_in
+from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Member, Release
 from curation.services.collections.setup import locked
 from curation.services.deletion.hooks import discard
@@ -32,13 +33,22 @@ class ChosenClips:
             yield f"Videos whose clips are not in this release: {why}."
 
 
-def require_licence(collection: Collection) -> None:
+def clips_to_release(collection: Collection, options: ReleaseOptions) -> ChosenClips:
+    """None unless they are asked for. It refuses where they cannot be released."""
+    if not options.videos:
+        return ChosenClips()
     if not collection.card.may_share_videos:
         raise UserError(
             "A release can hold the clips only once you have named their licence and stated that "
             "it lets you pass them on. Do so on the collection's data card, or with: groupcap "
             f"card {shlex.quote(collection.name)} --video-license LICENCE --share-videos"
         )
+    if not (chosen := choose_clips(collection)).files:
+        raise UserError(
+            f"{collection} has no clip that can be released. Import the video files, or release "
+            "it without them."
+        )
+    return chosen
 
 
 def choose_clips(collection: Collection) -> ChosenClips:
@@ -59,14 +69,6 @@ def choose_clips(collection: Collection) -> ChosenClips:
         else:
             chosen.files[video_id] = file
     return chosen
-
-
-def require_clips(collection: Collection, chosen: ChosenClips) -> None:
-    if not chosen.files:
-        raise UserError(
-            f"{collection} has no clip that can be released. Import the video files, or release "
-            "it without them."
-        )
 
 
 def _reported(collection: Collection) -> set[int]:

@@ -36,12 +36,7 @@ from curation.models import (
 )
 from curation.services.features.feature_sets import find_feature_set, frames_of
 from curation.services.groups.derived import held_sets, held_video_ids
-from curation.services.releases.clips import (
-    ChosenClips,
-    choose_clips,
-    require_clips,
-    require_licence,
-)
+from curation.services.releases.clips import clips_to_release
 from curation.services.releases.facts import CrowdFacts, release_facts
 from curation.services.releases.folders import discard_unfinished_releases, new_release_folder
 from curation.services.releases.lines import ReleaseLines, gather_lines
@@ -89,9 +84,7 @@ def queue_release(collection: Collection, options: ReleaseOptions, user: User) -
 
 def _check(collection: Collection, options: ReleaseOptions) -> None:
     _feature_set(collection, options)
-    if options.videos:
-        require_licence(collection)
-        require_clips(collection, choose_clips(collection))
+    clips_to_release(collection, options)
     if options.withhold_test and options.publish_test:
         raise UserError("The test captions are either withheld or published. Choose one.")
     if unknown := sorted(set(options.keep_keys) - set(collection.imported_keys)):
@@ -187,6 +180,7 @@ def _take_snapshot(
 ) -> _Snapshot | None:
     """None if scores went out of date just now, and there is time to compute them again."""
     collection.refresh_from_db()
+    clips = clips_to_release(collection, options)
     held = held_video_ids(collection)
     lines = gather_lines(collection, options, held)
     if lines.overtaken and may_retry:
@@ -201,7 +195,6 @@ def _take_snapshot(
         unlisted = Q(video__in=held) | Q(video__is_source=True)
         entries = feature_set.entries.filter(pk__lte=last).exclude(unlisted)
     facts = release_facts(collection, options, crowd, lines, videos, feature_set)
-    clips = choose_clips(collection) if options.videos else ChosenClips()
     facts.notes += clips.notes()
     withhold_test = options.withholds(collection.withhold_test) and bool(sizes["test"])
     digest = _content_hash(lines, videos, entries, clips.files, facts, withhold_test)

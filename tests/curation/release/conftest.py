@@ -1,8 +1,13 @@
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 
 from curation.core.formats.records import VideoRecord
 from curation.core.release import ReleaseFacts, write_release
+from devkit.clips import write_clip
 
 
 def _line(caption, group_id, videos, score=None, **more):
@@ -54,6 +59,17 @@ def write(tmp_path, content):
         return tmp_path / name
 
     return run
+
+
+@pytest.fixture
+def with_clips(tmp_path, content):
+    """Changes for `write`: a clip of its own colour for every video but "d", and a licence."""
+    colours = {"a": "red", "b": "blue", "007": "green", "c": "white", "e": "yellow", "r": "black"}
+    paths = {v: write_clip(tmp_path / f"given/{v}.mp4", colour=c) for v, c in colours.items()}
+    return {
+        "clips": {video: partial(nullcontext, path) for video, path in paths.items()},
+        "facts": replace(content["facts"], video_license="CC BY 4.0", share_videos=True),
+    }
 
 
 @pytest.fixture

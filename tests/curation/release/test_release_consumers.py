@@ -1,10 +1,14 @@
 """Other people's tools read a release."""
 
+import json
 import socket
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from curation.core.release import ReleaseFacts
+from curation.core.release import ReleaseFacts, open_release
+from curation.core.release.responsible_ai import unstated_note
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +59,92 @@ def test_datasets_loads_carried_keys_of_any_shape(write, line, load):
     assert [video["similarity"] for video in groups["validation"][0]["videos"]] == [None, 1]
 
 
+def test_datasets_has_one_row_a_group(write, load):
+    (row,) = load(write(), "groups")["test"]
+    assert row == {
+        **{"group_id": "g3", "split": "test", "captions": ["secret one", "secret two"]},
+        **{"video_ids": list("cde"), "reference_ids": ["r"]},
+    }
+    assert load(write("blind", withhold_test=True), "groups")["test"][0]["captions"] == []
+
+
+@pytest.mark.parametrize("folder_limit", [9_000, 2])
+def test_datasets_finds_each_groups_clips(write, with_clips, load, monkeypatch, folder_limit):
+    import datasets
+
+    monkeypatch.setattr("curation.core.release.clip_names.MAX_CLIPS_IN_ONE_FOLDER", folder_limit)
+    folder = write(**with_clips)
+    groups, release = load(folder, "groups"), open_release(folder)
+    assert groups["test"].features["videos"] == datasets.List(datasets.Video())
+    # Decoding takes torchcodec. `benchmarks.release_tools` does that.
+    for split, ids in (("train", [["a", "b"], ["007", "b"]]), ("test", [["c", "d", "e"]])):
+        rows = groups[split].data.to_pylist()
+        assert [row["video_ids"] for row in rows] == ids
+        for row in rows:
+            found = [clip and Path(clip["path"]) for clip in row["videos"] + row["references"]]
+            assert found == [*map(release.clip, row["video_ids"] + row["reference_ids"])]
+
+
+def test_clips_change_no_other_configuration(write, with_clips, content, line, load):
+    odd = line("x", "1", "ab", mixed=1, grid=[[1, 2]], nothing=[], when="soon", **{"a: b": {}})
+    content["splits"]["val"] = [odd, line("y", "2", "ab", mixed={"a": "b"}, grid=[[0.5]])]
+    with_clips["clips"] = {"a": with_clips["clips"]["a"]}
+    plain, whole = write("plain"), write("whole", **with_clips)
+    for name in ((), ("video_captions",)):
+        expected, found = load(plain, *name), load(whole, *name)
+        assert {s: list(rows) for s, rows in found.items()} == {
+            s: list(rows) for s, rows in expected.items()
+        }
+
+
+def test_datasets_does_not_take_one_release_for_another(write, with_clips, content, load):
+    for number, changes in enumerate([{}, {}, with_clips, with_clips]):
+        content["splits"]["train"][0]["caption"] = f"caption {number}"
+        folder = write(f"{number}/release", **changes)
+        assert load(folder)["train"][0]["caption"] == f"caption {number}"
+
+
+def test_croissant_has_what_its_specification_and_neurips_ask_for(write, with_clips, caplog):
+    import mlcroissant
+
+    facts = replace(
+        with_clips["facts"],
+        **{"homepage": "https://example.org/pets", "authors": "A. One (A Lab); B. Two"},
+        **{"license": "MIT", "created": "2025-01-02", "sources": "Ours", "limits": "Few pets"},
+        **{"biases": "Dogs", "personal_data": "None", "intended_use": "Tests"},
+        social_impact="Slight",
+    )
+    folder = write(**with_clips | {"facts": facts})
+    dataset = mlcroissant.Dataset(folder / "croissant.json")
+    metadata = dataset.metadata
+    assert not metadata.ctx.issues.warnings and not metadata.ctx.issues.errors
+    assert not [record for record in caplog.records if record.levelname == "WARNING"]
+    assert metadata.url == facts.homepage
+    assert [creator.name for creator in metadata.creators] == ["A. One", "B. Two"]
+    assert metadata.license == [
+        "https://spdx.org/licenses/MIT.html",
+        "https://creativecommons.org/licenses/by/4.0/",
+    ]
+    assert (metadata.data_limitations, metadata.data_biases) == (["Few pets"], ["Dogs"])
+    assert metadata.data_use_cases and metadata.data_social_impact
+    assert metadata.personal_sensitive_information
+    stated = json.loads((folder / "croissant.json").read_text())
+    assert stated["rai:hasSyntheticData"] is True
+    assert stated["prov:wasDerivedFrom"][0]["description"] == "Ours"
+    assert "A model wrote 1." in stated["prov:wasGeneratedBy"][1]["description"]
+    release = open_release(folder)
+    files = {record["clips/file"].decode() for record in dataset.records("clips")}
+    assert files == set(release.manifest["clips"].values())
+    assert unstated_note(release.manifest["facts"]) == ""
+
+
+def test_croissant_makes_up_nothing_that_is_not_stated(write):
+    folder = write()
+    stated = json.loads((folder / "croissant.json").read_text())
+    assert not {"url", "creator", "license", "rai:dataBiases"} & stated.keys()
+    assert "homepage, authors" in unstated_note(open_release(folder).manifest["facts"])
+
+
 @pytest.mark.parametrize("withhold", [False, True])
 def test_mlcroissant_validates_and_reads_the_records(write, content, withhold):
     import mlcroissant
@@ -66,6 +156,8 @@ def test_mlcroissant_validates_and_reads_the_records(write, content, withhold):
     assert {name: len(rows) for name, rows in records.items()} == {
         "train": 2,
         "test": 1 if withhold else 2,
+        "groups_train": 2,
+        "groups_test": 1,
         "video_captions": 3,
     }
     first = records["train"][0]
