@@ -77,6 +77,7 @@ _MEANINGS = {
     "video_ids": "The videos that the captions describe, in order.",
     "reference_ids": "Similar videos that the captions must not describe.",
     "captions": "The group's captions, or in video_captions the video's own.",
+    "clip_duration": "The clip's length in seconds, measured from its file.",
     "caption_sources": "Who wrote each caption: imported, crowd or model.",
     "split": "train, val or test.",
     "url": "Where the video was fetched from.",

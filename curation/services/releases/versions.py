@@ -243,7 +243,15 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
 def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
     """An address stays private, since it may carry a key. Only a YouTube video's id goes in."""
     rows = listed_videos(collection).values_list(
-        "video_id", "pk", "split", "source_video_id", "start", "end", "source_duration", "url"
+        "video_id",
+        "pk",
+        "split",
+        "source_video_id",
+        "start",
+        "end",
+        "source_duration",
+        "clip__duration",
+        "url",
     )
     records = {
         pk: VideoRecord(
@@ -253,9 +261,10 @@ def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
             start=start,
             end=end,
             source_duration=length,
+            clip_duration=seconds and round(seconds, 3),
             url=youtube_address(url),
         )
-        for video_id, pk, split, source, start, end, length, url in sorted(rows)
+        for video_id, pk, split, source, start, end, length, seconds, url in sorted(rows)
         if pk not in held
     }
     for some in chunks(sorted(records)):

@@ -18,7 +18,7 @@ from modeling.core.prompting.prompts import Prompter
 from modeling.core.prompting.settings import PromptedSettings
 
 ENGLISH = {
-    "A man can't slice 1 1/2 onions (badly).": "Sure! Here is the caption: A man can't slice onions.",
+    "A man can't slice 1 1/2 onions (badly).": "Here is the caption: A man can't slice onions.",
     "Two dogs run in a park": "<think>Hm.</think> **Two dogs** run in the park. They are fast.",
     "A child plays the piano": "I'm sorry, I can't help with that.",
     "People dance on a stage": "[LMMS_EVAL_REQUEST_FAILED after 5 retries] People dance",

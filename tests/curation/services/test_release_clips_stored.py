@@ -150,8 +150,8 @@ def test_reported_clips_stay_out(shared):
     before, (one, whole) = make(shared), shared.groups.order_by("pk")[:2]
     assert clips_warning(before) == ""
     alone = one.members.first().video
-    reports.add_report(one, alone, Report.Kind.CONTENT, "a worker")
-    reports.add_report(whole, None, Report.Kind.CONTENT, "a worker")
+    reports.file_report(one, Report.Kind.CONTENT, "a worker", video=alone)
+    reports.file_report(whole, Report.Kind.CONTENT, "a worker")
     held = {alone.video_id, *whole.members.values_list("video__video_id", flat=True)}
     assert make(shared).manifest["clips"].keys() == before.manifest["clips"].keys() - held
     assert "Do not publish it" in clips_warning(before)
