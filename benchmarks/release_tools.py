@@ -77,7 +77,7 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
         ours.write_text(
             run(
                 *(*groupcap, "caption", val, "--model", "openai:fake", *inputs, "--json"),
-                *("--concurrency", 1, "--cache", scratch / f"{task}.jsonl"),
+                *("--parallel", 1, "--cache", scratch / f"{task}.jsonl"),
                 **environment,
             )
         )
