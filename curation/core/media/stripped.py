@@ -56,6 +56,8 @@ def _copy_streams(source: InputContainer, pictures: VideoStream, output: OutputC
     if any(sound.codec_context.name != "aac" for sound in sounds):
         raise _CannotCopy
     copies = {s.index: output.add_stream_from_template(s) for s in (pictures, *sounds)}
+    # The muxer then counts it. The stated one includes what is dropped.
+    copies[pictures.index].codec_context.bit_rate = 0
     prefix_bytes = (header[4] & 3) + 1
     for packet in read_packets(source, pictures, *sounds):
         stream, content = packet.stream, bytes(packet)

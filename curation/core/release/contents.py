@@ -30,6 +30,7 @@ class Contents:
     test_withheld: bool
     hidden_videos: set[str]  # those whose own captions are withheld
     clips: dict[str, str] = field(default_factory=dict)  # by video id, each clip's file
+    digest: str = ""  # of the data files, once they are written
 
     def is_withheld(self, split: str) -> bool:
         return self.test_withheld and split == "test"

@@ -104,7 +104,6 @@ def croissant(
     ]
     if contents.clips:
         distribution.append(_clip_files(facts, len(contents.clips)))
-        record_sets.append(_clip_records())
     stated = {
         "url": facts.homepage,
         "creator": [*map(_creator, facts.author_list)],
@@ -142,6 +141,7 @@ def _licences(facts: ReleaseFacts, contents: Contents) -> str | list[str]:
 
 
 def _clip_files(facts: ReleaseFacts, count: int) -> dict[str, Any]:
+    """No record set draws on them, since `mlcroissant` cannot read video files."""
     return {
         "@type": "cr:FileSet",
         "@id": _CLIP_FILES,
@@ -151,18 +151,6 @@ def _clip_files(facts: ReleaseFacts, count: int) -> dict[str, Any]:
         "includes": clip_pattern(count),
         "license": licence_address(facts.video_license),
     }
-
-
-def _clip_records() -> dict[str, Any]:
-    field = {
-        "@type": "cr:Field",
-        "@id": "clips/file",
-        "name": "clips/file",
-        "description": "The clip's path in the release.",
-        "dataType": "sc:Text",
-        "source": {"fileSet": {"@id": _CLIP_FILES}, "extract": {"fileProperty": "fullpath"}},
-    }
-    return {"@type": "cr:RecordSet", "@id": "clips", "name": "clips", "field": [field]}
 
 
 def _file_object(name: str, entry: Mapping[str, Any]) -> dict[str, Any]:

@@ -46,6 +46,8 @@ def front_matter(facts: ReleaseFacts, contents: Contents) -> str:
 
 def _config(config: Config, contents: Contents) -> dict[str, Any]:
     entry: dict[str, Any] = {"config_name": config.name}
+    # Without it, `datasets` gives the rows that it cached of another folder with the same name.
+    entry["description"] = f"Data {contents.digest}"
     if config.name == DEFAULT:
         entry["default"] = True
     paths: dict[str, Any] = {split: part.file for split, part in config.splits.items()}
@@ -56,6 +58,7 @@ def _config(config: Config, contents: Contents) -> dict[str, Any]:
         tables = {split: table_name(config.name, split) for split in config.splits}
         paths = {split: [f"{CLIPS}/{table}", *clips] for split, table in tables.items()}
         entry["metadata_filenames"] = list(tables.values())
+        entry["features"] = _info(config, contents)["features"]
     return entry | {"data_files": [{"split": split, "path": path} for split, path in paths.items()]}
 
 

@@ -1,5 +1,6 @@
 """Writing a release."""
 
+import hashlib
 import json
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -150,6 +151,7 @@ def _describe(
     for done, name in enumerate(names):
         progress("Computing checksums", done, len(names))
         files[name] = checksum(stage / name)
+    contents.digest = hashlib.sha256(layout.json_bytes(files)).hexdigest()[:16]
     sizes = contents.sizes()
     card = data_card(facts, contents, sizes, has_features=layout.FEATURES in files)
     (stage / layout.CARD).write_bytes(card.encode())

@@ -1,6 +1,7 @@
 """The list from which a release's readers download the YouTube clips that it does not hold."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from curation.core.formats.missing import MissingClip, missing_clip, missing_csv, youtube_address
 from curation.core.release.contents import Contents
@@ -32,4 +33,5 @@ def youtube_clips(contents: Contents) -> list[MissingClip]:
         for video in contents.videos
         if video.video_id not in contents.clips
     )
-    return [clip for clip in clips if clip.url]
+    # The YouTube id, unlike an id of the user's, has no comma to shift the command's columns.
+    return [replace(c, source_id=c.url.rpartition("=")[2]) for c in clips if c.url]

@@ -133,8 +133,8 @@ def test_croissant_has_what_its_specification_and_neurips_ask_for(write, with_cl
     assert stated["prov:wasDerivedFrom"][0]["description"] == "Ours"
     assert "A model wrote 1." in stated["prov:wasGeneratedBy"][1]["description"]
     release = open_release(folder)
-    files = {record["clips/file"].decode() for record in dataset.records("clips")}
-    assert files == set(release.manifest["clips"].values())
+    (clips,) = metadata.file_sets
+    assert set(folder.glob(clips.includes[0])) == set(release.clips().values())
     assert unstated_note(release.manifest["facts"]) == ""
 
 
