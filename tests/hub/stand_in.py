@@ -157,8 +157,12 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _route(self, path):
         for method, pattern, route in _ROUTES:
-            if method == self.command.replace("HEAD", "GET") and (found := re.fullmatch(pattern, path)):
-                return route, {key: text and unquote(text) for key, text in found.groupdict().items()}
+            if method == self.command.replace("HEAD", "GET") and (
+                found := re.fullmatch(pattern, path)
+            ):
+                return route, {
+                    key: text and unquote(text) for key, text in found.groupdict().items()
+                }
         raise Refusal(404, "Sorry, we can't find the page you are looking for.")
 
     def _authorize(self, route, arguments):
@@ -185,7 +189,9 @@ class _Handler(BaseHTTPRequestHandler):
         body = value if isinstance(value, bytes) else json.dumps(value).encode()
         self.send_response(status)
         kind = "application/octet-stream" if isinstance(value, bytes) else "application/json"
-        for key, text in ({"Content-Type": kind, "Content-Length": len(body)} | (headers or {})).items():
+        for key, text in (
+            {"Content-Type": kind, "Content-Length": len(body)} | (headers or {})
+        ).items():
             self.send_header(key, str(text))
         self.end_headers()
         if self.command != "HEAD":
@@ -193,7 +199,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_page(self, items):
         start = int(self.query.get("cursor", [0])[0])
-        following = f"{self.server.url}{urlsplit(self.path).path}?recursive=true&cursor={start + _PAGE}"
+        following = (
+            f"{self.server.url}{urlsplit(self.path).path}?recursive=true&cursor={start + _PAGE}"
+        )
         link = {"Link": f'<{following}>; rel="next"'} if items[start + _PAGE :] else {}
         self._send(items[start : start + _PAGE], headers=link)
 
@@ -240,7 +248,11 @@ class _Handler(BaseHTTPRequestHandler):
             entries.append({"type": "file", "path": path, "oid": file.blob_id, "size": size})
             if file.lfs:
                 pointer = len(file.blob)
-                entries[-1]["lfs"] = {"oid": _sha256(file.content), "size": size, "pointerSize": pointer}
+                entries[-1]["lfs"] = {
+                    "oid": _sha256(file.content),
+                    "size": size,
+                    "pointerSize": pointer,
+                }
         self._send_page(entries)
 
     def settings(self):

@@ -14,8 +14,9 @@ from curation.services.releases.withholding import set_withholding
 from curation.services.review import reports
 from groupcap_common.errors import UserError
 from jobs.models import Job
+from jobs.worker import run_waiting_jobs
 from tests.hub.stand_in import TOKEN
-from tests.world import caption_groups, make_collection, run_waiting_jobs
+from tests.world import caption_groups, make_collection
 
 NAME = "lab/things"
 

@@ -43,7 +43,9 @@ def release(tmp_path):
         (folder / "videos").mkdir()
         manifest["clips"] = {video: f"videos/{video} é%20#.mp4" for video in videos}
         for video, file in manifest["clips"].items():
-            (folder / file).write_bytes(random.Random(video).randbytes(250_000 if video == "b" else 999))
+            (folder / file).write_bytes(
+                random.Random(video).randbytes(250_000 if video == "b" else 999)
+            )
             manifest["files"][file] = checksum(folder / file)
         write_json(folder / "manifest.json", manifest)
         return folder
@@ -96,7 +98,7 @@ def test_a_later_version_keeps_no_stale_file_and_each_comes_back(hub, release, t
     hub.repos[NAME].edit({"README.md": b"edited on the website"})
     assert files_of(download(tmp_path)) == files_of(second)
     assert files_of(download(tmp_path, f"{NAME}@v1")) == files_of(first)
-    with pytest.raises(UserError, match="no tag v3. Its versions are: v1, v2"):
+    with pytest.raises(UserError, match=r"no tag v3\. Its versions are: v1, v2"):
         download(tmp_path, f"{NAME}@3")
 
 

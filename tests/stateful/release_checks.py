@@ -150,9 +150,14 @@ def _check_counts(public, whole, facts, card, truth):
     ]
     assert sum(facts["captions_per_worker"]) <= len(by_crowd)
 
+    shown = [line for lines in public.values() for line in lines]
+    verdicts = Counter(line.get("verdict", line.get("groupcap_verdict")) for line in shown)
+    accepted = re.search(r"Accepted by a reviewer \| (\d+)", card)
+    assert verdicts["accepted"] == (int(accepted[1]) if accepted else 0)
+    assert ("Instructions to the writers" in card) == bool(by_crowd)
+    assert not facts["answers_copy"]
+
     if facts["filter"]:
-        shown = [line for lines in public.values() for line in lines]
-        verdicts = Counter(line.get("verdict", line.get("groupcap_verdict")) for line in shown)
         for verdict, words in (("passed", "filter judged"), ("unjudged", "could not judge")):
             stated = re.search(rf"{words} (\d+)", card)
             assert verdicts[verdict] == (int(stated[1]) if stated else 0)

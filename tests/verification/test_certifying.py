@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from curation.core.release import verify_release
 from curation.core.verification.sampling import CertifyOptions
 from curation.models import Caption, Clip, Pair, Report, Vote
+from curation.services.collections.setup import describe_collection
 from curation.services.deletion.deleting import delete
 from curation.services.deletion.freeing import collect_garbage
 from curation.services.deletion.selecting import select
@@ -78,6 +79,15 @@ def test_the_certified_copy_differs_only_in_what_describes_it(study, release, tm
     assert json.loads(after["manifest.json"])["facts"]["certificate"]["true"] == 20
     assert publish_certificate(study, None) == certified
     assert choose_release(release.collection) == release
+
+
+def test_the_certified_copy_is_cited_under_its_own_version(release, tmp_path):
+    describe_collection(release.collection, authors="A Lab")
+    study = certifying(release_of(release.collection)[0])
+    vote(study)
+    files = files_of(publish_certificate(study, None), tmp_path / "certified")
+    cited = json.loads(files["croissant.json"])["citeAs"]
+    assert "version 3}" in cited and cited in files["README.md"].decode()
 
 
 def test_a_later_release_has_the_certificate_only_while_nothing_has_changed(study, owner):

@@ -31,7 +31,11 @@ def download_release(
     progress(f"Asking the hub for {name}")
     with connected(name, own_token() if use_token else None) as repository, disable_progress_bars():
         if (head := repository.head()) is None:
-            private = f"If it is private: {LOG_IN}." if use_token else "Only `groupcap import` reads private ones."
+            private = (
+                f"If it is private: {LOG_IN}."
+                if use_token
+                else "Only `groupcap import` reads private ones."
+            )
             raise UserError(f"The hub has no data set {name} that you may read. {private}")
         tagged = repository.versions()
         if wanted and wanted not in tagged:

@@ -67,7 +67,9 @@ class Repository:
     def versions(self) -> dict[int, str]:
         """The commit of each tagged version."""
         tags = self._api.list_repo_refs(self.name, repo_type=_KIND).tags
-        return {version: self._commit_of(tag.name) for tag in tags if (version := version_of(tag.name))}
+        return {
+            version: self._commit_of(tag.name) for tag in tags if (version := version_of(tag.name))
+        }
 
     def _commit_of(self, tag: str) -> str:
         # The list of refs may give an annotated tag's own id in place of its commit's.
@@ -95,7 +97,12 @@ class Repository:
         """Download a file to a folder, or else to the client's cache. None if there is none."""
         try:
             path = self._api.hf_hub_download(
-                self.name, name, repo_type=_KIND, revision=commit, local_dir=into, force_download=again
+                self.name,
+                name,
+                repo_type=_KIND,
+                revision=commit,
+                local_dir=into,
+                force_download=again,
             )
         except errors.RemoteEntryNotFoundError:
             return None

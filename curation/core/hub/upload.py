@@ -18,7 +18,7 @@ from curation.core.hub.names import parse_address, tag_of
 from curation.core.hub.options import PublishOptions
 from curation.core.hub.repository import LOG_IN, RemoteFile, Repository, connected, own_token
 from curation.core.release import ReleaseFolder, open_release
-from curation.core.release.manifest import CARD, CLIPS, MANIFEST, checksum, is_answers_copy
+from curation.core.release.manifest import CARD, MANIFEST, checksum, is_answers_copy, is_clip
 from curation.core.release.verify import is_clutter, verified_files
 from groupcap_common.errors import Conflict, TemporaryError, UserError
 from groupcap_common.progress import Progress, silent
@@ -158,7 +158,7 @@ def _leftovers(
     names = {name for name in remote if not is_clutter(name)}
     ours = {MANIFEST, *earlier["files"]} if earlier else {CARD}
     if unfinished_versions(history):
-        ours.update(filter(_is_clip, names))
+        ours.update(filter(is_clip, names))
     if earlier is None and (foreign := sorted(names - ours)):
         raise UserError(
             f"{repository.name} holds files that are no groupcap release ({some_of(foreign)}), "
@@ -175,17 +175,13 @@ def _leftovers(
     return sorted(extra & ours), sorted(extra - ours)
 
 
-def _is_clip(name: str) -> bool:
-    return name.startswith(f"{CLIPS}/")
-
-
 def _changes(
     release: ReleaseFolder, remote: Mapping[str, RemoteFile], stale: Sequence[str]
 ) -> list[tuple[str, Path | None]]:
     """Each file to add, or without a path to delete. The clips come first."""
     changes: list[tuple[str, Path | None]] = [(name, None) for name in stale]
     changes += [(name, release.path / name) for name in _differing(release, remote)]
-    return sorted(changes, key=lambda change: not _is_clip(change[0]))
+    return sorted(changes, key=lambda change: not is_clip(change[0]))
 
 
 def _differing(release: ReleaseFolder, remote: Mapping[str, RemoteFile]) -> list[str]:

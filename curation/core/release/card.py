@@ -1,27 +1,21 @@
-"""The data card. It states what it is given or can count, and says what is not stated."""
+"""The data card. It states what it is given or can count, and leaves out what does not apply."""
 
 import json
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Container, Iterator, Mapping
 
-from curation.core.languages import language_name
+from curation.core.release import markdown as md
+from curation.core.release.card_captions import NOT_STATED, caption_blocks
+from curation.core.release.card_files import file_blocks
+from curation.core.release.citation import citation
 from curation.core.release.contents import Contents
 from curation.core.release.front_matter import front_matter
-from curation.core.release.manifest import ReleaseFacts
+from curation.core.release.manifest import FEATURES, ReleaseFacts
+from groupcap_common.wording import counted
 
 GENERATED = (
     "The videos are a sample that groupcap drew itself, not real footage. "
     "Results on them say nothing about real video."
 )
-_NOT_STATED = "Not stated."
-_WRITERS = {
-    "crowd": "written by crowdworkers",
-    "imported": "imported from a file",
-    "mined": "mined from existing annotations",
-    "model": "written by a model",
-}
 _FEATURE_KINDS = {
     "video": "They were computed from the videos' frames.",
     "text": "**They were computed from the videos' captions, not from their frames.** "
@@ -34,41 +28,84 @@ _JUDGES = {
     "ter": "The judge was TER, as in AbstrActs: it finds a caption true of a video whose "
     "`ter_score` reaches `min_ter`.",
 }
-_INLINE_MARKUP = re.compile(r"[\\`*\[\]<>|~&$#]|(?<![^\W_])_|_(?![^\W_])")
-_BLOCK_MARKUP = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
+_SCORES = {
+    "ter_score": "counts a video's own captions that entail the group's caption.",
+    "fit": "estimates, from a video's own captions, the probability that the group's caption is "
+    "true of the video.",
+    "abstractness": "is the WordNet distance from the group's caption to the videos' own.",
+    "specificity": "is the share of unrelated captions that do not entail the group's caption.",
+}
 _Sizes = Mapping[str, Mapping[str, int | None]]
 
 
-def data_card(facts: ReleaseFacts, contents: Contents, sizes: _Sizes, has_features: bool) -> str:
+def data_card(facts: ReleaseFacts, contents: Contents, sizes: _Sizes, files: Container[str]) -> str:
     blocks = [
         front_matter(facts, contents),
-        *_introduction(facts),
+        *_introduction(facts, contents),
         *_sizes(contents, sizes),
         "## Sources",
-        _paragraphs(facts.sources) or _NOT_STATED,
-        "## Licence",
-        _paragraphs(facts.license) or "Not stated. Ask the publisher before you reuse this data.",
-        *_captions(facts, contents),
+        md.paragraphs(facts.sources) or NOT_STATED,
+        *_licences(facts, contents),
+        "## Intended use",
+        md.paragraphs(facts.intended_use) or NOT_STATED,
+        "## Limits",
+        md.paragraphs(facts.limits) or NOT_STATED,
+        *_if_stated("### Biases", facts.biases),
+        *caption_blocks(facts, contents),
+        "## Ethics and consent",
+        md.paragraphs(facts.ethics) or NOT_STATED,
+        *_if_stated("### Personal data", facts.personal_data),
+        *_if_stated("### Social impact", facts.social_impact),
         *_filter(facts),
-        "## Features",
-        _features(facts) if has_features else "This release holds no features.",
-        *(["## Notes", *map(_paragraphs, facts.notes)] if facts.notes else []),
-        *_files(contents, has_features),
+        *_scores(facts, contents),
+        *(["## Features", _features(facts)] if FEATURES in files else []),
+        *_if_stated("## Notes", "\n".join(facts.notes)),
+        *file_blocks(contents, files),
+        "## Citation",
+        citation_block(facts),
     ]
     return "\n\n".join(block for block in blocks if block) + "\n"
 
 
-def _introduction(facts: ReleaseFacts) -> Iterator[str]:
-    yield f"# {_text(facts.name)}"
+def citation_block(facts: ReleaseFacts) -> str:
+    if not (cited := citation(facts)):
+        return NOT_STATED
+    return md.code_block(cited, "bibtex" if cited.startswith("@") else "text")
+
+
+def _if_stated(heading: str, text: str) -> list[str]:
+    return [heading, md.paragraphs(text)] if text else []
+
+
+def _introduction(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
+    yield f"# {md.text(facts.name)}"
+    if facts.answers_copy:
+        yield "**Do not publish this copy.** It holds the test captions that the release withholds."
     if facts.generated:
         yield f"**Generated data.** {GENERATED}"
-    yield _paragraphs(facts.description)
-    made = f", made on {_text(facts.created)}" if facts.created else ""
-    tool = f" groupcap {_text(facts.tool_version)}" if facts.tool_version else " groupcap"
+    yield md.paragraphs(facts.description)
+    made = f", made on {md.text(facts.created)}" if facts.created else ""
+    tool = f" groupcap {md.text(facts.tool_version)}" if facts.tool_version else " groupcap"
     yield (
         f"Version {facts.version}{made}, written by{tool}. Each caption describes what a group of "
-        "videos has in common. The video files are not included."
+        f"videos has in common. {_clips(contents)}"
     )
+    authors = [f"{name} ({place})" if place else name for name, place in facts.author_list]
+    yield md.bullets(
+        [
+            f"Authors: {md.text('; '.join(authors))}" if authors else "",
+            facts.homepage and f"Homepage: {md.link(facts.homepage)}",
+            facts.contact and f"Contact: {md.text(facts.contact)}",
+        ]
+    )
+
+
+def _clips(contents: Contents) -> str:
+    if not contents.clips:
+        return "The video files are not included."
+    lacking = sum(video.video_id not in contents.clips for video in contents.videos)
+    rest = f", and lacks those of {counted(lacking, 'video')}" if lacking else ""
+    return f"The release includes {counted(len(contents.clips), 'clip')}{rest}."
 
 
 def _sizes(contents: Contents, sizes: _Sizes) -> Iterator[str]:
@@ -78,8 +115,13 @@ def _sizes(contents: Contents, sizes: _Sizes) -> Iterator[str]:
         + ["withheld" if size[key] is None else f"{size[key]:,}" for size in sizes.values()]
         for key in sizes["train"]
     ]
-    yield _table(["", *sizes], rows)
+    yield md.table(["", *sizes], rows)
     yield "Videos counts a video once for each group that it is in."
+    if any(group.reference_ids for groups in contents.groups.values() for group in groups):
+        yield (
+            "A group's `references` are similar videos that its caption must not describe. They "
+            "are not counted here."
+        )
     if contents.test_withheld:
         yield (
             "**The test captions are withheld**, with their scores and their number. "
@@ -92,42 +134,21 @@ def _sizes(contents: Contents, sizes: _Sizes) -> Iterator[str]:
         )
 
 
-def _captions(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
-    rows = [row for rows in contents.rows.values() for row in rows if row.get("caption")]
-    of_groups = Counter(str(row.get("source")) for row in rows)
-    of_videos = Counter(chain.from_iterable(video.caption_sources for video in contents.videos))
-    yield "## Captions"
-    yield f"- Of groups: {_writers(of_groups)}.\n- Of single videos: {_writers(of_videos)}."
-    if facts.language:
-        yield f"They are in {_text(language_name(facts.language))}."
-    if of_groups["model"] or of_videos["model"]:
-        yield (
-            "**This release holds model-written text.** It is marked `model` under `source` in the "
-            "split files, and under `caption_sources` in `video_captions.jsonl`."
+def _licences(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
+    yield "## Licence"
+    unstated = "Not stated. Ask the publisher before you reuse this data."
+    videos = "Clips" if contents.clips else "Videos, which are not included"
+    if facts.license or facts.video_license:
+        yield md.bullets(
+            [
+                f"Captions: {md.text(facts.license) or unstated}",
+                f"{videos}: {md.text(facts.video_license) or NOT_STATED}",
+            ]
         )
-    if edited := sum(bool(row.get("edited")) for row in rows):
-        yield f"Group captions edited in review, marked `edited`: {edited:,}."
-    if revised := sum(bool(row.get("edited")) and row.get("source") == "model" for row in rows):
-        yield (
-            f"Of those, written by a model and then edited by a person: {revised:,}. "
-            "They stay marked `model`."
-        )
-    yield "### Instructions to the writers"
-    for number, instructions in enumerate(facts.instructions, 1):
-        if len(facts.instructions) > 1:
-            yield f"Wording {number} of {len(facts.instructions)}:"
-        yield "\n".join(f"> {line}".rstrip() for line in _paragraphs(instructions).split("\n"))
-    if not facts.instructions:
-        yield _NOT_STATED
-    yield "### Pay"
-    yield _paragraphs(facts.pay) or _NOT_STATED
-
-
-def _writers(counts: Counter[str]) -> str:
-    parts = [f"{counts[source]:,} {how}" for source, how in _WRITERS.items() if counts[source]]
-    if unknown := sum(count for source, count in counts.items() if source not in _WRITERS):
-        parts.append(f"{unknown:,} whose origin is not stated")
-    return "; ".join(parts) or "none"
+    else:
+        yield unstated
+    if contents.clips:
+        yield "The publisher states that the clips' licence allows passing them on."
 
 
 def _filter(facts: ReleaseFacts) -> Iterator[str]:
@@ -136,66 +157,49 @@ def _filter(facts: ReleaseFacts) -> Iterator[str]:
         (name, value if isinstance(value, str) else json.dumps(value, sort_keys=True))
         for name, value in sorted((facts.filter or {}).items())
     ]
-    none = _NOT_STATED if facts.filter is None else "No filter was applied here."
-    yield _table(["Setting", "Value"], settings) if settings else none
+    none = NOT_STATED if facts.filter is None else "No filter was applied here."
+    yield md.table(["Setting", "Value"], settings) if settings else none
     yield _JUDGES.get((facts.filter or {}).get("judge", ""), "")
     if facts.dropped:
         yield "## Left out"
         dropped = [(reason, f"{count:,}") for reason, count in sorted(facts.dropped.items())]
-        yield _table(["Reason", "Count"], dropped)
-    yield "## Scores"
-    yield (
-        "`ter_score` counts a video's own captions that entail the group's caption. "
-        "`fit`, where it is given, estimates from those captions the probability that the group's "
-        "caption is true of the video. "
-        "`abstractness` is the WordNet distance between the two kinds of caption. "
-        "A null score is unknown, not zero. Scores compare only under one signature."
-    )
+        yield md.table(["Reason", "Count"], dropped)
+
+
+def _scores(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
+    given = {
+        key
+        for rows in contents.rows.values()
+        for row in rows
+        for holder in (row, *row["videos"])
+        if isinstance(holder, dict)
+        for key, value in holder.items()
+        if value is not None
+    }
+    meanings = [
+        f"`{score}` {meaning}"
+        for score, meaning in _SCORES.items()
+        if given & {score, f"groupcap_{score}"}
+    ]
     signatures = [(score, s) for score, each in sorted(facts.signatures.items()) for s in each]
-    yield _table(["Score", "Signature"], signatures) if signatures else "No signature is stated."
+    if meanings or signatures:
+        yield "## Scores"
+        yield md.bullets(meanings)
+        yield "A null score is unknown, not zero. Scores compare only under one signature."
+        yield (
+            md.table(["Score", "Signature"], signatures)
+            if signatures
+            else "No signature is stated."
+        )
 
 
 def _features(facts: ReleaseFacts) -> str:
     stated = facts.features or {}
     parts = [
-        "`features.npz` holds one float32 array of (frames, width) for each video id.",
+        "`features.npz` holds a float32 array of (frames, width) for each video that has features.",
         _FEATURE_KINDS.get(stated.get("kind", ""), "How they were computed is not stated."),
     ]
     for key in ("name", "signature"):
         if stated.get(key):
-            parts.append(f"{key.capitalize()}: {_text(stated[key])}.")
+            parts.append(f"{key.capitalize()}: {md.text(stated[key])}.")
     return " ".join(parts)
-
-
-def _files(contents: Contents, has_features: bool) -> Iterator[str]:
-    yield "## Files"
-    yield "\n".join(
-        [
-            "- `train.jsonl`, `val.jsonl`, `test.jsonl`: one line a caption, in the format of "
-            "AbstrActs (Takahashi et al. 2024). Lines with one `group_id` describe one group.",
-            "- `video_captions.jsonl`: each video's own captions.",
-            *(["- `features.npz`: frame features, for `numpy.load`."] if has_features else []),
-            "- `coco/`: each split as COCO caption JSON, with a group in place of an image.",
-            "- `croissant.json`: the same files described in Croissant.",
-            "- `manifest.json`: these facts, and each file's SHA-256.",
-        ]
-    )
-    code = ["from datasets import load_dataset", "", 'groups = load_dataset("path/to/folder")']
-    if contents.videos:
-        code.append('videos = load_dataset("path/to/folder", "video_captions")')
-    yield "\n".join(["```python", *code, "```"])
-
-
-def _text(value: object) -> str:
-    """One line that Markdown shows as it is."""
-    line = " ".join(str(value).split())
-    return _BLOCK_MARKUP.sub(r"\1\\", _INLINE_MARKUP.sub(r"\\\g<0>", line))
-
-
-def _paragraphs(text: str) -> str:
-    return "\n\n".join(_text(line) for line in text.splitlines() if line.strip())
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [f"| {' | '.join(map(_text, row))} |" for row in (header, *rows)]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])

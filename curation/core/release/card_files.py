@@ -19,7 +19,8 @@ def file_blocks(contents: Contents, files: Container[str]) -> Iterator[str]:
         "`video_captions.jsonl`: each video's own captions.": True,
         f"`{CLIPS}/`: the clips, without location or device metadata, and the tables through "
         "which `datasets` reads them.": bool(contents.clips),
-        f"`{YOUTUBE}`: the addresses and times of clips to download from YouTube.": YOUTUBE in files,
+        f"`{YOUTUBE}`: the addresses and times of clips to download from YouTube.": YOUTUBE
+        in files,
         f"`{FEATURES}`: frame features, for `numpy.load`.": FEATURES in files,
         "`coco/`: each split as COCO caption JSON, with a group in place of an image.": True,
         f"`{LMMS_EVAL}/`: tasks for lmms-eval: {tasks}.": bool(tasks),

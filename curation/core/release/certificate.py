@@ -6,15 +6,18 @@ A release never changes, so the certificate goes on a copy. Only the files that 
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from curation.core.release.card import citation_block
+from curation.core.release.citation import citation
 from curation.core.release.folder import ReleaseFolder
-from curation.core.release.manifest import CARD, CROISSANT, MANIFEST, json_bytes
+from curation.core.release.manifest import CARD, CROISSANT, MANIFEST, ReleaseFacts, json_bytes
 from curation.core.verification.sampling import ALL_SPLITS
 from curation.core.verification.share import MAX_ERROR_RATE, Finding
 from groupcap_common.wording import counted
 
+_CITED = ("name", "version", "created", "authors", "homepage", "citation")
 _HEADING = "## Verified by people"
 # The card escapes `#` in what it quotes, so no text of a user's is taken for a heading.
 _PLACE = re.compile(rf"(?ms)(^{_HEADING}$.*?)?^(?=## Sources$)")
@@ -47,6 +50,13 @@ def certified_files(
     card = _VERSION.sub(f"Version {version}, made on {created}", card)
     card = _PLACE.sub(lambda _: _section(certificate), card, count=1)
     croissant = json.loads((release.path / CROISSANT).read_bytes())
+    # A citation that was made from the authors names the version and its year.
+    stated = release.manifest["facts"]
+    before = ReleaseFacts(**{name: stated[name] for name in _CITED if name in stated})
+    after = replace(before, version=version, created=created)
+    if citation(after) != citation(before):
+        card = card.replace(citation_block(before), citation_block(after))
+        croissant["citeAs"] = citation(after)
     croissant |= {"version": f"{version}.0.0", "datePublished": created}
     files = {CARD: card.encode(), CROISSANT: json_bytes(croissant)}
     sums = {

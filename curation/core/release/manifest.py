@@ -46,6 +46,7 @@ class ReleaseFacts(CardFields):
     captions_per_worker: list[int] = field(default_factory=list)
     seconds_per_caption: float | None = None  # The crowdworkers' median.
     language: str = ""  # Of the captions, as a BCP 47 tag.
+    answers_copy: bool = False  # The private copy of a blind release, with its test captions.
 
 
 def split_file(split: str) -> str:
@@ -63,6 +64,13 @@ def is_clip(name: str) -> bool:
 def clips_in(manifest: dict[str, Any] | None) -> dict[str, str]:
     """The file of each video whose clip the release holds."""
     return manifest.get("clips", {}) if manifest else {}
+
+
+def is_answers_copy(manifest: dict[str, Any]) -> bool:
+    """An older one is not marked. A workspace wrote no other release that lists no video."""
+    facts, videos = manifest["facts"], manifest["files"].get(VIDEO_CAPTIONS, {})
+    is_bare = bool(facts.get("tool_version")) and not videos.get("bytes")
+    return bool(facts.get("answers_copy", is_bare and not manifest.get("test_withheld")))
 
 
 def checksum(path: Path) -> dict[str, Any]:

@@ -153,7 +153,7 @@ def _describe(
         files[name] = checksum(stage / name)
     contents.digest = hashlib.sha256(layout.json_bytes(files)).hexdigest()[:16]
     sizes = contents.sizes()
-    card = data_card(facts, contents, sizes, has_features=layout.FEATURES in files)
+    card = data_card(facts, contents, sizes, files)
     (stage / layout.CARD).write_bytes(card.encode())
     write_json(stage / layout.CROISSANT, croissant(facts, contents, files))
     files |= {name: checksum(stage / name) for name in (layout.CARD, layout.CROISSANT)}

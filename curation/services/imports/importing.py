@@ -11,16 +11,13 @@ from curation.core.media import FrameFolder
 from curation.models import Collection, FeatureSet, Video
 from curation.services.collections import totals
 from curation.services.collections.language import language_warning, set_language
-from curation.services.collections.setup import describe_collection
 from curation.services.features.clip_features import cut_features
 from curation.services.features.feature_sets import add_features
-from curation.services.imports import journal
 from curation.services.imports.card_facts import adopt_card_facts
 from curation.services.imports.fetching import unfetched_notes, urls_to_fetch
 from curation.services.imports.group_import import add_groups
 from curation.services.imports.history import recording
 from curation.services.imports.inputs import Inputs, read_inputs
-from curation.services.imports.journal import Part
 from curation.services.imports.options import ImportRequest
 from curation.services.imports.summary import count_splits
 from curation.services.splits.drawing import join_relatives
@@ -33,7 +30,6 @@ from curation.services.videos.media import (
 from curation.services.videos.records import ImportTally, add_records, listed_videos
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of
-from jobs.fence import writing
 from jobs.server_paths import allowed_path
 
 

@@ -53,7 +53,7 @@ def clips_to_release(collection: Collection, options: ReleaseOptions) -> ChosenC
 
 def choose_clips(collection: Collection) -> ChosenClips:
     """A group that was reported as a whole holds back all its clips, since any may be the cause."""
-    chosen, held, reported = ChosenClips(), held_video_ids(collection), _reported(collection)
+    chosen, held, reported = ChosenClips(), held_video_ids(collection), reported_clips(collection)
     rows = listed_videos(collection).values_list(
         "video_id", "pk", "clip__playable_file", "clip__blank"
     )
@@ -71,7 +71,7 @@ def choose_clips(collection: Collection) -> ChosenClips:
     return chosen
 
 
-def _reported(collection: Collection) -> set[int]:
+def reported_clips(collection: Collection) -> set[int]:
     """The videos that were reported alone or in their group, with their copies."""
     members = Member.objects.filter(
         group__collection=collection, group__set_key__in=held_sets(collection)
@@ -86,7 +86,7 @@ def clips_warning(release: Release) -> str:
     if not (clips := clips_in(release.manifest)):
         return ""
     collection = release.collection
-    reported = values_in(collection.videos.all(), "pk", _reported(collection), "video_id")
+    reported = values_in(collection.videos.all(), "pk", reported_clips(collection), "video_id")
     if found := sorted(reported & clips.keys()):
         return (
             f"This version holds {counted(len(found), 'clip')} with a report that nobody has "

@@ -21,6 +21,7 @@ from curation.services.releases.lines import ReleaseLines
 from groupcap_common.wording import counted, some_of
 
 _State = Group.State
+_SCOPE_OF_PAY = "This covers all the work in those campaigns, whether or not it is released."
 _IMPORTED_LEAK_NOTE = (
     "These splits came with the imported data. Scores on val and test may lean high."
 )
@@ -79,7 +80,7 @@ def release_facts(
         language="" if is_misnamed else collection.language,
         generated=collection.generated,
         instructions=crowd.instructions,
-        pay=crowd.pay,
+        pay=crowd.pay and f"{crowd.pay}\n\n{_SCOPE_OF_PAY}",
         filter=thresholds if is_filtered else {},
         signatures={kind: sorted(found) for kind, found in sorted(lines.signatures.items())},
         features={name: getattr(feature_set, name) for name in described} if feature_set else None,

@@ -11,6 +11,7 @@ from curation.core.release import ReleaseFolder
 from curation.core.release.manifest import clips_in
 from curation.models import Caption, Collection, Member, Release
 from curation.services.groups.derived import held_sets, held_video_ids
+from curation.services.releases.clips import reported_clips
 from curation.services.rows import values_in
 from groupcap_common.wording import some_of
 
@@ -29,6 +30,9 @@ def obstacle(
     reported = values_in(collection.videos.all(), "pk", held_video_ids(collection), "video_id")
     if held := video_ids & reported:
         return f"holds videos whose report nobody has dismissed ({some_of(sorted(held))})"
+    in_groups = values_in(collection.videos.all(), "pk", reported_clips(collection), "video_id")
+    if held := in_groups.intersection(clips_in(manifest)):
+        return f"holds clips of a group whose report nobody has dismissed ({some_of(sorted(held))})"
     if clips_in(manifest) and not collection.card.may_share_videos:
         return "holds clips, and the collection no longer states that they may be passed on"
     members = Member.objects.filter(group__collection=collection, role=Member.Role.TARGET)

@@ -335,7 +335,7 @@ def _store(release: Release, taken: _Snapshot, options: ReleaseOptions, progress
         )
         if withhold_test:
             release.answers_folder = f"{prefix}-answers"
-            facts = replace(facts, features=None)
+            facts = replace(facts, features=None, answers_copy=True)
             release.answers_files = write(
                 release.answers_folder, splits=lines.splits, videos=[], features=None
             )

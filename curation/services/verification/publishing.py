@@ -11,19 +11,17 @@ from django.utils import timezone
 from accounts.models import User
 from curation.core.release.certificate import Certificate, certified_files
 from curation.core.release.manifest import MANIFEST
-from curation.models import Caption, Member, Release, Study
+from curation.models import Release, Study
 from curation.services.collections.setup import locked
 from curation.services.deletion.holders import ids_in
-from curation.services.groups.derived import held_sets, held_video_ids
 from curation.services.releases.folders import discard_unfinished_releases, new_release_folder
+from curation.services.releases.obstacles import obstacle
 from curation.services.releases.stored import is_shared
 from curation.services.releases.versions import check_release, opened_release, require_sound_files
-from curation.services.releases.withholding import holds_answers
-from curation.services.rows import values_in
 from curation.services.verification.certifying import certificate_of, pairs_in
 from curation.storage import delete_folder, store_file
 from groupcap_common.errors import Conflict, UserError
-from groupcap_common.wording import counted, some_of
+from groupcap_common.wording import counted
 from jobs.models import Job
 from jobs.services import enqueue
 
@@ -119,36 +117,15 @@ def _require_fit_to_release(study: Study) -> Release:
     release = study.release
     if release is None:
         raise UserError(f"The version that {study} sampled has been deleted.")
-    if obstacle := _obstacle(release):
+    if reason := _obstacle(release):
         raise Conflict(
-            f"Version {release.version} {obstacle}, so it cannot be released again with a "
+            f"Version {release.version} {reason}, so it cannot be released again with a "
             "certificate. The study keeps its result. Make a new release, and certify that."
         )
     return release
 
 
 def _obstacle(release: Release) -> str:
-    collection, pairs = release.collection, pairs_in(release)
-    if collection.withhold_test and holds_answers(release):
-        return "holds the test captions that are now withheld"
     ids = set(ids_in(release, sources=False))
-    if deleted := ids.difference(collection.videos.values_list("video_id", flat=True)):
-        return f"holds videos that have been deleted ({some_of(sorted(deleted))})"
-    if held := ids & values_in(
-        collection.videos.all(), "pk", held_video_ids(collection), "video_id"
-    ):
-        return f"holds videos whose report nobody has dismissed ({some_of(sorted(held))})"
-    released = {(pair.caption, pair.video_id) for pair in pairs}
-    members = Member.objects.filter(group__collection=collection, role=Member.Role.TARGET)
-    columns = ("group__captions__revisions__text", "video__video_id")
-    if released & set(
-        members.filter(group__set_key__in=held_sets(collection)).values_list(*columns)
-    ):
-        return "holds a group whose report nobody has dismissed"
-    captions = Caption.objects.filter(group__collection=collection)
-    columns = ("revisions__text", "group__members__video__video_id")
-    withdrawn = released & set(captions.filter(withdrawn=True).values_list(*columns))
-    # Another writer may have given the same sentence.
-    if withdrawn and withdrawn - set(captions.filter(withdrawn=False).values_list(*columns)):
-        return "holds a caption that its writer has withdrawn"
-    return ""
+    pairs = {(pair.caption, pair.video_id) for pair in pairs_in(release)}
+    return obstacle(release.collection, release.manifest, ids, pairs)

@@ -107,4 +107,6 @@ def _report(result: "Publication") -> None:
     else:
         click.echo("The hub has this version already, so nothing was uploaded.")
     click.echo(f"Version {result.version} is at {result.url}, under the tag {result.tag}.")
-    click.echo("It is public." if result.public else "It is private. --public lets anybody read it.")
+    click.echo(
+        "It is public." if result.public else "It is private. --public lets anybody read it."
+    )

@@ -5,7 +5,9 @@ import pytest
 import yaml
 from markdown_it import MarkdownIt
 
+from curation.core.card_fields import CARD_TEXTS
 from curation.core.release import ReleaseFacts
+from curation.core.release.citation import citation
 
 
 def card_of(folder):
@@ -17,8 +19,12 @@ def test_what_is_not_given_is_said_to_be_unstated(write, line):
     splits = {"val": [line("x", "g", "ab")]}
     front, page = card_of(write(splits=splits, videos=[], features=None, facts=ReleaseFacts("x")))
     assert "license" not in front
-    for title in ("Sources", "Licence", "Instructions to the writers", "Pay", "Filter"):
+    for title in (
+        "Sources", "Licence", "Intended use", "Limits", "Instructions to the writers",
+        "Ethics and consent", "Filter", "Citation",
+    ):  # fmt: skip
         assert re.search(f"{title}</h.>\n<p>Not stated", page)
+    assert "no record of pay" in page
     assert not re.search("model|Generated|withheld|npz", page)
 
 
@@ -55,7 +61,7 @@ def test_the_facts_and_the_warnings_are_stated(write):
 )
 def test_users_text_stays_text(write, text):
     def facts(words):
-        texts = dict.fromkeys(("description", "license", "sources", "pay"), words)
+        texts = dict.fromkeys((*CARD_TEXTS, "pay"), words)
         lists = dict.fromkeys(("instructions", "notes"), (words,))
         return ReleaseFacts(words, filter={words: words}, dropped={words: 1}, **texts, **lists)
 
@@ -66,4 +72,49 @@ def test_users_text_stays_text(write, text):
     assert (front["pretty_name"], front["license"]) == (text, "other")
     assert tags(page) == tags(card_of(write("plain", facts=facts("plain")))[1])
     shown = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
-    assert shown.count(" ".join(text.split())) == 10
+    assert shown.count(" ".join(text.split())) >= len(CARD_TEXTS) + 6
+    assert f"{text}\n" in html.unescape(page.partition("Citation</h2>")[2])
+
+
+@pytest.mark.parametrize("source", ["mined", "model", "imported"])
+def test_pay_and_instructions_are_left_out_where_no_crowd_wrote(write, line, source):
+    splits = {"train": [line("x", "g", "ab", source=source)]}
+    facts = ReleaseFacts("x", instructions=["For captions that were all rejected."])
+    _, page = card_of(write(splits=splits, videos=[], features=None, facts=facts))
+    assert not re.search("Pay|Instructions|crowd|Scores|Features", page)
+    assert ("Who wrote the imported captions is not stated" in page) == (source == "imported")
+
+
+def test_the_card_counts_who_checked_the_captions_that_it_shows(write, line):
+    voted = [{"video_id": "a", "voted_true": True}, {"video_id": "b"}]
+    train = [
+        line("w", "1", "ab", verdict="accepted", source="mined") | {"videos": voted},
+        line("x", "2", "ab", verdict="accepted", groupcap_verdict="passed", source="mined"),
+        line("y", "3", "ab", verdict="unjudged", source="mined"),
+    ]
+    splits = {"train": train, "test": [line("z", "4", "cd", verdict="accepted")]}
+    folder = write(splits=splits, videos=[], features=None, withhold_test=True)
+    card = (folder / "README.md").read_text()
+    for words in ("Accepted by a reviewer", "Passed by the filter", "With no verdict"):
+        assert re.search(rf"\| {words}[^|]*\| 1 \|", card)
+    assert "`voted_true`: 1." in card and "leave out the withheld" in card and "### Pay" in card
+
+
+def test_the_citation_is_made_from_the_authors():
+    facts = ReleaseFacts(
+        "Pets & 100% }{ a_b",
+        version=2,
+        created="2025-01-02",
+        authors="Author, A. (One; Two); Arts and Crafts Lab\n\nB. Autör",
+        homepage="https://example.org/a_b?c={d}",
+    )
+    assert facts.author_list[0] == ("Author, A.", "One; Two")
+    assert citation(facts).splitlines() == [
+        "@misc{pets100ab2025v2,",
+        r"  title = {{Pets \& 100\% \textbraceright{}\textbraceleft{} a\_b}},",
+        "  author = {Author, A. and {Arts and Crafts Lab} and B. Autör},",
+        "  year = {2025},",
+        "  note = {Data set, version 2},",
+        "  url = {https://example.org/a_b?c=%7Bd%7D}",
+        "}",
+    ]
