@@ -15,6 +15,13 @@ def needed_files(rows_of: RowsOf, read_json: ReadJson) -> Iterator[NeededFile]:
     yield from _clip_files(rows_of, collections)
     yield from _shard_files(rows_of, collections)
     yield from _release_files(rows_of, collections, read_json)
+    yield from _report_files(rows_of, collections)
+
+
+def replaced_files(rows_of: RowsOf) -> Iterator[str]:
+    """A report goes when it is made again."""
+    for row in rows_of("curation_releasereport"):
+        yield from json.loads(row["files"]).values()
 
 
 def _clip_files(rows_of: RowsOf, collections: dict[int, str]) -> Iterator[NeededFile]:
@@ -63,6 +70,16 @@ def _release_files(
             sums = _checksums(names, read_json(f"{folder}/{MANIFEST}"))
             owner = f"the withheld answers of {owner}"
             yield from _folder_files(folder, names, sums, partial(_lists_all, names), owner)
+
+
+def _report_files(rows_of: RowsOf, collections: dict[int, str]) -> Iterator[NeededFile]:
+    owners = {
+        row["id"]: f"the report of release {row['version']} of {collections[row['collection_id']]}"
+        for row in rows_of("curation_release")
+    }
+    for row in rows_of("curation_releasereport"):
+        names = json.loads(row["files"]).values()
+        yield from (NeededFile(name, owners[row["release_id"]]) for name in names)
 
 
 def _checksums(names: list[str], manifest: Any) -> dict[str, str]:

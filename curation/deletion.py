@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from curation.models import Pair, Release, ReplacedFile
+from curation.models import Pair, Release, ReleaseReport, ReplacedFile
 from curation.services.deletion.hooks import Impact, Selection, StorageFolder
 from curation.services.deletion.unused import used_clips, used_originals, used_shards
 from curation.services.releases.stored import files_of
@@ -13,11 +13,12 @@ from curation.services.rows import among, values_in
 from groupcap_common.wording import some_of
 from jobs.models import Job
 
-MEDIA, FEATURES, RELEASES = "media", "features", "releases"
+MEDIA, FEATURES, RELEASES, REPORTS = "media", "features", "releases", "reports"
 STORAGE_FOLDERS = (
     StorageFolder(MEDIA, jobs=("import", "undo", "update-clips")),
     StorageFolder(FEATURES, jobs=("import", "undo", "encode", "encode-chunk", "preview", "build")),
     StorageFolder(RELEASES, jobs=("certify",)),
+    StorageFolder(REPORTS, jobs=("release-report",)),
 )
 UNAFFECTED_JOBS = ("filter", "rescore", "score-new", "search", "check-clips")
 
@@ -56,6 +57,9 @@ def files_in_use(names: set[str]) -> Iterator[str]:
     if RELEASES in folders:
         for release in Release.objects.defer("manifest"):
             yield from files_of(release)
+    if REPORTS in folders:
+        for files in ReleaseReport.objects.values_list("files", flat=True):
+            yield from files.values()
     if "uploads" in folders:
         active = Job.objects.filter(state__in=Job.ACTIVE).values_list("arguments", flat=True)
         homes = tuple(f"{home}/" for arguments in active if (home := arguments.get("uploads")))

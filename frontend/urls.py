@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from frontend.views import releases
+from frontend.views import release_reports, releases
 from frontend.views.accounts import people, signing_in
 from frontend.views.campaigns import campaign_pages, instructions, quality, rounds
 from frontend.views.collections import deleting, home, import_history, importing, jobs
@@ -129,6 +129,17 @@ _IN_A_COLLECTION = [
     path("releases/<int:pk>/download/", releases.download, name="release-download"),
     path("releases/<int:pk>/answers/", releases.answers, name="release-answers"),
     path("releases/<int:pk>/files/<path:name>", releases.file, name="release-file"),
+    path("releases/<int:pk>/report/", release_reports.report_page, name="release-report"),
+    path(
+        "releases/<int:pk>/report/download/",
+        release_reports.download,
+        name="release-report-download",
+    ),
+    path(
+        "releases/<int:pk>/report/files/<path:name>",
+        release_reports.file,
+        name="release-report-file",
+    ),
     path("verification/", studies.study_list, name="verification"),
     path("verification/certify/", sampling.certify, name="study-certify"),
     path("verification/clean/", cleaning.clean, name="study-clean"),

@@ -25,6 +25,7 @@ _logger = logging.getLogger(__name__)
 # The routes that stream, by their names in the pages and the API.
 _KINDS = {
     "media": "media",
+    "release-report-download": "archive",
     **dict.fromkeys(
         ["release-download", "release-answers", "release-file", "run-download"], "archive"
     ),

@@ -91,7 +91,7 @@ class _ChangeFilter(serializers.Serializer):
     change = serializers.ChoiceField(CHANGES, required=False)
 
 
-class _ReleaseView(CollectionView):
+class BaseReleaseView(CollectionView):
     serializer_class: type[serializers.Serializer] = ReleaseSerializer
 
     def get_queryset(self) -> QuerySet[Release]:
@@ -114,7 +114,7 @@ class _ReleaseView(CollectionView):
 
 
 @extend_schema(tags=_TAGS)
-class ReleasesView(_ReleaseView, generics.ListAPIView):
+class ReleasesView(BaseReleaseView, generics.ListAPIView):
     """The versions, the newest first."""
 
     filterset_fields = ("version",)
@@ -127,7 +127,7 @@ class ReleasesView(_ReleaseView, generics.ListAPIView):
 
 
 @extend_schema(tags=_TAGS, parameters=[ReleaseOptionsSerializer])
-class ForecastView(_ReleaseView):
+class ForecastView(BaseReleaseView):
     serializer_class = ReleaseForecastSerializer
 
     def get(self, request: Request, **route: Any) -> Response:
@@ -138,12 +138,12 @@ class ForecastView(_ReleaseView):
 
 
 @extend_schema(tags=_TAGS)
-class ReleaseView(_ReleaseView, generics.RetrieveAPIView):
+class ReleaseView(BaseReleaseView, generics.RetrieveAPIView):
     """One version, with its manifest."""
 
 
 @extend_schema(tags=_TAGS)
-class CheckView(_ReleaseView):
+class CheckView(BaseReleaseView):
     serializer_class = ReleaseCheckSerializer
 
     def get(self, request: Request, **route: Any) -> Response:
@@ -153,7 +153,7 @@ class CheckView(_ReleaseView):
 
 
 @extend_schema(tags=_TAGS)
-class DiffView(_ReleaseView):
+class DiffView(BaseReleaseView):
     serializer_class = ReleaseDiffSerializer
 
     def get(self, request: Request, **route: Any) -> Response:
@@ -162,7 +162,7 @@ class DiffView(_ReleaseView):
 
 
 @extend_schema(tags=_TAGS, parameters=[_ChangeFilter])
-class DiffGroupsView(_ReleaseView):
+class DiffGroupsView(BaseReleaseView):
     serializer_class = ReleaseChangedGroupSerializer
 
     @extend_schema(responses=ReleaseChangedGroupSerializer(many=True))
@@ -173,21 +173,21 @@ class DiffGroupsView(_ReleaseView):
         return self.get_paginated_response(page.data)
 
 
-class _DownloadView(_ReleaseView):
+class BaseDownloadView(BaseReleaseView):
     def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
         """A client that accepts only the file's type still gets its errors in JSON."""
         return super().perform_content_negotiation(request, force=True)
 
 
 @extend_schema(tags=_TAGS, responses=_ZIP)
-class DownloadView(_DownloadView):
+class DownloadView(BaseDownloadView):
     def get(self, request: Request, **route: Any) -> HttpResponseBase:
         """The release as a zip file."""
         return zip_download(self.readable_release())
 
 
 @extend_schema(tags=_TAGS, responses=_ZIP)
-class AnswersView(_DownloadView):
+class AnswersView(BaseDownloadView):
     read_role = Role.OWNER
 
     def get(self, request: Request, **route: Any) -> HttpResponseBase:
@@ -196,7 +196,7 @@ class AnswersView(_DownloadView):
 
 
 @extend_schema(tags=_TAGS, responses={(200, "*/*"): OpenApiTypes.BINARY})
-class FileView(_DownloadView):
+class FileView(BaseDownloadView):
     def get(self, request: Request, name: str, **route: Any) -> HttpResponseBase:
         """One of the release's `files`, such as `coco/val.json` or `croissant.json`."""
         return file_download(self.readable_release(), name)

@@ -17,6 +17,7 @@ _REMEDIES = {
     "media": "Import the videos again, from their folder or their addresses.",
     "features": "Run `groupcap encode` again, or import the features again if they were imported.",
     "runs": f"{_FROM_BACKUP}, or delete the run and start it again.",
+    "reports": "Make the release's report again.",
     "releases": f"{_FROM_BACKUP}, or export a new version.",
 }
 

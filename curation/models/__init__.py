@@ -6,7 +6,7 @@ from curation.models.discarded import DiscardedFile
 from curation.models.features import FeatureEntry, FeatureSet, FeatureShard
 from curation.models.groups import Group, Grouping, Member
 from curation.models.imports import Import, ImportChange
-from curation.models.releases import Release
+from curation.models.releases import Release, ReleaseReport
 from curation.models.review import Decision, Report
 from curation.models.verification import Pair, Study, StudyItem, Vote, VoteImport
 from curation.models.videos import (
@@ -46,6 +46,7 @@ __all__ = [
     "Membership",
     "Pair",
     "Release",
+    "ReleaseReport",
     "ReplacedFile",
     "Report",
     "Score",

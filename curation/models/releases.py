@@ -38,3 +38,20 @@ class Release(models.Model):
     def certificate(self) -> dict[str, Any] | None:
         """What people found of its lines, if it is the certified copy of an earlier version."""
         return self.manifest["facts"].get("certificate")
+
+
+class ReleaseReport(models.Model):
+    """A release's statistics for a paper. `services.releases.reporting` makes and reads it."""
+
+    release = models.OneToOneField(Release, models.CASCADE, related_name="+")
+    options = models.JSONField()
+    # Each file's stored name, which is derived from its content. Other reports may share it.
+    files = models.JSONField()
+    # The groups that it shows, with the fields of `curation.core.report.items.Sample`.
+    samples = models.JSONField()
+    # Whether the test captions went into it.
+    counts_test = models.BooleanField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"The report of {self.release}"

@@ -56,12 +56,7 @@ class Table:
         return f"## {self.title}\n\n{lines}\n{markdown_text(self.note)}\n"
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list({name: None for row in self.records for name in row}))
-        writer.writeheader()
-        for record in self.records:
-            writer.writerow({name: as_text(value) for name, value in record.items()})
-        return text.getvalue()
+        return csv_text(self.records)
 
     def to_latex(self) -> str:
         numbers = len(self.header) - self.text_columns
@@ -92,6 +87,15 @@ class Table:
         if (span := len(self.header) - len(row) + 1) > 1:
             cells[-1] = rf"\multicolumn{{{span}}}{{l}}{{{cells[-1]}}}"
         return " & ".join(cells) + r" \\"
+
+
+def csv_text(records: Sequence[Mapping[str, object]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({name: None for row in records for name in row}))
+    writer.writeheader()
+    for record in records:
+        writer.writerow({name: as_text(value) for name, value in record.items()})
+    return text.getvalue()
 
 
 def markdown_text(text: str) -> str:

@@ -10,7 +10,9 @@ from curation.core.release.folder import ReleaseFolder
 
 def release_stats(release: ReleaseFolder) -> dict[str, dict[str, Any]]:
     return {
-        split: split_stats(release.groups(split), withheld=release.test_withheld and split == "test")
+        split: split_stats(
+            release.groups(split), withheld=release.test_withheld and split == "test"
+        )
         for split in SPLITS
     }
 

@@ -46,7 +46,7 @@ def build_report(
     options = options or ReportOptions()
     progress("Reading the release")
     for name in (*map(split_file, SPLITS), VIDEO_CAPTIONS):
-        _require_unchanged(release, name)
+        _require_unchanged(release, name, release.path / name)
     dataset = dataset_of(release, language, withhold_test)
     if not dataset.groups:
         raise InputError(f"{release.path} holds no groups.")
@@ -82,9 +82,10 @@ def clips_of(release: ReleaseFolder) -> dict[str, ClipFile]:
     """The clips that the release holds. Each is checked when it is opened."""
 
     def opened(video_id: str, name: str) -> AbstractContextManager[Path]:
-        release.clip(video_id)
-        _require_unchanged(release, name)
-        return nullcontext(release.path / name)
+        if (path := release.clip(video_id)) is None:
+            raise InputError(f"The clip of {video_id} has been taken out of the release.")
+        _require_unchanged(release, name, path)
+        return nullcontext(path)
 
     sums = release.manifest["files"] if release.manifest else {}
     return {
@@ -93,9 +94,8 @@ def clips_of(release: ReleaseFolder) -> dict[str, ClipFile]:
     }
 
 
-def _require_unchanged(release: ReleaseFolder, name: str) -> None:
+def _require_unchanged(release: ReleaseFolder, name: str, path: Path) -> None:
     stated = release.manifest["files"].get(name) if release.manifest else None
-    path = release.path / name
     if stated and not (path.is_file() and checksum(path)["sha256"] == stated["sha256"]):
         raise InputError(f"{name} is not as it was released. Get the release again.")
 

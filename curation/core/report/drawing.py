@@ -30,7 +30,11 @@ _MAX_GROUPED_BINS = 16
 _MAX_CAPTION_LINES = 4
 # Okabe and Ito's colours. Lines and hatches tell the splits apart in grey as well.
 _BLUE, _ORANGE, _GREEN = "#0072B2", "#E69F00", "#009E73"
-_SPLIT_STYLES = {"train": (_BLUE, "-", ""), "val": (_ORANGE, "--", ""), "test": (_GREEN, ":", "////")}
+_SPLIT_STYLES = {
+    "train": (_BLUE, "-", ""),
+    "val": (_ORANGE, "--", ""),
+    "test": (_GREEN, ":", "////"),
+}
 _STYLE: dict[Any, Any] = {
     "font.size": _FONT_SIZE,
     "xtick.labelsize": 7.5,
@@ -50,7 +54,9 @@ _STYLE: dict[Any, Any] = {
     # A caption's dollar signs are no formula.
     "text.parse_math": False,
 }
-_BREAKABLE = re.compile(rf"{UNSPACED_LETTER.pattern}|[^ ]{{1,24}}?(?= |$|{UNSPACED_LETTER.pattern})|.")
+_BREAKABLE = re.compile(
+    rf"{UNSPACED_LETTER.pattern}|[^ ]{{1,24}}?(?= |$|{UNSPACED_LETTER.pattern})|."
+)
 
 
 def can_draw(chart: Chart) -> bool:
@@ -125,7 +131,9 @@ def _histogram(chart: Histogram) -> Canvas:
             axes.stairs(shares, edges, color=colour, linestyle=line, lw=1.1, label=label)
     axes.set_xlim(edges[0], edges[-1])
     if chart.discrete:
-        axes.xaxis.set_major_locator(MaxNLocator(12, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+        axes.xaxis.set_major_locator(
+            MaxNLocator(12, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        )
     _label(axes, chart.x_label, chart.y_label)
     spacing: dict[str, Any] = {"handlelength": 1.4, "handletextpad": 0.4, "columnspacing": 0.9}
     canvas.legend(loc="outside upper center", ncols=count, borderpad=0, **spacing)

@@ -65,7 +65,9 @@ def _caption(title: str, note: str) -> str:
 def _table(table: Table) -> Iterator[str]:
     def row(cells: Iterable[str], tag: str) -> str:
         kinds = ['dir="auto"'] * table.text_columns + ['class="number"'] * len(table.header)
-        inner = (f"<{tag} {k}>{escape(cell)}</{tag}>" for cell, k in zip(cells, kinds, strict=False))
+        inner = (
+            f"<{tag} {k}>{escape(cell)}</{tag}>" for cell, k in zip(cells, kinds, strict=False)
+        )
         return f"<tr>{''.join(inner)}</tr>"
 
     yield '<div class="wide">' if table.wide else "<div>"

@@ -48,7 +48,9 @@ def report_latex(report: Report) -> str:
     body = [rf"\section*{{{latex_text(report.title)}}}", "Statistics of the release.", ""]
     for items in report.sections.values():
         for item in items:
-            body.append(rf"\input{{{'figures' if isinstance(item, Figure) else 'tables'}/{item.name}}}")
+            body.append(
+                rf"\input{{{'figures' if isinstance(item, Figure) else 'tables'}/{item.name}}}"
+            )
     return "\n".join([_PREAMBLE, r"\begin{document}", *body, r"\end{document}", ""])
 
 

@@ -27,7 +27,11 @@ def check_destination(folder: Path, release: Path | None = None) -> None:
     sweep_stages(folder)
     if not is_free(folder):
         raise taken(folder)
-    if release and (release / MANIFEST).exists() and folder.resolve().is_relative_to(release.resolve()):
+    if (
+        release
+        and (release / MANIFEST).exists()
+        and folder.resolve().is_relative_to(release.resolve())
+    ):
         raise InputError(f"{folder} is inside the release, which never changes. Choose another.")
 
 

@@ -4,8 +4,9 @@ from typing import Any
 import click
 
 from groupcap.cli._workspace import open_collection
+from groupcap.cli.targets import is_folder_of_groups
 from groupcap.cli.terminal import print_json, print_table
-from groupcap_common.errors import InputError, UserError
+from groupcap_common.errors import UserError
 
 
 @click.command("stats")
@@ -21,7 +22,7 @@ def command(groups: str, as_json: bool) -> None:
     if path.is_file():
         report = _file_stats(path)
         columns = {path.name: report}
-    elif _is_of_groups(path):
+    elif is_folder_of_groups(path):
         columns = report = _release_stats(path)
     else:
         columns = report = _collection_stats(groups)
@@ -43,19 +44,6 @@ def _file_stats(path: Path) -> dict[str, Any]:
     return group_stats([] if is_empty_split else read_groups(path, need_captions=False))
 
 
-def _is_of_groups(folder: Path) -> bool:
-    """A folder of videos often has the name of its collection, and must not hide it."""
-    from curation.core.release import open_release
-
-    if not folder.is_dir() or (folder / "manifest.json").is_file():
-        return folder.is_dir()
-    try:
-        open_release(folder)
-    except InputError:
-        return folder.name != str(folder)
-    return True
-
-
 def _collection_stats(name: str) -> dict[str, Any]:
     try:
         collection = open_collection(name)
@@ -67,15 +55,10 @@ def _collection_stats(name: str) -> dict[str, Any]:
 
 
 def _release_stats(folder: Path) -> dict[str, Any]:
-    from curation.core.formats.groups import group_stats
-    from curation.core.formats.ids import SPLITS
     from curation.core.release import open_release
+    from curation.core.release.stats import release_stats
 
-    release = open_release(folder)
-    by_split = {split: group_stats(release.lines(split)) for split in SPLITS}
-    if release.test_withheld:
-        by_split["test"].update(captions=None, unique_captions=None, model_captions=None)
-    return by_split
+    return release_stats(open_release(folder))
 
 
 def _cell(key: str, stats: dict[str, Any]) -> str:

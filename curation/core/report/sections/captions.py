@@ -28,7 +28,9 @@ def captions(dataset: Dataset, top_words: int) -> Iterator[Item]:
         counts: Counter[str] = Counter()
         for text, count in texts.items():
             counts.update(dict.fromkeys(words_in(text), count))
-        yield from _commonest({dataset.unit: counts}, texts.total(), top_words, dataset.without_test)
+        yield from _commonest(
+            {dataset.unit: counts}, texts.total(), top_words, dataset.without_test
+        )
     else:
         yield from _verbs_and_nouns(dataset, top_words)
 
@@ -66,7 +68,9 @@ def _verbs_and_nouns(dataset: Dataset, top_words: int) -> Iterator[Item]:
     yield from _commonest(kinds, total, top_words, note + dataset.without_test)
 
 
-def _commonest(kinds: Mapping[str, Counter[str]], total: int, top: int, note: str) -> Iterator[Item]:
+def _commonest(
+    kinds: Mapping[str, Counter[str]], total: int, top: int, note: str
+) -> Iterator[Item]:
     """Each kind of word has the number of captions that hold each of its words."""
     ranked = {
         kind: sorted(counts.items(), key=lambda entry: (-entry[1], entry[0]))[:top]

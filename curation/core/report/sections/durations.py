@@ -19,10 +19,14 @@ from groupcap_common.progress import Progress
 _MEASURED, _STATED, _IN_ID = "measured from the file", "from the stated times", "from the id"
 
 
-def durations(dataset: Dataset, files: Mapping[str, ClipFile], progress: Progress) -> Iterator[Item]:
+def durations(
+    dataset: Dataset, files: Mapping[str, ClipFile], progress: Progress
+) -> Iterator[Item]:
     """`files` are opened for the clips whose length the release does not tell."""
     members = {
-        split: {m.video_id: m for line in dataset.lines(split) for m in line.videos + line.references}
+        split: {
+            m.video_id: m for line in dataset.lines(split) for m in line.videos + line.references
+        }
         for split in dataset.groups
     }
     unique = {video_id: member for own in members.values() for video_id, member in own.items()}

@@ -115,7 +115,9 @@ def scores(dataset: Dataset) -> Iterator[Item]:
             histogram(score.name, title, note, values, score.title, score.counted, span=score.span)
         )
     if rows:
-        note = "Abstractness has a value for each caption, and the others for each caption and video."
+        note = (
+            "Abstractness has a value for each caption, and the others for each caption and video."
+        )
         header = ["Score", "Split", *SUMMARY_HEADER]
         yield number_table(
             "scores", "Scores", note + dataset.without_test, header, rows, text_columns=2, wide=True
@@ -129,6 +131,9 @@ def _is_number(value: object) -> bool:
 
 def _mixes_scorers(dataset: Dataset, splits: Iterable[str], score: _Score) -> bool:
     scored = (
-        line for split in splits for line in dataset.lines(split) if any(map(_is_number, score.read(line)))
+        line
+        for split in splits
+        for line in dataset.lines(split)
+        if any(map(_is_number, score.read(line)))
     )
     return len({line.raw.get("source", "imported") == "imported" for line in scored}) > 1
