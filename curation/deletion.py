@@ -1,4 +1,4 @@
-"""What studies hold of deleted things, curation's stored files, and its undisturbed jobs."""
+"""What studies and reports hold of deleted things, curation's files, and its undisturbed jobs."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from django.db.models import QuerySet
 
 from curation.models import Pair, Release, ReleaseReport, ReplacedFile
-from curation.services.deletion.hooks import Impact, Selection, StorageFolder
+from curation.services.deletion.hooks import Impact, Selection, StorageFolder, discard
+from curation.services.deletion.selecting import video_ids
 from curation.services.deletion.unused import used_clips, used_originals, used_shards
 from curation.services.releases.stored import files_of
 from curation.services.rows import among, values_in
@@ -26,6 +27,8 @@ _NAMES_PER_QUERY = 900
 
 
 def describe(selection: Selection, impact: Impact) -> None:
+    if versions := [f"v{report.release.version}" for report in _reports(selection)]:
+        impact.deletes.append(f"the statistics report of {some_of(versions)}")
     studies = selection.collection.studies.all()
     if selection.whole:
         if count := studies.count():
@@ -42,6 +45,27 @@ def describe(selection: Selection, impact: Impact) -> None:
             "Studies keep their captions and votes, without what is deleted: "
             f"{some_of([f'study {number}' for number in sorted(numbers)])}."
         )
+
+
+def remove(selection: Selection) -> None:
+    for report in _reports(selection):
+        discard(report.files.values())
+        report.delete()
+
+
+def _reports(selection: Selection) -> list[ReleaseReport]:
+    """Those of the selected releases, and those that show one of the selected videos."""
+    if not (selection.releases or selection.videos):
+        return []
+    reports = ReleaseReport.objects.filter(release__collection=selection.collection)
+    found = list(reports.select_related("release").defer("release__manifest").order_by("release"))
+    ids = set(video_ids(selection.videos)) if found else set()
+    return [
+        report
+        for report in found
+        if report.release_id in selection.releases
+        or any(ids.intersection(one["video_ids"] + one["reference_ids"]) for one in report.samples)
+    ]
 
 
 def files_in_use(names: set[str]) -> Iterator[str]:

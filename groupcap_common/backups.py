@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from typing import Any
 
 # Gives a table's rows, by column. Times are text, and so is a JSON column's JSON.
+# A table that is newer than the database has none.
 RowsOf = Callable[[str], Iterable[dict[str, Any]]]
 # Gives a stored JSON file's value, or None where the file is damaged.
 ReadJson = Callable[[str], Any]

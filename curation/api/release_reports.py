@@ -44,7 +44,7 @@ class ReportView(BaseReleaseView):
     serializer_class = ReleaseReportSerializer
 
     def get(self, request: Request, **route: Any) -> Response:
-        """The release's statistics. 404 until a report is made, and 409 if it must be made again."""
+        """The release's report. 404 until one is made, and 409 if it must be made again."""
         report = report_or_404(self.readable_release())
         own = {"created_at": report.created_at, "options": report.options}
         shown = index_of(report) | own | {"files": sorted(report.files)}

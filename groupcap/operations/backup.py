@@ -57,7 +57,11 @@ def back_up(folder: Path, progress: Progress = silent) -> tuple[dict[str, Any], 
 def damage_in(folder: Path, file_sums: dict[str, str]) -> Damage:
     """The files that a backup's rows name, and that it lacks or holds in a damaged state."""
     copies = BackupFiles(folder / "files", file_sums)
-    return copies.find_damage(needed_files(partial(rows_in, folder), copies.read_json))
+
+    def rows_of(table: str) -> Iterable[tables.Row]:
+        return rows_in(folder, table) if (folder / table_file(table)).exists() else ()
+
+    return copies.find_damage(needed_files(rows_of, copies.read_json))
 
 
 def rows_in(folder: Path, table: str) -> Iterator[tables.Row]:
@@ -123,7 +127,7 @@ class _Backup:
 
     def _replaced_files(self) -> Iterator[str]:
         for hook in hooks("replaced_files"):
-            yield from hook(lambda table: self._tables[table].rows())
+            yield from hook(rows_among(self._tables))
 
     def _dump_tables(self) -> dict[str, Any]:
         (self._stage / "tables").mkdir()

@@ -41,6 +41,10 @@ def needed_files(rows_of: RowsOf, read_json: ReadJson) -> list[NeededFile]:
     return list({file.name: file for file in files}.values())
 
 
+def rows_among(known: Mapping[str, tables.Table]) -> RowsOf:
+    return lambda table: known[table].rows() if table in known else ()
+
+
 def is_checkable(file: NeededFile) -> bool:
     return bool(file.sha256 or checksum_in(file.name) or file.accepts)
 
@@ -103,7 +107,7 @@ def check_workspace(
 
     def needed() -> list[NeededFile]:
         with snapshot(connection):
-            return needed_files(lambda table: known[table].rows(), stored.read_json)
+            return needed_files(rows_among(known), stored.read_json)
 
     files = needed()
     if quick:

@@ -80,6 +80,9 @@ viewer    owner     campaign     v1:campaign
 viewer    -         release      release release-check release-download release-file
 viewer    -         release      v1:release v1:release-check v1:release-download v1:release-file
 viewer    -         release      v1:release-diff v1:release-diff-groups
+viewer    owner     release      release-report v1:release-report
+viewer    -         release      release-report-download release-report-file
+viewer    -         release      v1:release-report-download v1:release-report-file
 owner     -         release      release-answers v1:release-answers
 viewer    -         run          run run-download run-coco
 viewer    -         run          v1:run-download v1:run-predictions v1:run-coco

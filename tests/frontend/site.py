@@ -82,6 +82,7 @@ def make_site(folder, owner):
     run_now("release", {"features": True, "withhold_test": True}, scope=collection.scope)
     site.release = collection.releases.latest("version")
     site.job = Job.objects.latest("pk")
+    run_now("release-report", {"release": site.release.pk}, scope=collection.scope)
     site.run = lab.finish(start_run(site.release, "concat", owner, settings=lab.TINY))
     site.other_run = lab.finish(start_run(site.release, "copy", owner))
     plan = plan_certification(site.release, CertifyOptions())
@@ -112,7 +113,7 @@ def address_of(site, name, pattern, person="owner", collection=None):
         "payment_id": lambda: site.payment.pk,
         "number": lambda: site.sheet,
         "token": lambda: site.worker_token,
-        "name": lambda: "train.jsonl",
+        "name": lambda: "report.html" if "report" in name else "train.jsonl",
         "old": lambda: site.old_release.pk,
         "first": lambda: site.run.pk,
         "second": lambda: site.other_run.pk,

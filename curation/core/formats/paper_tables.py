@@ -105,4 +105,4 @@ def markdown_text(text: str) -> str:
 def latex_text(text: str) -> str:
     """Text that LaTeX sets as it is, on one line. Two hyphens stay two, and make no dash."""
     line = " ".join(_CONTROL.sub(" ", text).split()).translate(_LATEX)
-    return re.sub("-(?=-)", "-{}", line).replace("–", "--")
+    return re.sub("-(?=-)", "-{}", line).replace("\N{EN DASH}", "--")

@@ -51,6 +51,7 @@ def build_report(
     if not dataset.groups:
         raise InputError(f"{release.path} holds no groups.")
     clips = clips_of(release) if clips is None else clips
+    progress("Counting")
     stats = {
         split: split_stats(dataset.groups.get(split, []), withheld=dataset.is_withheld(split))
         for split in SPLITS
@@ -67,7 +68,6 @@ def build_report(
         "Sample groups": samples(dataset, chosen, options, clips, progress),
     }
     for heading, items in sections.items():
-        progress("Counting", len(report.sections), len(sections))
         for item in items:
             if isinstance(item, LeftOut):
                 report.left_out.append(item)
@@ -118,6 +118,6 @@ def _notes(release: ReleaseFolder, dataset: Dataset, report: Report) -> Iterator
     if empty := [split for split in SPLITS if split not in dataset.groups]:
         yield f"Splits with no groups: {', '.join(empty)}."
     if not release.clip_ids and any(isinstance(one.chart, Strips) for one in report.figures):
-        yield "The frames are of clips that the release does not hold. Check that you may print them."
+        yield "The release does not hold the clips of these frames. Check that you may print them."
     for score, signatures in sorted((dataset.fact("signatures") or {}).items()):
         yield f"The signature of {score}: {'; '.join(signatures)}"

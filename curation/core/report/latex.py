@@ -5,7 +5,7 @@ from curation.core.report.items import Figure, Report
 
 # Beyond Latin Extended-A, pdfLaTeX needs fonts and packages that only the author can choose.
 _LAST_LATIN = "\u017f"
-_PUNCTUATION = "–—‘’“”…"
+_PUNCTUATION = "\u2013\u2014\u2018\u2019\u201c\u201d\u2026"  # dashes, quotes and dots
 _PREAMBLE = r"""% Compile it in this folder with: pdflatex report
 \documentclass[twocolumn]{article}
 \usepackage[textwidth=6.875in,textheight=8.875in,columnsep=0.375in]{geometry}

@@ -8,6 +8,7 @@ from curation.core.formats.paper_tables import Table
 from curation.core.report.items import NamedTable
 
 ALL = "all"
+DASH = "\N{EN DASH}"
 
 
 class Cell(Enum):
@@ -56,7 +57,7 @@ def shortened(text: str, length: int) -> str:
 
 def _shown(value: Value) -> str:
     if value is None:
-        return "–"
+        return DASH
     if isinstance(value, Cell):
         return value.value
     if isinstance(value, str):

@@ -5,7 +5,7 @@ from typing import Any
 
 from curation.core.report.dataset import Dataset
 from curation.core.report.items import Bar, BarChart, Figure, Item, LeftOut
-from curation.core.report.tabulating import ALL, by_split, number_table, shortened
+from curation.core.report.tabulating import ALL, DASH, by_split, number_table, shortened
 
 _MAX_REASON_LENGTH = 44
 
@@ -29,7 +29,7 @@ def funnel(dataset: Dataset, stats: Mapping[str, Mapping[str, Any]]) -> Iterator
         "Groups formed": {split: own["groups"] for split, own in stated.items()},
         "Groups with a caption": {split: own["captioned_groups"] for split, own in stated.items()},
         "Captions collected": collected,
-        **{f"– {reason}": counts for reason, counts in losses.items()},
+        **{f"{DASH} {reason}": counts for reason, counts in losses.items()},
         "Captions released": released,
         "Groups released": {split: stats[split]["groups"] for split in stated},
         "Videos dropped": {split: own["dropped_videos"] for split, own in stated.items()},

@@ -125,9 +125,9 @@ def samples(
             yield LeftOut("Sample groups", "No group has a caption that may be shown.")
         return
     how = (
-        "Chosen by the authors."
+        "Chosen by hand."
         if options.chosen_groups
-        else f"Drawn at random with seed {options.seed}, from train and from groups with clips first."
+        else f"Drawn at random, with seed {options.seed}."
     )
     yield _table(dataset, chosen, how)
     if lacking := [sample.key for sample in chosen if not _has_clips(sample, clips)]:
