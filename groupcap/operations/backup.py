@@ -3,8 +3,7 @@
 import gzip
 import json
 import os
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from curation.core.checksums import hash_file
 from groupcap import __version__
 from groupcap.home import write_secret_key
 from groupcap.operations import files, tables
-from groupcap.operations.inventory import BackupFiles, Damage, hooks, needed_files
+from groupcap.operations.inventory import BackupFiles, Damage, hooks, needed_files, rows_among
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.staging_folders import stage_in

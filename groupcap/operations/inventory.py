@@ -5,7 +5,7 @@ It reads plain rows, so it serves a backup's tables, and a workspace that is not
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any

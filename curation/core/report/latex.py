@@ -45,7 +45,7 @@ def figure_latex(figure: Figure) -> str:
 
 
 def report_latex(report: Report) -> str:
-    body = [rf"\section*{{{latex_text(report.title)}}}", "Statistics of the release.", ""]
+    body = [rf"\twocolumn[{{\section*{{{latex_text(report.title)}: statistics}}}}]", r"\mbox{}"]
     for items in report.sections.values():
         for item in items:
             body.append(

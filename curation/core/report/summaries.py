@@ -21,7 +21,7 @@ def summary_rows(
     if len(known) > 1:
         known[ALL] = together or [value for own in known.values() for value in own]
     for split, own in known.items():
-        deviation = np.std(own, ddof=1) if len(own) > 1 else None
-        numbers = (fmean(own), deviation, min(own), median(own), max(own))
-        rounded = (None if number is None else round(float(number), 4) for number in numbers)
+        deviation = float(np.std(own, ddof=1)) if len(own) > 1 else None
+        numbers = (fmean(own), deviation, min(own), float(median(own)), max(own))
+        rounded = (None if number is None else round(number, 4) for number in numbers)
         yield [split.capitalize(), len(own), *rounded]

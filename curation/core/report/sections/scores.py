@@ -96,7 +96,8 @@ def scores(dataset: Dataset) -> Iterator[Item]:
             split: [value for line in dataset.lines(split) for value in score.read(line)]
             for split in splits
         }
-        values = {split: list(filter(_is_number, own)) for split, own in found.items()}
+        kind = float if score.span else int
+        values = {split: [*map(kind, filter(_is_number, own))] for split, own in found.items()}
         if not (known := sum(map(len, values.values()))):
             if score.expected:
                 yield LeftOut(score.title, "No line of the release has this score.")

@@ -33,7 +33,7 @@ def sizes(dataset: Dataset, stats: Mapping[str, Mapping[str, Any]]) -> Iterator[
         "Captions": row("captions"),
         "Unique captions": row("unique_captions"),
         "Written by a model": row("model_captions"),
-        "Also in train": _also_in_train(dataset),
+        "Captions also in train": _also_in_train(dataset),
         "Vocabulary": {split: len(own) for split, own in words.items()},
         f"{dataset.unit.capitalize()}s per caption": row("words_per_caption"),
     }
@@ -49,8 +49,8 @@ def sizes(dataset: Dataset, stats: Mapping[str, Mapping[str, Any]]) -> Iterator[
         f"Videos counts a {'target ' * is_contrastive}video once for each group that it is in. "
         f"The vocabulary is the captions' distinct {dataset.unit}s, without case or punctuation."
     )
-    if "Also in train" in rows:
-        note += " Also in train counts the captions that train has word for word."
+    if "Captions also in train" in rows:
+        note += " A caption is also in train if train has it word for word."
     yield by_split("sizes", "Sizes by split", note + dataset.without_test, "Statistic", rows)
     yield histogram(
         "group-sizes",
