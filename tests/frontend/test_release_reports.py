@@ -106,7 +106,7 @@ def test_the_api_and_the_command_give_the_same_report(lab, owner, client, comman
     assert [int(row[-1]) for row in totals] == [groups, groups, written, 1, written - 1]
     assert b"Crowdworkers,2" in files["tables/workers.csv"]
     assert b"measured from the file" in files["tables/durations.md"]
-    assert not any(b"W-" in content for name, content in files.items() if "html" not in name)
+    assert not any(b"W-" in content for content in files.values())
 
     command("report", "things", "--out", tmp_path / "out", "--samples", 2)
     assert files == {name: (tmp_path / "out" / name).read_bytes() for name in files}

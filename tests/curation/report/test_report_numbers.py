@@ -134,7 +134,8 @@ def test_published_and_rescored_values_are_kept_apart(report, line):
 
 
 @given(
-    st.lists(st.integers(0, 10**6), min_size=2) | st.lists(st.floats(0, 1e5, width=16), min_size=2)
+    st.lists(st.integers(0, 10**6), min_size=2)
+    | st.lists(st.floats(0, 2.0**15, width=16), min_size=2)
 )
 def test_a_histogram_counts_each_value_once_in_its_bin(values):
     made = histogram("x", "X", "", {"train": values}, "X", "things")
