@@ -79,7 +79,7 @@ def files_in_use(names: set[str]) -> Iterator[str]:
     if FEATURES in folders:
         yield from _named(used_shards(), names, "frames_file", "means_file")
     if RELEASES in folders:
-        for release in Release.objects.defer("manifest"):
+        for release in Release.objects.defer("manifest").iterator():
             yield from files_of(release)
     if REPORTS in folders:
         for files in ReleaseReport.objects.values_list("files", flat=True):

@@ -81,17 +81,17 @@ def build_report(
 def clips_of(release: ReleaseFolder) -> dict[str, ClipFile]:
     """The clips that the release holds. Each is checked when it is opened."""
 
-    def opened(video_id: str, name: str) -> AbstractContextManager[Path]:
-        if (path := release.clip(video_id)) is None:
-            raise InputError(f"The clip of {video_id} has been taken out of the release.")
-        _require_unchanged(release, name, path)
+    def opened(video_id: str) -> AbstractContextManager[Path]:
+        path = release.clip(video_id)
+        assert path is not None
+        _require_unchanged(release, names[video_id], path)
         return nullcontext(path)
 
-    sums = release.manifest["files"] if release.manifest else {}
-    return {
-        video_id: ClipFile(partial(str, sums[name]["sha256"]), partial(opened, video_id, name))
-        for video_id, name in clips_in(release.manifest).items()
-    }
+    def content(video_id: str) -> str:
+        return (release.manifest or {})["files"][names[video_id]]["sha256"]
+
+    names = clips_in(release.manifest)
+    return {one: ClipFile(partial(content, one), partial(opened, one)) for one in release.clip_ids}
 
 
 def _require_unchanged(release: ReleaseFolder, name: str, path: Path) -> None:

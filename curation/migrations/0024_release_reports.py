@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("curation", "0022_card_fields"),
+        ("curation", "0023_removed_clips"),
     ]
 
     operations = [
