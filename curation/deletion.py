@@ -1,15 +1,16 @@
-"""What studies hold of deleted things, curation's stored files, and its undisturbed jobs."""
+"""What studies and replies hold of deleted things, stored files, and undisturbed jobs."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import QuerySet
 
-from curation.models import Pair, Release, ReplacedFile
+from curation.models import ChatReply, Pair, Release, ReplacedFile
 from curation.services.deletion.hooks import Impact, Selection, StorageFolder
+from curation.services.deletion.selecting import video_ids
 from curation.services.deletion.unused import used_clips, used_originals, used_shards
 from curation.services.releases.stored import files_of
-from curation.services.rows import among, values_in
+from curation.services.rows import among, batches, values_in
 from groupcap_common.wording import some_of
 from jobs.models import Job
 
@@ -41,6 +42,20 @@ def describe(selection: Selection, impact: Impact) -> None:
             "Studies keep their captions and votes, without what is deleted: "
             f"{some_of([f'study {number}' for number in sorted(numbers)])}."
         )
+
+
+def remove(selection: Selection) -> None:
+    """Forget what chat models replied about these videos."""
+    if not (selection.videos or selection.whole):
+        return
+    replies = ChatReply.objects.filter(collection=selection.collection)
+    if selection.whole:
+        replies.delete()
+        return
+    ids = set(video_ids(selection.videos))
+    rows = replies.values_list("pk", "videos").iterator()
+    for some in batches(replies, "pk", [pk for pk, shown in rows if not ids.isdisjoint(shown)]):
+        some.delete()
 
 
 def files_in_use(names: set[str]) -> Iterator[str]:

@@ -9,7 +9,7 @@ from frontend.views.collections import deleting, home, import_history, importing
 from frontend.views.crowd import entry, worker
 from frontend.views.groups import audit, clusters, group_pages, mining
 from frontend.views.payments import actions, batches, pages, terms
-from frontend.views.review import review_pages, tuning
+from frontend.views.review import frame_judge, review_pages, tuning
 from frontend.views.training import comparing, runs, starting
 from frontend.views.verification import cleaning, sampling, studies, votes
 from frontend.views.videos import (
@@ -115,6 +115,7 @@ _IN_A_COLLECTION = [
     path("filter/score/", tuning.start, {"scoring": True}, name="filter-score"),
     path("filter/apply/", tuning.start, {"scoring": False}, name="filter-apply"),
     path("filter/fit/", tuning.compute_fit, name="filter-fit"),
+    path("filter/frames/", frame_judge.frame_judge_view, name="filter-frames"),
     path("filter/flips/", tuning.flips_view, name="filter-flips"),
     path("audit/repair/", audit.repair, name="audit-repair"),
     path("audit/", audit.audit_view, name="audit"),

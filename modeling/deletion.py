@@ -14,7 +14,7 @@ from curation.services.rows import batches
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.wording import counted, some_of
 from jobs.models import Job
-from modeling.models import ChatReply, MachineCaptions, Preference, Result, Run
+from modeling.models import MachineCaptions, Preference, Result, Run
 from modeling.services.runs.files import load_json, store_json
 from modeling.services.runs.frame_weights import weight_files
 
@@ -56,8 +56,6 @@ def remove(selection: Selection) -> None:
     if selection.videos:
         _forget_machine_captions(selection)
         _remove_pictures(selection)
-    if selection.videos or selection.whole:
-        _forget_replies(selection)
     for feature_set in selection.feature_sets:
         entries = FeatureEntry.objects.filter(feature_set=feature_set)
         others = FeatureEntry.objects.exclude(feature_set=feature_set)
@@ -81,17 +79,6 @@ def _forget_machine_captions(selection: Selection) -> None:
     MachineCaptions.objects.filter(content__in=replaced.filter(videos=None).values("key")).delete()
     # Those that an earlier version cached do not say whose they are. They can be written again.
     MachineCaptions.objects.filter(content="").delete()
-
-
-def _forget_replies(selection: Selection) -> None:
-    replies = ChatReply.objects.filter(collection=selection.collection)
-    if selection.whole:
-        replies.delete()
-        return
-    ids = set(video_ids(selection.videos))
-    rows = replies.values_list("pk", "videos").iterator()
-    for some in batches(replies, "pk", [pk for pk, shown in rows if not ids.isdisjoint(shown)]):
-        some.delete()
 
 
 def _remove_pictures(selection: Selection) -> None:

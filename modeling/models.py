@@ -3,7 +3,7 @@ import uuid
 from django.conf import settings
 from django.db import models
 
-from curation.models import Collection, Release, Split
+from curation.models import Release, Split
 from jobs.models import Job
 from modeling.core.captioners.registry import (
     BaseCaptioner,
@@ -134,26 +134,6 @@ class MachineCaptions(models.Model):
     captions = models.JSONField()
     # The hash of the clip or array alone, by which a deletion finds it. Blank in the oldest rows.
     content = models.CharField(max_length=64, blank=True, db_default="", db_index=True)
-
-    def __str__(self) -> str:
-        return self.key
-
-
-class ChatReply(models.Model):
-    """What a chat model replied to one request, keyed by a hash of both."""
-
-    collection = models.ForeignKey(Collection, models.CASCADE, related_name="+")
-    key = models.CharField(max_length=64)
-    reply = models.JSONField()
-    # The ids of the videos that the request showed, by which a deletion finds it.
-    videos = models.JSONField()
-    # The id of the job that asked, towards whose cap it counts. It outlives that job.
-    job = models.BigIntegerField(null=True)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["collection", "key"], name="one_reply_a_request")
-        ]
 
     def __str__(self) -> str:
         return self.key

@@ -44,7 +44,7 @@ class GroupCaptionSerializer(serializers.ModelSerializer):
         model = Caption
         fields = (
             "id", "text", "source", "writer", "state", "reason", "dropped",
-            "abstractness", "fit", "ter", "specificity", "scores",
+            "abstractness", "fit", "ter", "specificity", "scores", "from_frames",
         )  # fmt: skip
 
     def get_scores(self, caption: Caption) -> dict[str, float | None]:

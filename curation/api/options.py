@@ -48,3 +48,9 @@ class SelfCheckedSerializer(OptionsSerializer):
             if one.kind in (int, float):
                 fields[one.name].validators = []
         return fields
+
+
+def confirmation_field() -> serializers.CharField:
+    return serializers.CharField(
+        default="", max_length=300, help_text="For an openai: model, the host that it is sent to."
+    )

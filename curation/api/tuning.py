@@ -8,9 +8,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from curation.api.base import CollectionView, JobSerializer, accepted
-from curation.api.options import SelfCheckedSerializer
+from curation.api.options import OptionsSerializer, SelfCheckedSerializer, confirmation_field
 from curation.core.scoring.abstractness import CONVENTIONS
 from curation.core.scoring.filter import FIT, JUDGES, FilterSettings
+from curation.core.scoring.frame_options import FrameJudgeOptions
 from curation.services.scoring.comparing import Comparison, examples
 from curation.services.scoring.tuning import Trial, start_filter, tried_settings
 
@@ -25,9 +26,17 @@ class ScorersSerializer(serializers.Serializer):
     convention = serializers.ChoiceField(CONVENTIONS, required=False)
 
 
+class FrameJudgeSerializer(OptionsSerializer):
+    declaration = FrameJudgeOptions
+
+
 class FilterRunSerializer(serializers.Serializer):
     thresholds = ThresholdsSerializer(required=False, help_text="Those that are to change.")
     scorers = ScorersSerializer(required=False, help_text="Those that are to change.")
+    frames = FrameJudgeSerializer(
+        required=False, help_text="A judge of videos with no captions, to ask now and then keep."
+    )
+    confirm_endpoint = confirmation_field()
     score = serializers.BooleanField(default=True, help_text="False only applies the thresholds.")
     with_fit = serializers.BooleanField(
         default=False, help_text="Compute fit where TER is the judge, to compare the two."

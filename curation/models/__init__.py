@@ -7,6 +7,7 @@ from curation.models.features import FeatureEntry, FeatureSet, FeatureShard
 from curation.models.groups import Group, Grouping, Member
 from curation.models.imports import Import, ImportChange
 from curation.models.releases import Release
+from curation.models.replies import ChatReply
 from curation.models.review import Decision, Report
 from curation.models.verification import Pair, Study, StudyItem, Vote, VoteImport
 from curation.models.videos import (
@@ -24,6 +25,7 @@ __all__ = [
     "CLIP_FILES",
     "Caption",
     "CaptionRevision",
+    "ChatReply",
     "Clip",
     "Cluster",
     "ClusterMember",

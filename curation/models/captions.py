@@ -52,6 +52,8 @@ class Caption(models.Model):
     reference_ter = models.JSONField(default=list)
     # The fit of each target and then each reference. Empty where it has not been computed.
     fits = models.JSONField(default=list, db_default=[])
+    # The positions whose fit was judged from frames.
+    from_frames = models.JSONField(default=list, db_default=[])
     # Member position, as text, to whether people's votes found this wording true of that video.
     voted = models.JSONField(default=dict, db_default={})
     # The positions of the targets left out for this caption.
@@ -84,6 +86,12 @@ class Caption(models.Model):
 
     def fit_at(self, position: int) -> float | None:
         return self.fits[position] if self.fits else None
+
+    def fit_from(self, position: int) -> str | None:
+        """What that fit was judged from: "captions" or "frames"."""
+        if self.fit_at(position) is None:
+            return None
+        return "frames" if position in self.from_frames else "captions"
 
     def judged_by(self, judge: str) -> list[float | None]:
         """That judge's score of each target and then each reference."""
@@ -128,7 +136,7 @@ class Score(models.Model):
     # The scorer's name.
     kind = models.CharField(max_length=40)
     signature = models.CharField(max_length=500)
-    # The video's `captions_hash` when it was scored.
+    # What the video was judged by, as `Collection.judged_input` then gave it.
     premises_hash = models.CharField(max_length=32, blank=True)
     premises = models.PositiveIntegerField()
     value = models.FloatField(null=True)

@@ -4,6 +4,7 @@ from django.db import models
 from accounts.models import Role
 from curation.core.languages import ENGLISH, MAX_TAG_LENGTH, direction, is_english, language_name
 from curation.core.scoring.filter import FilterSettings
+from curation.core.scoring.fingerprints import frames_fingerprint
 
 
 class Collection(models.Model):
@@ -22,6 +23,9 @@ class Collection(models.Model):
     nli_model = models.CharField(max_length=500, blank=True)
     entailment_label = models.PositiveSmallIntegerField(null=True, blank=True)
     convention = models.CharField(max_length=50, blank=True)
+    # The model that judges videos with no captions, and how many frames it sees. Blank is none.
+    frame_judge = models.CharField(max_length=500, blank=True, db_default="")
+    frame_judge_frames = models.PositiveSmallIntegerField(null=True, blank=True)
     # The filter's settings that somebody chose. The others follow the judge.
     thresholds = models.JSONField(default=dict, blank=True)
     # Set once the filter has been run on all its captions. Imported ones are then filtered too.
@@ -61,6 +65,17 @@ class Collection(models.Model):
     @property
     def filter_settings(self) -> FilterSettings:
         return FilterSettings.of(self.thresholds, self.language)
+
+    @property
+    def frame_judging(self) -> tuple[str, int | None, str]:
+        """All of the collection that decides a fit from frames."""
+        return self.frame_judge, self.frame_judge_frames, self.language
+
+    def judged_input(self, captions_hash: str, clip_id: int | None) -> str:
+        """A hash of what a video is judged by: its captions, or else its clip. Blank is nothing."""
+        if captions_hash or not (self.frame_judge and clip_id):
+            return captions_hash
+        return frames_fingerprint(*self.frame_judging, clip_id)
 
 
 class Membership(models.Model):

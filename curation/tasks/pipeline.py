@@ -6,13 +6,14 @@ from django.db.models import QuerySet
 
 from curation.core.grouping import GroupingSettings
 from curation.core.scoring.filter import FIT, changed_thresholds
+from curation.core.scoring.frame_options import FrameJudgeOptions
 from curation.models import Caption, Collection, FeatureSet
 from curation.services.collections import totals
 from curation.services.collections.setup import collection_of_scope
 from curation.services.features import encoding
 from curation.services.groups import building
 from curation.services.groups.grouping import GroupPlan, plan_groups, save_plan
-from curation.services.scoring import filtering, scorer_runs, verdicts
+from curation.services.scoring import filtering, frame_fits, scorer_runs, verdicts
 from jobs.automatic import is_due
 from jobs.models import Job, Lane
 from jobs.registry import job_kind, periodic_task
@@ -78,12 +79,20 @@ def _filter(
     score: bool = True,
     reset: bool = False,
     with_fit: bool = False,
+    frames: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """`thresholds` and `scorers` hold only what changes. `with_fit` is for comparing judges."""
+    """`thresholds` and `scorers` hold only what changes. `with_fit` is for comparing judges.
+
+    `frames` holds the options of a frame judge that is to be asked and then kept.
+    """
     collection = collection_of_scope(context.job.scope)
     chosen = changed_thresholds({} if reset else collection.thresholds, thresholds or {})
+    before, notes = context.baseline(totals.latest_score), []
+    if frames is not None:
+        frame_fits.check_judge(chosen["judge"], options := FrameJudgeOptions(**frames))
+        owner = context.job.owner
+        notes = frame_fits.choose_frame_judge(collection, options, owner, context.progress)
     scorer_runs.choose_scorers(collection, **scorers or {}, progress=context.progress)
-    before = context.baseline(totals.latest_score)
     judged = scorer_runs.captions_in_use(collection).exclude(verdict=Caption.Verdict.UNSCORED)
     if chosen["judge"] == FIT and collection.filter_settings.judge != FIT:
         # Before the change, so that the verdicts stay as they are if fit cannot be had.
@@ -97,7 +106,12 @@ def _filter(
         )
     scorer_runs.score_captions(collection, caption_ids, context.progress, with_fit=with_fit)
     scored = totals.captions_scored_since(collection, before)
-    return {"newly_scored": scored, **filtering.filter_summary(collection)}
+    return {
+        "newly_scored": scored,
+        "notes": notes,
+        "awaiting_frame_judge": frame_fits.awaiting_chat(collection),
+        **filtering.filter_summary(collection),
+    }
 
 
 @job_kind("score-chunk", "Score a chunk", Lane.GPU)

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from curation.core.formats.groups import GroupLine
     from groupcap_common.progress import Progress
 
-_CHAT_FRAMES = 4
-
 
 def frame_flags() -> list[click.Option]:
     from curation.core.chat.limits import ChatLimits
@@ -51,6 +49,7 @@ def judge_by_frames(
     from curation.core.english_only import why_not_english
     from curation.core.formats.groups import merge_references
     from curation.core.scoring.frame_judges import fill_fits
+    from curation.core.scoring.frame_options import FIT_FROM_FRAMES
     from groupcap_common.errors import InputError
 
     unknown = []
@@ -60,7 +59,7 @@ def judge_by_frames(
             holder.pop("fit_from", None)
             if holder["fit"] is None:
                 unknown.append((line.caption or "", member.video_id, holder))
-        row["signatures"].pop("fit_from_frames", None)
+        row["signatures"].pop(FIT_FROM_FRAMES, None)
     if not (options["videos"] and unknown):
         return
     clips = clips_in_folder(options["videos"], merge_references(lines))
@@ -74,7 +73,7 @@ def judge_by_frames(
     judge = _judge(clips, options, cache, progress)
     judged = fill_fits(wanted, judge, progress)
     for row in rows:
-        row["signatures"]["fit_from_frames"] = judge.signature
+        row["signatures"][FIT_FROM_FRAMES] = judge.signature
     note(f"Judged {judged:,} of the {len(unknown):,} others by their frames: {judge.signature}")
 
 
@@ -84,6 +83,7 @@ def _judge(clips: Any, options: Mapping[str, Any], cache: Path | None, progress:
     from curation.core.chat.names import is_chat_model
     from curation.core.encoders import DEFAULT_FRAMES, DEFAULT_VIDEO_ENCODER, load_video_encoder
     from curation.core.scoring.frame_judges import ChatJudge, TextTowerJudge
+    from curation.core.scoring.frame_options import CHAT_FRAMES
 
     name, frames = options["frame_judge"] or DEFAULT_VIDEO_ENCODER, options["frames"]
     if not is_chat_model(name):
@@ -91,4 +91,4 @@ def _judge(clips: Any, options: Mapping[str, Any], cache: Path | None, progress:
         return TextTowerJudge(encoder, clips)
     limits = ChatLimits(**{one.name: options[one.name] for one in fields(ChatLimits)})
     chat = Chat(name, limits, reply_store(cache, name), progress, note)
-    return ChatJudge(chat, clips, frames or _CHAT_FRAMES)
+    return ChatJudge(chat, clips, frames or CHAT_FRAMES)

@@ -94,6 +94,7 @@ def _caption(caption: Caption) -> dict[str, Any]:
         "specificity": caption.specificity,
         "fits": caption.fits[: len(caption.video_scores)],
         "reference_fits": caption.fits[len(caption.video_scores) :],
+        "positions_from_frames": caption.from_frames,
         "ter_scores": [scores.ter for scores in caption.scores],
         "reference_ter_scores": caption.reference_ter,
         "dropped_positions": caption.dropped,

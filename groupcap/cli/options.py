@@ -23,7 +23,7 @@ def flag_of(option: Option, *, with_default: bool = True) -> click.Option:
 
 
 class OptionsCommand(click.Command):
-    """A flag for each option of `declaration`, which is given as "module:Class".
+    """A flag for each option of `declaration`: one "module:Class", or several with spaces between.
 
     It is imported only when this command is used, so that the others start quickly.
     """
@@ -37,7 +37,8 @@ class OptionsCommand(click.Command):
     @cached_property
     def _flags(self) -> list[click.Option]:
         own = [str(parameter.name) for parameter in self.params]
-        declared = options_of(pkgutil.resolve_name(self._declaration), exclude=own)
+        classes = map(pkgutil.resolve_name, self._declaration.split())
+        declared = [one for each in classes for one in options_of(each, exclude=own)]
         return [flag_of(one, with_default=self._with_defaults) for one in declared]
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:

@@ -9,8 +9,7 @@ from rest_framework.response import Response
 
 from accounts.models import Role
 from curation.api.base import CollectionView, JobSerializer, accepted
-from curation.api.options import SelfCheckedSerializer
-from modeling.api.serializers import confirmation_field
+from curation.api.options import SelfCheckedSerializer, confirmation_field
 from modeling.core.naming.options import DescribeOptions, DraftOptions
 from modeling.services.labelling import describing, drafting, selections
 

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from curation.api.base import JobSerializer
-from curation.api.options import OptionsSerializer
+from curation.api.options import OptionsSerializer, confirmation_field
 from modeling.models import Result, Run
 from modeling.services.runs.blind import CHOICES
 from modeling.services.runs.lifecycle import RunOptions, UploadOptions
@@ -15,12 +15,6 @@ from modeling.services.runs.lifecycle import RunOptions, UploadOptions
 def _release_field() -> serializers.IntegerField:
     return serializers.IntegerField(
         required=False, min_value=1, max_value=2**62, help_text="Its id. The latest by default."
-    )
-
-
-def confirmation_field() -> serializers.CharField:
-    return serializers.CharField(
-        default="", max_length=300, help_text="For an openai: model, the host that it is sent to."
     )
 
 

@@ -3,10 +3,10 @@ import json
 import pytest
 from django.urls import reverse
 
-from curation.models import Collection, Report
+from curation.models import ChatReply, Collection, Report
 from jobs.models import Job
 from jobs.worker import run_waiting_jobs
-from modeling.models import ChatReply, Run
+from modeling.models import Run
 from modeling.services.runs import lifecycle, results
 from tests.fakes.openai import KEY, completion, parts_of, text_of
 from tests.modeling.runs.lab import TRUTH, finish, release_of, stored_release, uploaded

@@ -38,6 +38,7 @@ viewer    -         -            review-history filter releases release-diff tra
 viewer    -         -            filter-flips v1:judges v1:flips v1:refit
 owner     owner     -            study-clean v1:study-clean
 -         owner     -            filter-fit
+owner     owner     -            filter-frames
 viewer    -         -            leaderboard-csv compare-choose compare
 viewer    -         -            v1:people v1:videos v1:jobs v1:review v1:decisions v1:reports
 viewer    -         -            v1:dropped v1:release-forecast v1:campaign-offer v1:run-models

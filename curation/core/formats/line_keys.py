@@ -36,6 +36,7 @@ _OF_VIDEOS: _Tests = {
     **dict.fromkeys(("video_id", "ter_score"), _checked_by_the_reader),
     **dict.fromkeys(("ter_premises", "groupcap_ter_score", "kept_by_reviewer"), _is_number),
     **dict.fromkeys(("fit", "fits", "groupcap_fit", "voted_true"), _is_number),
+    **dict.fromkeys(("fit_from", "groupcap_fit_from"), lambda value: value in (None, "frames")),
     **dict.fromkeys(("similarity", "start", "end", "source_duration"), _is_number),
     "source_video_id": lambda value: isinstance(value, str) or _is_number(value),
     "ter_probabilities": lambda value: isinstance(value, list) and all(map(_is_number, value)),

@@ -147,7 +147,8 @@ def _filter(facts: ReleaseFacts) -> Iterator[str]:
     yield (
         "`ter_score` counts a video's own captions that entail the group's caption. "
         "`fit`, where it is given, estimates from those captions the probability that the group's "
-        "caption is true of the video. "
+        "caption is true of the video. Where `fit_from` is `frames`, a model judged the video's "
+        "frames instead, and the value is not calibrated. "
         "`abstractness` is the WordNet distance between the two kinds of caption. "
         "A null score is unknown, not zero. Scores compare only under one signature."
     )

@@ -53,6 +53,8 @@ _MEANINGS = {
     "groupcap_ter_score": "The TER score computed again, beside an imported value.",
     "fit": "The estimated probability that the group's caption is true of the video.",
     "groupcap_fit": "The fit computed here, on an imported line.",
+    "fit_from": "frames, where a model judged the fit from frames. It is then not calibrated.",
+    "groupcap_fit_from": "The same, of the fit computed here on an imported line.",
     "voted_true": "Whether people's votes found the caption true of the video.",
     "ter_premises": "How many of the video's own captions were tested.",
     "similarity": "Cosine similarity to the group's seed.",

@@ -17,6 +17,8 @@ _MEMBER_SCORES = (
     "ter_premises",
     "fit",
     "groupcap_fit",
+    "fit_from",
+    "groupcap_fit_from",
     "similarity",
 )
 _Item = TypeVar("_Item")

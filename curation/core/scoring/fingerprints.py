@@ -12,8 +12,13 @@ _OF_JUDGES = ("judge", *THRESHOLD_OF.values())
 
 
 def scores_fingerprint(scorers: Sequence[Any], revision: int, premises: Sequence[str]) -> str:
-    """A hash of the chosen scorers, the caption's wording, and each member's own captions."""
+    """A hash of the chosen scorers, the caption's wording, and what each member is judged by."""
     return _hash(scorers, revision, premises)
+
+
+def frames_fingerprint(judge: str, frames: int | None, language: str, clip: int) -> str:
+    """A hash of the frame judge and the clip that it sees."""
+    return _hash(judge, frames, language, clip)
 
 
 def thresholds_fingerprint(settings: FilterSettings) -> str:

@@ -1,7 +1,8 @@
 """Judges that look: whether a caption is true of a video, from its frames alone."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,6 +12,8 @@ from curation.core.chat.asking import Chat
 from curation.core.chat.messages import ClipFile, Frames, Message, Reply, Request
 from curation.core.chat.wording import without_reasoning
 from curation.core.encoders import VideoEncoder
+from curation.core.grouping.vectors import mean_vector
+from curation.core.languages import other_script
 from curation.core.scoring.fit.threshold import DEFAULT_MIN_FIT
 from curation.core.scoring.registry import rounded
 from curation.core.scoring.rescoring import state_reason
@@ -23,6 +26,8 @@ _RIVALS = Path(__file__).parent / "data" / "everyday_captions.txt"
 _RIVAL_RANK = 3
 # CLIP's family is trained with this factor on its cosines.
 _SCALE = 100
+# A clip is in several groups, so its vector is kept for the next call.
+_MAX_REMEMBERED = 50_000
 _QUESTION = "These are frames of one video. Is this sentence true of it?\n{}\nAnswer yes or no."
 
 # A caption, and a video's id.
@@ -37,21 +42,46 @@ class FrameJudge(Protocol):
 
 
 class TextTowerJudge:
-    """The encoder's odds on the caption, against everyday captions that nearly fit the clip."""
+    """The encoder's odds on the caption, against everyday captions that nearly fit the clip.
 
-    def __init__(self, encoder: VideoEncoder, clips: Mapping[str, ClipFile]) -> None:
-        self._encoder, self._clips = encoder, clips
-        self._rivals = encoder.encode_text(_RIVALS.read_text(encoding="utf-8").splitlines())
+    `stored` yields the features that this encoder has made of some of the videos that it is given.
+    """
+
+    def __init__(
+        self,
+        encoder: VideoEncoder,
+        clips: Mapping[str, ClipFile],
+        stored: Callable[[Sequence[str]], Iterable[tuple[str, np.ndarray]]] | None = None,
+    ) -> None:
+        self._encoder, self._clips, self._stored = encoder, clips, stored
+        self._seen: dict[str, np.ndarray | None] = {}
         self.signature = f"text-tower:1|{encoder.signature}"
+
+    @cached_property
+    def _rivals(self) -> np.ndarray:
+        return self._encoder.encode_text(_RIVALS.read_text(encoding="utf-8").splitlines())
 
     def fit(self, pairs: Sequence[Pair], progress: Progress = silent) -> list[float | None]:
         texts = list(dict.fromkeys(caption for caption, _ in pairs))
+        if any(map(other_script, texts)) and not self._encoder.reads_other_scripts():
+            texts = [text for text in texts if not other_script(text)]
         said = dict(zip(texts, self._encoder.encode_text(texts), strict=True))
-        videos, seen = list(dict.fromkeys(video for _, video in pairs)), {}
-        for done, video in enumerate(videos):
-            progress("Looking at clips", done, len(videos))
-            seen[video] = self._vector(self._clips[video])
-        return [self._odds(said[caption], seen[video]) for caption, video in pairs]
+        self._look(list(dict.fromkeys(video for text, video in pairs if text in said)), progress)
+        return [
+            self._odds(said[text], self._seen[video]) if text in said else None
+            for text, video in pairs
+        ]
+
+    def _look(self, videos: Sequence[str], progress: Progress) -> None:
+        if len(self._seen) > _MAX_REMEMBERED:
+            self._seen.clear()
+        if self._stored:
+            for video, frames in self._stored([one for one in videos if one not in self._seen]):
+                self._seen[video] = mean_vector(frames)
+        unseen = [video for video in videos if video not in self._seen]
+        for done, video in enumerate(unseen):
+            progress("Looking at clips", done, len(unseen))
+            self._seen[video] = self._vector(self._clips[video])
 
     def _vector(self, clip: ClipFile) -> np.ndarray | None:
         try:
@@ -59,8 +89,7 @@ class TextTowerJudge:
                 frames = self._encoder.read_clip(path, clip.start, clip.end)
         except InputError:
             return None
-        mean = self._encoder.encode([frames])[0].mean(axis=0)
-        return mean / np.linalg.norm(mean)
+        return mean_vector(self._encoder.encode([frames])[0])
 
     def _odds(self, caption: np.ndarray, clip: np.ndarray | None) -> float | None:
         if clip is None:
@@ -74,7 +103,7 @@ class ChatJudge:
 
     def __init__(self, chat: Chat, clips: Mapping[str, ClipFile], frames: int) -> None:
         self._chat, self._clips, self._frames = chat, clips, frames
-        self.signature = f"yes-no:1|model:{chat.signature}|frames:{frames}"
+        self.signature = f"yes-no:1|model:{chat.public_signature}|frames:{frames}"
 
     def fit(self, pairs: Sequence[Pair], progress: Progress = silent) -> list[float | None]:
         answers = self._chat.ask([self._request(*pair) for pair in pairs], read=_verdict)

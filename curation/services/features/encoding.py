@@ -1,6 +1,6 @@
 """Encode the videos that lack features, from their frames or from their captions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from curation.services.features.feature_sets import (
     check_shards,
     damaged_shards,
     find_feature_set,
+    frames_of,
     repair_advice,
     save_entries,
     write_shard,
@@ -191,7 +192,7 @@ def _text_encoder(name: str, progress: Progress) -> "encoders.TextEncoder":
     return _loaded((name,), lambda: encoders.load_text_encoder(name, progress=progress))
 
 
-def _lasting(name: str) -> str:
+def lasting_name(name: str) -> str:
     """A folder is remembered by its whole path, since the next job may start elsewhere."""
     folder = Path(name).expanduser()
     return str(folder.resolve()) if folder.is_dir() else name
@@ -225,7 +226,7 @@ def encode_clips(
             f"{collection} has no playable videos to encode. Import some, or encode the captions "
             "instead (--from-text)."
         )
-    name = _lasting(name or settings.GROUPCAP_ENCODER or encoders.DEFAULT_VIDEO_ENCODER)
+    name = lasting_name(name or settings.GROUPCAP_ENCODER or encoders.DEFAULT_VIDEO_ENCODER)
     frames = frames or encoders.DEFAULT_FRAMES
     precision = precision or settings.GROUPCAP_ENCODER_PRECISION
     begun = collection.feature_sets.filter(encoder=name, frames=frames).order_by("pk").last()
@@ -314,7 +315,7 @@ def encode_captions(collection: Collection, name: str = "", progress: Progress =
     if not inputs:
         raise UserError(f"{collection} has no per-video captions to encode. Import some first.")
     default = encoders.default_text_encoder(collection.language, settings.GROUPCAP_TEXT_ENCODER)
-    name = _lasting(name or default)
+    name = lasting_name(name or default)
     encoder = _text_encoder(name, progress)
     script = main_other_script(sample_of_own_captions(collection))
     if script and not encoder.reads_other_scripts():
@@ -366,3 +367,26 @@ def encode_query(feature_set: FeatureSet, text: str, progress: Progress = silent
             "English, search by words, or encode the captions with a multilingual encoder."
         )
     return vector / np.linalg.norm(vector)
+
+
+def encoder_with_features(
+    collection: Collection, name: str, frames: int, progress: Progress = silent
+) -> tuple["encoders.VideoEncoder", FeatureSet | None]:
+    """A video encoder, with the collection's features from that very encoder if it has some."""
+    sets = collection.feature_sets.filter(kind=FeatureSet.Kind.VIDEO)
+    if begun := sets.filter(encoder=name, frames=frames).order_by("pk").last():
+        encoder = _encoder_of(begun, progress)
+    else:
+        encoder = _video_encoder(name, frames, settings.GROUPCAP_ENCODER_PRECISION, progress)
+    return encoder, sets.exclude(encoder="").filter(signature=encoder.signature).first()
+
+
+def current_frames(
+    feature_set: FeatureSet, video_ids: Sequence[str]
+) -> Iterator[tuple[str, np.ndarray]]:
+    """The stored features of those of these videos whose features are sound and of today's clip."""
+    videos = Video.objects.filter(_HAS_PICTURES, collection=feature_set.collection_id)
+    for some in chunks(video_ids):
+        if clips := dict(videos.filter(video_id__in=some).values_list("pk", "clip__key")):
+            current = clips.keys() - _lacking(feature_set, clips, among=list(clips)).keys()
+            yield from frames_of(feature_set.entries.filter(video__in=current))

@@ -15,7 +15,7 @@ _WORKERS_TO_CALL_A_CLIP_BROKEN = 2
 _RANK = {state: rank for rank, state in enumerate(Group.State)}
 
 
-def members_of(group_ids: Iterable[int], **only: str) -> dict[int, list[Member]]:
+def members_of(group_ids: Iterable[int], **only: object) -> dict[int, list[Member]]:
     members = Member.objects.filter(group__in=set(group_ids), **only)
     by_group = defaultdict(list)
     for member in members.select_related("video"):

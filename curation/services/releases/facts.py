@@ -143,6 +143,12 @@ def _filter_notes(lines: ReleaseLines) -> Iterator[str]:
             "Videos in lines with no captions of their own that the judge reads, so kept with no "
             f"score: {lines.unjudged_videos:,}."
         )
+    if lines.from_frames or lines.lost_by_frames:
+        yield (
+            "A model judged videos with no captions by their frames. Videos in lines with such a "
+            f"fit, marked fit_from: {lines.from_frames:,}. Videos that such a fit left out, "
+            f"counting captions that were then dropped: {lines.lost_by_frames:,}."
+        )
     if lines.kept_by_reviewer:
         yield (
             "Videos that a reviewer kept against the judge or the votes, marked kept_by_reviewer: "

@@ -38,6 +38,7 @@ class _Video:
     # What a line says of where it was cut from.
     origin: dict[str, Any]
     captions_hash: str
+    clip_id: int | None
 
 
 @dataclass(slots=True)
@@ -66,6 +67,9 @@ class ReleaseLines:
     # The verdicts that unfiltered imported lines came with.
     imported_verdicts: Counter[str] = field(default_factory=Counter)
     unjudged_videos: int = 0
+    # Videos in lines whose fit is from frames, and those that such a fit left out.
+    from_frames: int = 0
+    lost_by_frames: int = 0
     kept_by_reviewer: int = 0
     # Pairs of a caption and a video, by what people's votes did to the judge's verdict.
     votes: Counter[str] = field(default_factory=Counter)
@@ -129,8 +133,12 @@ def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]
                 for caption in captions[group.pk]:
                     if group.current and caption.state in _FILTERED:
                         gathered.votes.update(_what_votes_did(caption, settings))
+                        gathered.lost_by_frames += _lost_by_frames(caption, settings)
         for kind, signature in _signatures([c for c in released if c.video_scores]):
             gathered.signatures[kind].add(signature)
+        # Also of captions that are left out, since the judge may be why.
+        for score in verdicts.frame_scores(collection, [c for c in some if c.from_frames]).values():
+            gathered.signatures[score.kind].add(score.signature)
     return gathered
 
 
@@ -142,7 +150,7 @@ def _bring_up_to_date(
     in_force, stale = thresholds_fingerprint(settings), []
     for caption in captions:
         if caption.video_scores:
-            premises = [member.video.captions_hash for member in members[caption.group_id]]
+            premises = verdicts.judged_inputs(collection, members[caption.group_id])
             if not verdicts.has_current_scores(caption, scorers, premises):
                 caption.video_scores = []
             elif (caption.fingerprint or {}).get("thresholds") == in_force:
@@ -168,8 +176,10 @@ def _count(
     gathered.published += bool(caption.imported_line and caption.revision == 1)
     gathered.lost_to_others += len(dropped.difference(caption.dropped))
     if caption.video_scores:
-        kept = [scores for place, scores in enumerate(caption.scores) if place not in dropped]
-        gathered.unjudged_videos += sum(scores.ter is None for scores in kept)
+        for place, scores in enumerate(caption.scores):
+            if place not in dropped:
+                gathered.from_frames += place in caption.from_frames
+                gathered.unjudged_videos += scores.ter is None and place not in caption.from_frames
         gathered.kept_by_reviewer += sum("kept_by_reviewer" in video for video in line["videos"])
     verdict = line.get("groupcap_verdict", line.get("verdict"))
     if caption.imported_line and caption.state == Group.State.UNSCORED and verdict in VERDICTS:
@@ -200,17 +210,22 @@ def _what_votes_did(caption: Caption, settings: FilterSettings) -> Iterator[str]
                 yield "agreed" if voted == judged else "true" if voted else "false"
 
 
+def _lost_by_frames(caption: Caption, settings: FilterSettings) -> int:
+    looked_at = set(caption.from_frames if settings.judge == FIT else ())
+    return sum(caption.dropped_by(place) == "filter" for place in looked_at & {*caption.dropped})
+
+
 def _videos_of(collection: Collection) -> dict[int, _Video]:
     videos = {}
-    for pk, video_id, source, start, end, duration, captions_hash in collection.videos.values_list(
-        "pk", "video_id", "source_video_id", "start", "end", "source_duration", "captions_hash"
-    ):
+    place = ("source_video_id", "start", "end", "source_duration")
+    rows = collection.videos.values_list("pk", "video_id", *place, "captions_hash", "clip")
+    for pk, video_id, source, start, end, duration, captions_hash, clip in rows:
         origin: dict[str, Any] = {"source_video_id": source} if source else {}
         if start is not None:
             origin["start"], origin["end"] = start, end
         if duration:
             origin["source_duration"] = duration
-        videos[pk] = _Video(pk, video_id, origin, captions_hash)
+        videos[pk] = _Video(pk, video_id, origin, captions_hash, clip)
     return videos
 
 
@@ -311,8 +326,11 @@ def _add_judgement(
 ) -> None:
     """Add the video's fit where it is known, and what people said of it."""
     entry.pop(_OURS + FIT, None)
+    entry.pop(_OURS + "fit_from", None)
     if (fit := caption.fit_at(member.position)) is not None:
         entry[prefix + FIT] = fit
+    if member.position in caption.from_frames:
+        entry[prefix + "fit_from"] = "frames"
     if settings is None:
         return
     for key in ("kept_by_reviewer", "voted_true"):

@@ -13,7 +13,12 @@ from curation.core.scoring.scorers.specificity import Specificity
 from curation.core.scoring.scorers.ter import Ter
 from curation.models import Caption, Collection, Member, Score, Source, VideoCaption
 from curation.services.groups.derived import members_of
-from curation.services.scoring.verdicts import FILTER_SCORES, latest_scores, other_scores
+from curation.services.scoring.verdicts import (
+    FILTER_SCORES,
+    frame_scores,
+    latest_scores,
+    other_scores,
+)
 from jobs.models import Job
 
 
@@ -40,6 +45,8 @@ class _WithPremises:
 class VideoEvidence(_WithPremises):
     member: Member
     fit: float | None
+    # "captions" or "frames", where there is a fit.
+    fit_from: str | None
     ter: int | None
     ter_premises: int
     # What people's votes found, if they have settled it.
@@ -59,6 +66,7 @@ class ReferenceEvidence(_WithPremises):
 
     member: Member
     fit: float | None
+    fit_from: str | None
     ter: int | None
     ter_premises: int
     voted: bool | None
@@ -134,7 +142,8 @@ def evidence_for(
 
     def scores_for(member: Member) -> dict[str, float | None]:
         names = [name for name, one in SCORERS.items() if one.scope is Scope.MEMBERS]
-        return {n: getattr(stored.get((caption.pk, member.pk, n)), "value", None) for n in names}
+        own = {n: getattr(stored.get((caption.pk, member.pk, n)), "value", None) for n in names}
+        return own | {FIT: caption.fit_at(member.position)}
 
     published = caption.published or {}
     published_ter = {
@@ -150,6 +159,7 @@ def evidence_for(
             VideoEvidence(
                 member=member,
                 fit=caption.fit_at(place),
+                fit_from=caption.fit_from(place),
                 voted=caption.voted.get(str(place)),
                 ter=scores[place].ter,
                 ter_premises=scores[place].premises,
@@ -172,6 +182,7 @@ def evidence_for(
             ReferenceEvidence(
                 member=member,
                 fit=fit,
+                fit_from=caption.fit_from(member.position),
                 voted=voted,
                 ter=count,
                 ter_premises=ter.premises if ter else 0,
@@ -181,6 +192,7 @@ def evidence_for(
             )
         )
     specificity = stored.get((caption.pk, None, Specificity.name))
+    seen = frame_scores(collection, [caption]) if caption.from_frames else {}
     return Evidence(
         caption=caption,
         words=of_kept.caption,
@@ -192,7 +204,7 @@ def evidence_for(
         videos_judged=sum(video.premises > 0 for video in scores),
         abstractness_premises=sum(scores[place].weight for place in counted),
         specificity_premises=specificity.premises if specificity else 0,
-        signatures=sorted({score.signature for score in stored.values()}),
+        signatures=sorted({score.signature for score in (*stored.values(), *seen.values())}),
         undefined={s.kind: s.detail[UNDEFINED] for s in stored.values() if UNDEFINED in s.detail},
     )
 

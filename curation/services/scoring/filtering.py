@@ -18,6 +18,15 @@ from groupcap_common.progress import Progress, silent
 from jobs.fence import writing
 
 _MAX_NAMED = 20
+_SUMMED = (
+    "verdict",
+    "reason",
+    "video_scores",
+    "from_frames",
+    "dropped",
+    "abstractness",
+    "specificity",
+)
 
 
 def set_thresholds(
@@ -52,16 +61,15 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
     """The filter's verdicts in numbers, with how many of the videos it could judge."""
     verdicts: Counter[str] = Counter()
     reasons: Counter[str] = Counter()
-    videos = judged = dropped = vague = with_abstractness = with_specificity = 0
+    videos = judged = from_frames = dropped = vague = with_abstractness = with_specificity = 0
     captions = captions_in_use(collection)
-    for row in captions.values_list(
-        "verdict", "reason", "video_scores", "dropped", "abstractness", "specificity", named=True
-    ).iterator():
+    for row in captions.values_list(*_SUMMED, named=True).iterator():
         verdicts[row.verdict] += 1
         if row.reason:
             reasons[row.reason.partition(":")[0]] += 1
         videos += len(row.video_scores)
         judged += sum(VideoScores(*scores).premises > 0 for scores in row.video_scores)
+        from_frames += sum(place < len(row.video_scores) for place in row.from_frames)
         dropped += len(row.dropped) if row.video_scores else 0
         vague += is_vague(row.specificity)
         with_abstractness += row.abstractness is not None
@@ -72,7 +80,9 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
         "reasons": dict(reasons),
         "vague": vague,
         "videos": videos,
-        "videos_judged": judged,
+        "videos_judged": judged + from_frames,
+        "videos_from_frames": from_frames,
+        "frame_judge": collection.frame_judge,
         "videos_dropped": dropped,
         "with_abstractness": with_abstractness,
         "with_specificity": with_specificity,
@@ -82,7 +92,7 @@ def filter_summary(collection: Collection) -> dict[str, Any]:
 
 
 def videos_without_captions(collection: Collection) -> dict[str, Any]:
-    """The videos of captioned groups that no score can cover: how many, and the first ids."""
+    """The videos of captioned groups that have no captions: how many, and the first ids."""
     captioned = Member.objects.filter(video=OuterRef("pk"), role=Member.Role.TARGET).exclude(
         group__state=Group.State.UNCAPTIONED
     )
@@ -116,6 +126,7 @@ def left_out(
         {
             "video_id": targets[place].video.video_id,
             "fit": caption.fit_at(place),
+            "fit_from": caption.fit_from(place),
             "ter_score": scores[place].ter,
             "ter_premises": scores[place].premises,
             "by": caption.dropped_by(place),

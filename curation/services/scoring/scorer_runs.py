@@ -35,7 +35,7 @@ from curation.models import (
 )
 from curation.services.groups.derived import members_of
 from curation.services.rows import chunks, lock_groups
-from curation.services.scoring import verdicts
+from curation.services.scoring import frame_fits, verdicts
 from curation.services.scoring.premises import mark_of, marks_by_video
 from curation.services.videos.records import captions_of
 from groupcap_common.errors import UserError
@@ -49,6 +49,7 @@ _CAPTIONS_PER_CHUNK = 24
 # To take a slow job for dead costs only repeated work.
 _SILENT_TOO_LONG = timedelta(seconds=3 * HEARTBEAT_SECONDS)
 _SECONDS_BETWEEN_LOOKS = 0.5
+_READ_BY_THE_FILTER = ["thresholds", "language", "frame_judge", "frame_judge_frames"]
 _warm_models: dict[tuple[str, int | None], NliModel] = {}
 _warm_backgrounds: dict[tuple[Any, ...], tuple[Background, str]] = {}
 
@@ -231,6 +232,8 @@ def score_captions(
     job = current_job()
     with _turn_to_score(collection, job, progress) if job and not urgent else nullcontext():
         with_fit |= collection.filter_settings.judge == FIT
+        if with_fit:
+            frame_fits.judge_by_encoder(collection, caption_ids, progress)
         scoring = _scoring(collection, with_fit, progress)
         counts = fan_out(
             sorted(caption_ids),
@@ -272,7 +275,7 @@ def _score(collection: Collection, scoring: _Scoring, ids: list[int], progress: 
             "scores": scores_fingerprint(
                 scoring.chosen,
                 caption.revision,
-                [member.video.captions_hash for member in members[caption.group_id]],
+                verdicts.judged_inputs(collection, members[caption.group_id]),
             ),
         }
         for caption in captions
@@ -288,12 +291,12 @@ def _score(collection: Collection, scoring: _Scoring, ids: list[int], progress: 
         present = {caption.pk for caption in captions}
         scores = [score for score in scores if score.revision.caption_id in present]
         Score.objects.bulk_create(scores)
-        collection.refresh_from_db(fields=["thresholds", "language"])
+        collection.refresh_from_db(fields=_READ_BY_THE_FILTER)
         for caption in captions:
             before, caption.fingerprint = caption.fingerprint or {}, fingerprints[caption.pk]
             if fit := caption.fingerprint["scores"] if scoring.with_fit else before.get(FIT):
                 caption.fingerprint[FIT] = fit
-        verdicts.adopt_scores(captions, collection.filter_settings)
+        verdicts.adopt_scores(captions, collection)
     return len({score.revision_id for score in scores})
 
 

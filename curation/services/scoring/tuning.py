@@ -15,10 +15,12 @@ from curation.core.scoring.filter import (
     agreement,
     changed_thresholds,
 )
+from curation.core.scoring.frame_options import FrameJudgeOptions
 from curation.core.scoring.specificity import DEFAULT_MIN_SPECIFICITY
 from curation.models import Caption, Collection
 from curation.services.features.model_names import allowed_model, model_folders
 from curation.services.groups.derived import targets_of
+from curation.services.scoring import frame_fits
 from curation.services.scoring.filtering import left_out
 from curation.services.scoring.scored import SCORED, scored_captions
 from curation.services.scoring.verdicts import outcomes_of
@@ -41,7 +43,7 @@ class Trial:
     """Thresholds tried on the scores that a collection has now."""
 
     def __init__(self, collection: Collection, settings: FilterSettings) -> None:
-        self.settings = settings
+        self.settings, self._frame_judge = settings, collection.frame_judge
         self._scored = scored_captions(collection)
         self._verdicts = self._before = self._scored.table.judge(settings)
         if settings != collection.filter_settings:
@@ -76,6 +78,8 @@ class Trial:
             "vague": _count(vague),
             "videos": len(scores),
             "videos_judged": _count(~np.isnan(scores)),
+            "videos_from_frames": scored.from_frames,
+            "frame_judge": self._frame_judge,
             "videos_with_ter": _count(~np.isnan(table.scores[TER])),
             "videos_voted": _count(~np.isnan(table.voted)),
             "videos_overruled": _count(overruled & ~np.isnan(scores)),
@@ -171,21 +175,32 @@ def start_filter(
     scorers: dict[str, Any] | None = None,
     score: bool = True,
     with_fit: bool = False,
+    frames: dict[str, Any] | None = None,
+    confirm_endpoint: str = "",
 ) -> Job:
-    """Queue the filter. `thresholds` and `scorers` hold what is to change."""
-    tried_settings(collection, thresholds or {})
+    """Queue the filter. `thresholds` and `scorers` hold what is to change.
+
+    `frames` holds the options of a frame judge that is to be asked and then kept.
+    """
+    judge = tried_settings(collection, thresholds or {}).judge
     scorers = dict(scorers or {})
     folders = []
     # The model in use may be a folder that was chosen from the terminal.
     if scorers.get("nli_model", collection.nli_model) != collection.nli_model:
         scorers["nli_model"] = allowed_model(scorers["nli_model"])
         folders = model_folders(scorers["nli_model"])
-    arguments = {
+    arguments: dict[str, Any] = {
         "thresholds": thresholds or {},
         "scorers": scorers,
         "score": score or bool(scorers),
         "with_fit": with_fit,
     }
+    if frames is not None:
+        frame_fits.check_judge(judge, options := FrameJudgeOptions(**frames))
+        frames = frame_fits.allowed_options(collection, options, user, confirm_endpoint)
+        if frames["frame_judge"] != collection.frame_judge:
+            folders += model_folders(frames["frame_judge"])
+        arguments |= {"frames": frames, "score": True}
     title = "" if arguments["score"] else "Compute fit" if with_fit else "Apply the thresholds"
     return enqueue(
         "filter", arguments, owner=user, scope=collection.scope, title=title, server_paths=folders

@@ -1,8 +1,8 @@
 """Turn captions' stored scores into verdicts, and tell which verdicts are out of date.
 
 A caption's `fingerprint` says what its verdict was computed from: `scores` covers the scorers, the
-wording and the members' own captions, `background` the captions of all videos, and `thresholds`
-the judge and the filter's other settings. It is null until the caption is first scored.
+wording and the members' own captions or clips, `background` the captions of all videos, and
+`thresholds` the judge and the filter's other settings. It is null until the caption is scored.
 
 Fit is computed only where it is the judge, or is asked for. `fit` is what `scores` was at that
 time, so the stored fit holds while the two are equal.
@@ -24,6 +24,7 @@ from curation.core.scoring.filter import (
     VideoScores,
 )
 from curation.core.scoring.fingerprints import scores_fingerprint, thresholds_fingerprint
+from curation.core.scoring.frame_options import FIT_FROM_FRAMES
 from curation.core.scoring.registry import SCORERS, rounded
 from curation.core.scoring.scorers.abstractness import Abstractness
 from curation.core.scoring.scorers.specificity import Specificity
@@ -44,6 +45,7 @@ _DERIVED = (
     "video_scores",
     "reference_ter",
     "fits",
+    "from_frames",
     "voted",
     "dropped",
     "abstractness",
@@ -76,8 +78,12 @@ def background_of(collection: Collection) -> list[Any]:
     ]
 
 
+def judged_inputs(collection: Collection, members: Iterable[Any]) -> list[str]:
+    return [collection.judged_input(m.video.captions_hash, m.video.clip_id) for m in members]
+
+
 def has_current_scores(caption: Caption, scorers: list[Any], premises: Sequence[str]) -> bool:
-    """Whether its scores are up to date. `premises` are the members' `captions_hash`, in order."""
+    """Whether its scores are up to date. `premises` are the members' `judged_input`, in order."""
     expected = scores_fingerprint(scorers, caption.revision, premises)
     return bool(caption.video_scores) and (caption.fingerprint or {}).get("scores") == expected
 
@@ -100,8 +106,8 @@ def stale_captions(
         rows = Caption.objects.filter(pk__in=among(some))
         premises = defaultdict(list)
         members = Member.objects.filter(group__in=rows.values("group"))
-        for group, captions_hash in members.values_list("group", "video__captions_hash"):
-            premises[group].append(captions_hash)
+        for group, *video in members.values_list("group", "video__captions_hash", "video__clip"):
+            premises[group].append(collection.judged_input(*video))
         stale += [
             caption.pk
             for caption in rows.only("group", "revision", "video_scores", "fits", "fingerprint")
@@ -125,6 +131,31 @@ def latest_scores(captions: Sequence[Caption], *where: Q, **only: Any) -> dict[S
     }
 
 
+def frame_scores(
+    collection: Collection, captions: Sequence[Caption]
+) -> dict[tuple[int, int | None], Score]:
+    """By caption id and member id, the fits of the collection's frame judge for today's clips.
+
+    They need not be the latest, so a judge or a clip that comes back finds its own again.
+    """
+    if not collection.frame_judge:
+        return {}
+    numbers = {caption.pk: caption.revision for caption in captions}
+    scores = Score.objects.filter(
+        kind=FIT_FROM_FRAMES, revision__caption__in=numbers, member__video__caption_count=0
+    ).annotate(
+        caption_pk=F("revision__caption"),
+        number=F("revision__number"),
+        clip=F("member__video__clip"),
+    )
+    return {
+        (score.caption_pk, score.member_id): score
+        for score in scores.order_by("id")
+        if score.number == numbers[score.caption_pk]
+        and score.premises_hash == collection.judged_input("", score.clip)
+    }
+
+
 def other_scores(captions: Sequence[Caption]) -> dict[ScoreKey, Score]:
     """The scores in force of the scorers that the filter does not read."""
     if not (kinds := SCORERS.keys() - FILTER_SCORES):
@@ -135,9 +166,9 @@ def other_scores(captions: Sequence[Caption]) -> dict[ScoreKey, Score]:
     return latest_scores(scored, current, kind__in=kinds)
 
 
-def adopt_scores(captions: Sequence[Caption], settings: FilterSettings) -> None:
+def adopt_scores(captions: Sequence[Caption], collection: Collection) -> None:
     """Filter the captions by their stored scores. One that lacks a score is left unscored."""
-    scores = latest_scores(captions)
+    scores, seen = latest_scores(captions), frame_scores(collection, captions)
     members = members_of(caption.group_id for caption in captions)
     for caption in captions:
         by_role: dict[str, list[VideoScores | None]] = defaultdict(list)
@@ -150,7 +181,12 @@ def adopt_scores(captions: Sequence[Caption], settings: FilterSettings) -> None:
         caption.video_scores = [list(video) for video in videos if video and complete]
         caption.specificity = specificity.value if specificity and complete else None
         caption.fits = _fits(caption, members[caption.group_id], scores)
-    refilter(captions, settings)
+        caption.from_frames = []
+        for member in members[caption.group_id] if caption.fits else ():
+            if score := seen.get((caption.pk, member.pk)):
+                caption.fits[member.position] = rounded(score.value)
+                caption.from_frames.append(member.position)
+    refilter(captions, collection.filter_settings)
 
 
 def _fits(
@@ -202,6 +238,13 @@ def forget_scores(captions: QuerySet[Caption]) -> None:
             refilter(stale, FilterSettings())
 
 
+def follow_inputs(collection: Collection, captions: QuerySet[Caption]) -> None:
+    """Show as unscored those of these captions whose videos are now judged by something else."""
+    scored = captions.exclude(verdict=Caption.Verdict.UNSCORED)
+    for some in chunks(stale_captions(collection, scored, background=False)):
+        forget_scores(Caption.objects.filter(pk__in=some))
+
+
 def restore_verdicts(collection: Collection, progress: Progress = silent) -> None:
     """Give back their verdicts to unscored captions whose inputs are as they were when scored."""
     unscored = Caption.objects.filter(verdict=Caption.Verdict.UNSCORED, fingerprint__isnull=False)
@@ -215,11 +258,11 @@ def restore_verdicts(collection: Collection, progress: Progress = silent) -> Non
             scorers, members = chosen_scorers(collection), members_of(some)
             unchanged = []
             for caption in unscored.filter(group__in=some):
-                premises = [member.video.captions_hash for member in members[caption.group_id]]
+                premises = judged_inputs(collection, members[caption.group_id])
                 expected = scores_fingerprint(scorers, caption.revision, premises)
                 if (caption.fingerprint or {}).get("scores") == expected:
                     unchanged.append(caption)
-            adopt_scores(unchanged, collection.filter_settings)
+            adopt_scores(unchanged, collection)
 
 
 def by_position(stored: Mapping[str, bool]) -> dict[int, bool]:
@@ -279,7 +322,7 @@ def judge(captions: Sequence[Caption], settings: FilterSettings) -> None:
                 place for place, kept in _overrides(caption).items() if not kept
             )
             caption.abstractness = caption.ter = caption.fit = caption.specificity = None
-            caption.reference_ter, caption.fits = [], []
+            caption.reference_ter, caption.fits, caption.from_frames = [], [], []
 
 
 def refilter(captions: Sequence[Caption], settings: FilterSettings) -> None:

@@ -17,6 +17,7 @@ from curation.services.groups.derived import refresh_availability
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
 from curation.services.rows import batches, chunks, count_in
+from curation.services.scoring.verdicts import forget_scores
 from curation.services.videos.records import caption_rows, follow_captions
 
 
@@ -44,6 +45,10 @@ def drop_clips(collection: Collection, videos: QuerySet[Video]) -> None:
         journal.note(Part.DESCRIBED, "video", [(pk, removed.get(pk, []), []) for pk in some])
         by_machine.delete()
         follow_captions(list(Video.objects.filter(pk__in=list(removed))))
+        if collection.frame_judge:
+            forget_scores(
+                Caption.objects.filter(group__members__video__in=some).exclude(from_frames=[])
+            )
         refresh_availability(collection, sorted(groups_of(some)))
 
 

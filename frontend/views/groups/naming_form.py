@@ -6,12 +6,12 @@ from django import forms
 from django.db.models import QuerySet
 
 from curation.models import Collection
+from curation.services.chat import Unconfirmed
 from frontend.access import CollectionRequest
 from frontend.option_forms import OptionsForm
 from groupcap_common.errors import UserError
 from jobs.models import Job
 from modeling.models import Run
-from modeling.services.chat import Unconfirmed
 from modeling.services.runs.trained import trained_runs
 
 

@@ -10,12 +10,12 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.models import Role
 from curation.models import Release
+from curation.services.chat import Unconfirmed
 from frontend.access import CollectionRequest, collection_page
 from frontend.option_forms import OptionsForm, form_field
 from groupcap_common.errors import UserError
 from groupcap_common.options import Option
 from modeling.core.captioners.registry import CAPTIONERS
-from modeling.services.chat import Unconfirmed
 from modeling.services.runs import catalog, lifecycle
 
 _ALWAYS_SHOWN = ("seed", "epochs", "chat_model", "inputs", "shots", "max_requests")

@@ -1,3 +1,4 @@
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,7 +19,8 @@ _TITLES = {"fit": "fit", "ter": "TER"}
 @click.command(
     "filter",
     cls=OptionsCommand,
-    declaration="curation.core.scoring.filter:FilterSettings",
+    declaration="curation.core.scoring.filter:FilterSettings "
+    "curation.core.scoring.frame_options:FrameJudgeOptions",
     with_defaults=False,
 )
 @click.argument("name")
@@ -36,14 +38,16 @@ def command(name: str, reset: bool, compare: bool, as_json: bool, **options: Any
     --min-ter selects the paper's filter, and --min-fit the judge that new collections have.
     """
     scorers = given(**{key: options.pop(key) for key in _SCORERS})
+    frames = _take_frame_options(options)
     thresholds = given(**options)
-    if compare and (reset or scorers):
+    if compare and (reset or scorers or frames):
         raise click.UsageError("--compare changes nothing, so it takes only thresholds.")
     collection = open_collection(name)
     if compare:
         _compare(collection, thresholds, as_json)
         return
-    summary = run_job(collection, "filter", thresholds=thresholds, scorers=scorers, reset=reset)
+    changes = {"thresholds": thresholds, "scorers": scorers, "frames": frames or None}
+    summary = run_job(collection, "filter", **changes, reset=reset)
 
     from curation.services.collections.language import language_notes
     from curation.services.scoring.filtering import dropped_by_filter
@@ -54,6 +58,18 @@ def command(name: str, reset: bool, compare: bool, as_json: bool, **options: Any
             f"The judge covers {summary['videos_judged']:,} of {summary['videos']:,} group "
             "members. The others have no captions of their own that the judge can read, and are "
             "not dropped for that."
+            + ("" if summary["frame_judge"] else " --frame-judge encoder judges their frames.")
+        )
+    if summary["videos_from_frames"]:
+        note(
+            f"Group members judged by their frames, by {summary['frame_judge']}: "
+            f"{summary['videos_from_frames']:,}. These fits are not calibrated."
+        )
+    if awaiting := summary["awaiting_frame_judge"]:
+        note(
+            f"Pairs of a caption and a video that the frame judge has not judged: {awaiting:,}. "
+            f"It is asked only with --frame-judge {summary['frame_judge']}, and an endpoint gets "
+            "test captions only with --send-test."
         )
     if summary["unjudged"]:
         note(
@@ -72,6 +88,15 @@ def command(name: str, reset: bool, compare: bool, as_json: bool, **options: Any
         click.echo(f"{collection} has no group captions yet. Run a campaign, or import groups.")
     else:
         _print_summary(summary, affected)
+
+
+def _take_frame_options(options: dict[str, Any]) -> dict[str, Any]:
+    from curation.core.scoring.frame_options import FrameJudgeOptions
+
+    frames = given(**{one.name: options.pop(one.name) for one in fields(FrameJudgeOptions)})
+    if frames and "frame_judge" not in frames:
+        raise click.UsageError(f"--{min(frames).replace('_', '-')} needs --frame-judge.")
+    return frames
 
 
 def _print_summary(summary: dict[str, Any], affected: list[dict[str, Any]]) -> None:
@@ -107,7 +132,8 @@ def _video(video: dict[str, Any], judge: str) -> str:
 def _score(video: dict[str, Any], judge: str) -> str:
     if judge == "ter":
         return f"{video['ter_score']}/{video['ter_premises']}"
-    return "-" if video["fit"] is None else f"{video['fit']:.2f}"
+    origin = " from frames" if video.get("fit_from") == "frames" else ""
+    return "-" if video["fit"] is None else f"{video['fit']:.2f}{origin}"
 
 
 def _compare(collection: "Collection", thresholds: dict[str, Any], as_json: bool) -> None:

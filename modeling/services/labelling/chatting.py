@@ -7,10 +7,10 @@ from django.db.models import QuerySet
 
 from accounts.models import Role
 from curation.core.chat.asking import Chat
-from curation.core.chat.limits import ChatLimits
 from curation.core.chat.messages import Frames, Message, Request
 from curation.core.formats.groups import Group
 from curation.models import Collection, Video
+from curation.services.chat import clip_file, clip_files, open_chat
 from curation.services.releases.withholding import Readable
 from curation.services.rows import batches
 from curation.services.videos.records import captions_of
@@ -18,7 +18,6 @@ from groupcap_common.progress import Progress
 from modeling.core.naming.options import NamingOptions
 from modeling.core.prompting.prompts import NAMING, ONE_VIDEO, Prompter, in_language
 from modeling.core.prompting.settings import PromptedSettings
-from modeling.services.chat import StoredReplies, clip_file, clip_files
 
 # The primary keys of some videos, and of those that they are set against.
 Sides = tuple[Sequence[int], Sequence[int]]
@@ -31,18 +30,6 @@ class Written:
     texts: list[str] = field(default_factory=list)
     signature: str = ""
     notes: list[str] = field(default_factory=list)
-
-
-def open_chat(
-    collection: Collection, name: str, limits: ChatLimits, progress: Progress, notes: list[str]
-) -> Chat:
-    """What it has to say goes to the job's log and the terminal at once, and into `notes`."""
-
-    def note(text: str) -> None:
-        notes.append(text)
-        progress(text)
-
-    return Chat(name, limits, StoredReplies(collection), progress, note)
 
 
 def describe_by_chat(

@@ -12,6 +12,7 @@ from accounts.models import User
 from curation.core.chat.limits import ChatLimits
 from curation.core.chat.names import is_chat_model, is_remote
 from curation.models import Collection, FeatureSet, Source, Video, VideoCaption
+from curation.services.chat import open_chat, require_consent
 from curation.services.collections.language import require_english
 from curation.services.features.model_names import allowed_chat_model, model_folders
 from curation.services.groups.derived import held_video_ids
@@ -33,8 +34,7 @@ from modeling.core.naming.describing import (
 )
 from modeling.core.naming.options import DescribeOptions, NamingOptions
 from modeling.models import MachineCaptions
-from modeling.services.chat import require_consent
-from modeling.services.labelling.chatting import describe_by_chat, open_chat
+from modeling.services.labelling.chatting import describe_by_chat
 from modeling.services.runs.trained import OpenRun, find_trained_run, opened_run
 
 _VIDEOS_PER_CHUNK = 16

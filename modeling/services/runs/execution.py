@@ -10,6 +10,7 @@ from django.core.files.storage import default_storage
 
 from curation.core.encoders import default_text_encoder
 from curation.core.release import ReleaseFolder
+from curation.services.chat import StoredReplies, clip_files
 from curation.services.releases.versions import opened_release
 from curation.services.scoring.scorer_runs import load_nli
 from curation.storage import scratch_folder
@@ -26,7 +27,6 @@ from modeling.core.runs import load_run
 from modeling.core.runs.folder import discard_last_checkpoints
 from modeling.core.training import train_on
 from modeling.models import CAPTIONER_MARK, Result, Run
-from modeling.services.chat import StoredReplies, clip_files
 from modeling.services.runs.catalog import SCORED_SPLITS, check_inputs
 from modeling.services.runs.files import Checkpoints, load_json, new_files, store_json
 from modeling.services.runs.frame_weights import add_frame_weights

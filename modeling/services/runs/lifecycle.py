@@ -14,6 +14,7 @@ from accounts.models import User
 from curation.core.chat.names import check_chat_model
 from curation.core.formats.reading import Reading
 from curation.models import Collection, Release
+from curation.services.chat import require_consent
 from curation.services.features.model_names import model_folders
 from curation.storage import delete_folder, scratch_folder, stored_files
 from groupcap_common.errors import Conflict, UserError
@@ -28,7 +29,6 @@ from modeling.core.config import PRESETS
 from modeling.core.metrics import read_predictions
 from modeling.core.prompting.settings import PromptedSettings
 from modeling.models import UPLOADED, Run
-from modeling.services.chat import require_consent
 from modeling.services.runs import catalog
 from modeling.services.runs.files import new_files, store_json
 from modeling.services.runs.frame_weights import weight_files

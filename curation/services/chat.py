@@ -6,17 +6,18 @@ from dataclasses import asdict
 from functools import partial
 
 from accounts.models import User
+from curation.core.chat.asking import Chat
 from curation.core.chat.limits import ChatLimits
 from curation.core.chat.messages import ClipFile, Reply, Request
 from curation.core.chat.names import endpoint_host, is_remote
 from curation.core.chat.store import ReplyStore
-from curation.models import Clip, Collection, Member
+from curation.models import ChatReply, Clip, Collection, Member
 from curation.services.groups.derived import held_sets, held_video_ids
 from curation.services.rows import batches
 from curation.storage import local_copy
 from groupcap_common.errors import UserError
+from groupcap_common.progress import Progress
 from jobs.fence import current_job, writing
-from modeling.models import ChatReply
 
 # A report that is made during a job holds back what is sent this much later.
 _SECONDS_BETWEEN_LOOKS = 1.0
@@ -86,7 +87,11 @@ class StoredReplies(ReplyStore):
         text = reply.text.replace("\0", "").encode(errors="replace").decode()
         odds = {token: value for token, value in reply.odds.items() if token.isprintable()}
         values = {"reply": asdict(reply) | {"text": text, "odds": odds}, "job": self._job}
+        shown = self._collection.videos.filter(video_id__in=request.videos)
         with writing():
+            # A video may have been taken down while the request was on its way.
+            if shown.count() < len(set(request.videos)):
+                return
             ChatReply.objects.update_or_create(
                 values | {"videos": list(request.videos)}, collection=self._collection, key=key
             )
@@ -107,3 +112,15 @@ class StoredReplies(ReplyStore):
         for some in batches(collection.videos.all(), "video_id", [*set(videos) - self._present]):
             self._present.update(some.values_list("video_id", flat=True))
         return self._present.issuperset(videos) and self._reported.isdisjoint(videos)
+
+
+def open_chat(
+    collection: Collection, name: str, limits: ChatLimits, progress: Progress, notes: list[str]
+) -> Chat:
+    """What it has to say goes to the job's log and the terminal at once, and into `notes`."""
+
+    def note(text: str) -> None:
+        notes.append(text)
+        progress(text)
+
+    return Chat(name, limits, StoredReplies(collection), progress, note)
