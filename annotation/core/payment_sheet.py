@@ -2,14 +2,11 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from annotation.core.money import decimal_amount
-
-# Formulas, and ids that a spreadsheet would shorten or take for a number.
-_NOT_KEPT_AS_TEXT = re.compile(r"\s*[=+@-]|[\t\r\n]|(0\d+|\d{12,}|\d+[eE]\d+)$")
+from curation.core.formats.spreadsheets import id_as_text
 
 
 @dataclass(frozen=True)
@@ -30,10 +27,6 @@ def payment_sheet(rows: Iterable[SheetRow], currency: str) -> str:
         texts = (row.worker_id, row.code)
         amounts = (row.reward_cents, row.bonus_cents, row.reward_cents + row.bonus_cents)
         writer.writerow(
-            [*map(_as_text, texts), row.answers, *map(decimal_amount, amounts), currency]
+            [*map(id_as_text, texts), row.answers, *map(decimal_amount, amounts), currency]
         )
     return sheet.getvalue()
-
-
-def _as_text(text: str) -> str:
-    return f"'{text}" if _NOT_KEPT_AS_TEXT.match(text) else text

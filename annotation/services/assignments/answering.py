@@ -10,12 +10,12 @@ from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from annotation.core.playback import was_watched
 from annotation.core.screens import Ballot, Screen
 from annotation.core.worker_ids import hide_id
 from annotation.models import Assignment, Campaign, Participation, Task, Worker
 from annotation.services.assignments import consent, exercises, places
 from annotation.services.assignments.flagging import record_of_work
+from annotation.services.assignments.playback import require_playback
 from annotation.services.assignments.worker_status import (
     WorkerStatus,
     lock_for_answer,
@@ -292,21 +292,15 @@ def _read_answer(
     answer = record_of_work(assignment, outcome, caption, signals)
     played = answer["signals"].get("played", ())
     if outcome == _Outcome.NOTHING_IN_COMMON:
-        _require_playback(assignment, played)
+        members = Member.objects.filter(group=assignment.shown_group_id, video__clip__isnull=False)
+        # The worked example has no clips.
+        if durations := list(members.values_list("video__clip__duration", flat=True)):
+            require_playback(assignment, durations, played, "choose this answer")
     if outcome == _Outcome.VOTES:
         answer |= ballots.read_ballot(assignment, ballot, played)
     elif assignment.task is None and outcome in Assignment.ANSWERS:
         answer["passed"], answer["feedback"] = exercises.grade_exercise(assignment, caption or None)
     return answer | {"text": caption, "instructions": assignment.instructions}
-
-
-def _require_playback(assignment: Assignment, played: Sequence[float]) -> None:
-    """Refuse the answer unless the clips were watched. The worked example has none."""
-    members = Member.objects.filter(group=assignment.shown_group_id, video__clip__isnull=False)
-    durations = list(members.values_list("video__clip__duration", flat=True))
-    seconds = (timezone.now() - assignment.reserved_at).total_seconds()
-    if durations and not was_watched(durations, played, seconds):
-        raise UserError("Watch all the videos first, then choose this answer again.")
 
 
 def _keep_caption(task: Task, text: str, worker: Worker) -> dict[str, Any]:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Max, QuerySet
-from django.utils import timezone
 
 from annotation.core.attention import Attention, ClipAnswer, attention
-from annotation.core.playback import was_watched
 from annotation.core.screens import Ballot
 from annotation.models import Assignment, Campaign, ShownClip, Worker
+from annotation.services.assignments.playback import require_playback
 from annotation.services.verification import counting
 from annotation.services.workers import blocks
 from curation.models import Vote
@@ -33,7 +32,11 @@ def read_ballot(assignment: Assignment, ballot: Ballot, played: Sequence[float])
     if is_true and ballot.could_be_more_specific is None:
         raise UserError("Say whether the sentence could be more specific.")
     answered = [clips[position] for position in sorted(ballot.answers)]
-    _require_playback(assignment, answered, played)
+    # A video that was deleted meanwhile has no length to go by.
+    durations = [
+        one.video.clip.duration if one.video and one.video.clip else None for one in answered
+    ]
+    require_playback(assignment, durations, played, "send your answers")
     answers = [ClipAnswer(clip.expected, ballot.answers[clip.position]) for clip in answered]
     is_graded = any(one.expected is not None for one in answers)
     return {
@@ -41,21 +44,6 @@ def read_ballot(assignment: Assignment, ballot: Ballot, played: Sequence[float])
         "passed": not any(one.is_miss for one in answers) if is_graded else None,
         "feedback": _feedback(answers) if assignment.purpose == Assignment.Purpose.PRACTICE else "",
     }
-
-
-def _require_playback(
-    assignment: Assignment, clips: list[ShownClip], played: Sequence[float]
-) -> None:
-    # A video that was deleted meanwhile has no length to go by.
-    timed = [
-        (clip.video.clip.duration, share)
-        for clip, share in zip(clips, played, strict=False)
-        if clip.video and clip.video.clip
-    ]
-    seconds = (timezone.now() - assignment.reserved_at).total_seconds()
-    durations, shares = [duration for duration, _ in timed], [share for _, share in timed]
-    if len(played) != len(clips) or not was_watched(durations, shares, seconds):
-        raise UserError("Watch all the videos first, then send your answers again.")
 
 
 def _feedback(answers: list[ClipAnswer]) -> str:

@@ -44,7 +44,7 @@ def test_without_a_calibration_it_is_the_best_entailment_and_says_so():
     judge = FitJudge(WordJudge())
     items = [("fries eggs", OWN), ("a dog", OWN), ("eggs", []), ("eggs", ["..."])]
     assert judge.fit(items) == [1, 0, None, None]
-    assert not judge.calibrated and "|calibration:none|" in judge.signature
+    assert "|calibration:none|" in judge.signature
 
 
 def test_weights_apply_to_the_nli_models_probabilities(calibrate, tiny_models):
@@ -52,7 +52,7 @@ def test_weights_apply_to_the_nli_models_probabilities(calibrate, tiny_models):
     judge = calibrate({"best_entailment": 2.0, "log_captions": 1.0, "intercept": -0.5})
     [fit] = judge.fit([("someone cooks", OWN)])
     expected = 2 * logit(max(ter.probabilities)) + math.log(3) - 0.5
-    assert judge.calibrated and logit(fit) == pytest.approx(expected, abs=0.01)
+    assert logit(fit) == pytest.approx(expected, abs=0.01)
     assert judge.fit([("?", OWN), ("someone cooks", []), ("?", [" "])]) == [0, None, None]
     assert calibrate({"intercept": 0.0}).signature != judge.signature
 
@@ -115,7 +115,7 @@ def test_the_default_judge_tells_a_look_alike_from_the_real_thing(real_nli):
     captions += ["a person is playing the trumpet", "a person is swimming"]
     judge = FitJudge(real_nli)
     fits = judge.fit([(caption, cello) for caption in captions])
-    assert judge.calibrated
+    assert "|calibration:none|" not in judge.signature
     assert [fit >= DEFAULT_MIN_FIT for fit in fits] == [True, True, False, False]
 
 

@@ -14,7 +14,7 @@ from curation.core.scoring.fit.signals import logit
 from curation.core.scoring.nli.cache import Judgement
 from curation.core.scoring.ter import ter_scores
 from curation.core.scoring.text import clean_caption, has_words
-from groupcap_common.progress import Progress, silent
+from groupcap_common.progress import Progress, held_at, silent
 
 # Raise it with any change to the signals.
 _VERSION = 1
@@ -22,6 +22,7 @@ _VERSION = 1
 _MAX_CAPTIONS = 10
 _PARTS_PER_BATCH = 200
 _DECIMALS = 4
+_MODEL_STAGES = ("Loading", "Downloading")
 
 
 class FitJudge:
@@ -33,7 +34,6 @@ class FitJudge:
     def __init__(self, nli: NliModel) -> None:
         self._nli = nli
         self._calibration = calibration_of(nli.signature)
-        self.calibrated = self._calibration is not None
         fingerprint = self._calibration.fingerprint if self._calibration else "none"
         self.signature = f"fit:{_VERSION}|calibration:{fingerprint}|{nli.signature}"
 
@@ -65,7 +65,7 @@ class FitJudge:
         models = _models(self._nli, calibration.encoder, calibration.second_model)
         for done in range(0, len(missing), _PARTS_PER_BATCH):
             some = missing[done : done + _PARTS_PER_BATCH]
-            report = _within(progress, done, len(missing))
+            report = held_at(progress, "Judging fit", done, len(missing), but=_MODEL_STAGES)
             found = models.log_odds(calibration, models.first_look(some, report), report)
             fresh = {
                 keys[part]: Judgement(_sigmoid(odds), odds > 0)
@@ -96,18 +96,6 @@ def in_parts(captions: Sequence[str]) -> list[tuple[str, ...]]:
 
 # Callers make a judge for each piece of work, and the models stay loaded between them.
 _models = lru_cache(maxsize=1)(EvidenceModels)
-
-
-def _within(progress: Progress, finished: int, count: int) -> Progress:
-    """Report the whole run's progress in place of each model's, but for loading and downloads."""
-
-    def report(stage: str, done: int = 0, total: int = 0) -> None:
-        if stage.startswith(("Loading", "Downloading")):
-            progress(stage, done, total)
-        else:
-            progress("Judging fit", finished, count)
-
-    return report
 
 
 def _sigmoid(odds: float) -> float:
