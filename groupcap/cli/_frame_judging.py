@@ -49,7 +49,7 @@ def judge_by_frames(
     from curation.core.english_only import why_not_english
     from curation.core.formats.groups import merge_references
     from curation.core.scoring.frame_judges import fill_fits
-    from curation.core.scoring.frame_options import FIT_FROM_FRAMES
+    from curation.core.scoring.frame_options import FIT_FROM_FRAMES, OWN_ENCODER
     from groupcap_common.errors import InputError
 
     unknown = []
@@ -66,6 +66,8 @@ def judge_by_frames(
     if not (wanted := [one for one in unknown if one[1] in clips]):
         note(f"--videos has no clip of any video that lacks a fit, such as {unknown[0][1]}.")
         return
+    if options["frame_judge"] == OWN_ENCODER:
+        options = {**options, "frame_judge": None}
     if not options["frame_judge"] and (
         reason := why_not_english("The default encoder", language, [one[0] for one in wanted])
     ):

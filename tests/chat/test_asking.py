@@ -165,6 +165,13 @@ def test_a_file_that_is_no_cache_is_left_alone(tmp_path):
         "It is hard. <answer>A man cooks.</answer>",
         "In both videos, a man cooks. He seems happy.",
         "All of the videos show that a man cooks.",
+        "Here is one sentence that is true of every video.\nA man cooks.",
+        "Sure thing! A man cooks.",
+        "Absolutely! Great question. 'A man cooks.'",
+        "Output: _A man cooks._",
+        "The common theme is: A man cooks.",
+        '{"answer": "A man cooks."}',
+        "<|channel|>analysis<|message|>Pans.<|end|><|channel|>final<|message|>A man cooks.",
     ],
 )
 def test_a_reply_loses_its_preamble_and_reasoning(reply):
@@ -173,7 +180,21 @@ def test_a_reply_loses_its_preamble_and_reasoning(reply):
 
 @pytest.mark.parametrize(
     "caption",
-    ["Mr. Bean waves at 3.5 m.", "First responders help.", "A man answers: no.", "男の人が走る。"],
+    [
+        "Mr. Bean waves at 3.5 m.",
+        "First responders help.",
+        "A man answers: no.",
+        "Here is a man.",
+        "Dogs chew the boys'",
+        "男の人が走る。",
+    ],
 )
 def test_a_plain_caption_stays_whole(caption):
     assert caption_in(caption) == caption
+
+
+@pytest.mark.parametrize(
+    "reply", ["Sorry, that is not possible.", "Please provide the videos.", "No images were given."]
+)
+def test_a_reply_that_declines_or_asks_for_the_videos_is_a_refusal(reply):
+    assert is_refusal(reply)

@@ -12,6 +12,7 @@ from PIL import Image
 from curation.core.encoders import load_video_encoder
 from groupcap.cli.commands.caption import command
 from groupcap_common.errors import InputError, ModelError
+from modeling.core.prompting.settings import PromptedSettings
 from tests.conftest import ROOT
 from tests.fakes.openai import parts_of, text_of
 from tests.modeling.runs.lab import TRUTH
@@ -133,3 +134,9 @@ def test_a_local_text_model_says_when_it_is_cut_and_refuses_frames(toys, clips, 
     assert cut and all(entry["reply"] and not entry["caption"] for entry in cut)
     with pytest.raises(ModelError, match="reads no pictures"):
         run(groups_file(tmp_path / "g.jsonl", line("red0")), "--videos", clips, model=model)
+
+
+@pytest.mark.parametrize("prompt", ["{videos} and {videos}", "See {{videos}}", "See { Videos }"])
+def test_a_prompt_whose_place_for_the_videos_is_unclear_is_refused(prompt):
+    with pytest.raises(InputError, match="once, and spelt just so"):
+        PromptedSettings(prompt=prompt)

@@ -6,6 +6,7 @@ from django.urls import reverse
 
 from curation.models import Caption, Cluster, VideoCaption
 from curation.services.groups.manual_groups import create_group
+from curation.services.releases import versions
 from jobs.models import Job
 from jobs.worker import run_waiting_jobs
 from tests.fakes.openai import completion, parts_of, text_of
@@ -41,6 +42,10 @@ def test_drafts_from_the_page_wait_for_the_operator(things, endpoint, owner, cli
     assert [(draft.text, draft.source) for draft in drafts] == [("Something happens.", "model")] * 2
     assert drafts[0].verdict != "unscored" and endpoint.host not in drafts[0].captioner
     assert "100 input and 14 output tokens" in client.get(address).text
+    options = versions.ReleaseOptions(unfiltered=True)
+    release, _ = versions.make_release(things, options, versions.CrowdFacts(), owner)
+    [note] = [note for note in release.manifest["facts"]["notes"] if "drafted" in note]
+    assert "chat:openai:m" in note and "chosen by entailment" not in note
 
 
 def test_a_default_captioner_at_an_endpoint_needs_the_operator_too(

@@ -112,10 +112,15 @@ def _origin_notes(lines: ReleaseLines) -> Iterator[str]:
             f"accepted them: {lines.imported_drafts:,}."
         )
     if lines.drafts:
+        bias = ""
+        if not all(drafter.startswith("chat:") for drafter in lines.drafters):
+            bias = (
+                "Unless a chat model wrote it, a draft is chosen by entailment from its videos' "
+                "own captions, so its fit and TER score flatter it. "
+            )
         yield (
             f"groupcap drafted {lines.drafts:,} of the {total:,} lines, and no reviewer has "
-            f"accepted or edited {lines.unreviewed_drafts:,} of those. A draft is chosen by "
-            "entailment from its videos' own captions, so its fit and TER score flatter it. "
+            f"accepted or edited {lines.unreviewed_drafts:,} of those. {bias}"
             f"Drafted by: {', '.join(sorted(lines.drafters))}."
         )
 

@@ -1,5 +1,6 @@
 """The settings of a prompted captioner."""
 
+import re
 from dataclasses import dataclass
 
 from curation.core.chat.limits import ChatLimits
@@ -9,6 +10,7 @@ from groupcap_common.options import option
 from modeling.core.captioners.settings import Settings
 
 MAX_PROMPT_LENGTH = 20_000
+_PLACEHOLDER = re.compile(r"\{+\s*videos\s*\}+", re.I)
 INPUTS = {name: name for name in ("captions", "frames", "both")}
 
 
@@ -37,6 +39,8 @@ class PromptedSettings(Settings, ChatLimits):
             raise InputError(
                 f"The prompt must be text of {MAX_PROMPT_LENGTH:,} characters at most."
             )
+        if _PLACEHOLDER.findall(self.prompt) not in ([], ["{videos}"]):
+            raise InputError("A prompt may say {videos} once, and spelt just so.")
 
     @property
     def shows_captions(self) -> bool:
