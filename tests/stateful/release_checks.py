@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
@@ -23,6 +24,10 @@ class Truth:
     reported_videos: set[str]
     reported_captions: set[str]
     imported: set[str]
+    drafts: set[str]
+    # Each video's clip, by its key.
+    clips: dict[str, str | None]
+    frame_judge: str
     withheld: bool
     # The caption, the video, the voter and the answer.
     votes: list[tuple[str, str, str, str]]
@@ -33,6 +38,11 @@ class Truth:
             if count > len(said) / 2:
                 return {"yes": True, "no": False}.get(answer)
         return None
+
+
+def looks_true(caption, clip):
+    """What the frame judge says of a caption and a clip's key."""
+    return zlib.crc32(f"{caption} {clip}".encode()) % 3 > 0
 
 
 def _lines(path):
@@ -56,6 +66,7 @@ def check_release(folder, answers, truth, unfiltered):
         for line in lines:
             _check_verdict(line, facts["filter"], truth, unfiltered)
     _check_counts(public, whole, facts, card, truth)
+    _check_what_models_did(public, whole, facts, card, truth)
     _check_privacy(folder, public, whole, videos, truth)
 
 
@@ -101,9 +112,13 @@ def _check_verdict(line, thresholds, truth, unfiltered):
         stated = video.get(f"{ours}ter_score")
         assert stated == count or (verdict == "accepted" and stated is None)
         fit = video.get(f"{ours}fit")
-        assert fit is None or fit == min(count, 1)
-        if thresholds.get("judge") == "fit" and verdict != "accepted":
-            assert (fit is None) == (count is None)
+        if video.get(f"{ours}fit_from") == "frames":
+            assert truth.frame_judge and not own
+            assert fit == looks_true(line["caption"], truth.clips[video["video_id"]])
+        else:
+            assert fit is None or fit == min(count, 1)
+            if thresholds.get("judge") == "fit" and verdict != "accepted":
+                assert (fit is None) == (count is None)
         counts.append(count)
     if unfiltered or verdict == "accepted":
         return
@@ -119,7 +134,7 @@ def _check_verdict(line, thresholds, truth, unfiltered):
         score = video.get(f"{ours}fit") if thresholds["judge"] == "fit" else count
         fits = (score is None or score >= least) if voted is None else voted
         assert fits != video.get("kept_by_reviewer", False)
-        judged += count is not None or voted is True
+        judged += score is not None or voted is True
     assert (verdict == "passed") == (judged >= thresholds["min_videos"])
 
 
@@ -147,6 +162,26 @@ def _check_counts(public, whole, facts, card, truth):
             assert verdicts[verdict] == (int(stated[1]) if stated else 0)
     else:
         assert not any(reason.startswith("filter") for reason in facts["dropped"])
+
+
+def _check_what_models_did(public, whole, facts, card, truth):
+    def stated(words):
+        found = re.search(rf"{words} (\d+)", card)
+        return int(found[1]) if found else 0
+
+    for split, lines in whole.items():
+        for line in (line for line in lines if line["caption"] in truth.drafts):
+            assert line["source"] == "model"
+            assert split == "train" or line["caption"] in truth.accepted
+    shown = [line for lines in public.values() for line in lines if "caption" in line]
+    assert stated("groupcap drafted") == sum(line["caption"] in truth.drafts for line in shown)
+    videos = [video for line in shown for video in line["videos"]]
+    looked_at = sum("fit_from" in video or "groupcap_fit_from" in video for video in videos)
+    assert not facts["filter"] or stated("marked fit_from:") == looked_at
+    signatures = facts["signatures"].get("fit_from_frames", [])
+    assert signatures or not looked_at
+    assert all(f"|model:{truth.frame_judge}|" in signature for signature in signatures)
+    assert "127.0.0.1" not in card
 
 
 def _check_privacy(folder, public, whole, videos, truth):

@@ -6,6 +6,8 @@ GROUPCAP_TEST_HISTORIES sets how many histories are run. A new feature adds its 
 import operator
 import os
 import re
+from base64 import b64decode
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -25,8 +27,10 @@ from hypothesis.stateful import (
 from annotation.models import Assignment, Task, Worker
 from annotation.services.campaigns.lifecycle import create_campaign, reopen_sent_back
 from annotation.services.workers import send_back
+from curation.core.chat.messages import Frames
 from curation.core.grouping import GroupingSettings
 from curation.core.mining import MiningSettings
+from curation.core.scoring.frame_options import FrameJudgeOptions
 from curation.core.verification.sampling import CertifyOptions
 from curation.models import (
     Caption,
@@ -57,6 +61,7 @@ from curation.services.releases.stored import local_release
 from curation.services.review import reports, reviewing
 from curation.services.scoring import verdicts
 from curation.services.scoring.filtering import set_thresholds
+from curation.services.scoring.frame_fits import choose_frame_judge
 from curation.services.scoring.scorer_runs import score_captions
 from curation.services.splits.leaks import leaking_groups, repair_leaks
 from curation.services.splits.setting import SplitRequest, set_splits
@@ -71,8 +76,12 @@ from curation.storage import fault_of
 from devkit.clips import write_clip
 from devkit.inputs import write_lines
 from groupcap_common.errors import UserError
+from groupcap_common.progress import silent
+from modeling.core.naming.options import DraftOptions
+from modeling.services.labelling.drafting import draft_captions, drafting_arguments
 from tests.annotation.crowd import answer_next
-from tests.stateful.release_checks import SPLITS, Truth, check_release
+from tests.fakes.openai import parts_of, text_of
+from tests.stateful.release_checks import SPLITS, Truth, check_release, looks_true
 from tests.states import state_of, step
 from tests.world import add_playable_videos
 
@@ -101,10 +110,21 @@ def pick(rows, number):
     return rows[number % len(rows)]
 
 
+def pictures(body):
+    """The keys of the clips that a request shows, which stand in for their frames."""
+    return [b64decode(one["url"].partition(",")[2]).decode() for one in parts_of(body, "image_url")]
+
+
+def chat_answer(body):
+    if asked := re.search(r'^"(.*)"\nAnswer yes or no', text_of(body), re.MULTILINE):
+        return "Yes" if looks_true(asked[1], pictures(body)[0]) else "No"
+    return f"the (draft {next(serial)})" if body["model"] != "describer" else "cut the onion"
+
+
 class Workspace(RuleBasedStateMachine):
-    def __init__(self, owner, folder):
+    def __init__(self, owner, folder, endpoint):
         super().__init__()
-        self.owner, self.folder = owner, folder
+        self.owner, self.folder, self.endpoint = owner, folder, endpoint
         self.pk = create_collection(f"history {next(serial)}", owner).pk
         self.ids = count()
         self.splits_were_given = False
@@ -134,13 +154,15 @@ class Workspace(RuleBasedStateMachine):
         names = list(videos.filter(split=split).values_list("video_id", flat=True))
         return list(dict.fromkeys((names * 1001)[first : first + size]))
 
-    @initialize(shares=st.booleans(), word=words)
-    def begin(self, shares, word):
+    @initialize(shares=st.booleans(), word=words, looks=flags)
+    def begin(self, shares, word, looks):
         self.import_videos(12, 0, None)
         self.build(3, shares, 0, False, None)
         self.open_campaign(2, False, None)
         self.answer(0, 3, word, None)
         self.answer(0, 6, "the", None)
+        if looks:
+            self.judge_by_frames("openai:a", True, 1000, None)
         score_captions(self.things)
 
     @rule(number=st.integers(1, 6), seed=numbers, kill=kills)
@@ -369,6 +391,40 @@ class Workspace(RuleBasedStateMachine):
             if score:
                 score_captions(self.things)
 
+    @contextmanager
+    def sending(self, send_test=False):
+        """No request of this step shows a reported clip, or a test caption that was held back."""
+        first, truth = len(self.endpoint.calls), self.truth()
+        # Two videos may have one clip.
+        allowed = {key for video, key in truth.clips.items() if video not in truth.reported_videos}
+        tests = self.captions.filter(group__split="test", text__endswith=")")
+        secrets = [] if send_test and not truth.withheld else [one.text for one in tests]
+        yield
+        for body in self.endpoint.calls[first:]:
+            assert allowed.issuperset(pictures(body))
+            assert not [text for text in secrets if text in text_of(body)]
+
+    @rule(
+        judge=st.sampled_from(["openai:a", "openai:a", "openai:b", "off"]),
+        send_test=flags,
+        cap=st.sampled_from([1000, 1000, 2]),
+        kill=kills,
+    )
+    def judge_by_frames(self, judge, send_test, cap, kill):
+        options = FrameJudgeOptions(frame_judge=judge, send_test=send_test, max_requests=cap)
+        with self.sending(send_test), step(kill):
+            choose_frame_judge(self.things, options, self.owner, silent)
+            score_captions(self.things)
+
+    @rule(limit=st.integers(1, 3), split=st.none() | splits, kill=kills)
+    def draft_by_chat(self, limit, split, kill):
+        """Each has a model of its own, since a cached reply would repeat an earlier text."""
+        models = {"chat_model": f"openai:m{next(serial)}", "captioner": "openai:describer"}
+        options = DraftOptions(**models, inputs="both", limit=limit, splits=[split] * bool(split))
+        with self.sending(), step(kill):
+            last = drafting_arguments(self.things, options)["last_group"]
+            draft_captions(self.things, options, last)
+
     @rule(caption=numbers, answers=st.lists(st.sampled_from(Vote.Answer.values)), kill=kills)
     def vote(self, caption, answers, kill):
         with step(kill):
@@ -509,6 +565,9 @@ class Workspace(RuleBasedStateMachine):
             ),
             reported_captions=texts(Q(group__in=standing.filter(video=None).values("group"))),
             imported=texts(Q(group__grouping__kind="imported")),
+            drafts=texts(~Q(captioner="")),
+            clips=dict(self.things.videos.values_list("video_id", "clip__key")),
+            frame_judge=self.things.frame_judge,
             withheld=self.withheld,
             votes=list(
                 Vote.objects.filter(pair__video__collection=self.pk, counted=True).values_list(
@@ -544,10 +603,15 @@ class Workspace(RuleBasedStateMachine):
 
 
 @pytest.mark.slow
-def test_every_release_is_true(transactional_db, owner, word_judge, tmp_path):
+def test_every_release_is_true(
+    transactional_db, owner, word_judge, tmp_path, endpoint, monkeypatch
+):
+    # Most of these clips have no file.
+    monkeypatch.setattr(Frames, "jpegs", lambda frames: [frames.clip.content().encode()])
+    endpoint.answer = chat_answer
     histories = int(os.environ.get("GROUPCAP_TEST_HISTORIES", "12"))
     run_state_machine_as_test(
-        lambda: Workspace(owner, tmp_path),
+        lambda: Workspace(owner, tmp_path, endpoint),
         settings=settings(
             max_examples=histories, stateful_step_count=30, suppress_health_check=list(HealthCheck)
         ),
