@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from curation.core.card_fields import CardFields
 from curation.core.formats.text import json_values, read_text
 from groupcap_common.errors import InputError
 
@@ -21,14 +22,11 @@ CLIPS = "videos"
 
 
 @dataclass
-class ReleaseFacts:
+class ReleaseFacts(CardFields):
     """What the data card says beyond the files. A fact left empty is reported as not stated."""
 
     name: str
     version: int = 1
-    description: str = ""
-    license: str = ""
-    sources: str = ""
     generated: bool = False  # The videos are a drawn sample, not real footage.
     created: str = ""  # An ISO date.
     tool_version: str = ""
@@ -39,6 +37,12 @@ class ReleaseFacts:
     features: dict[str, Any] | None = None  # name, kind (video, text or imported), signature
     dropped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # For each split that is not withheld: its groups, captioned_groups, the captions left_out by
+    # reason, and the dropped_videos of the captions that stayed.
+    funnel: dict[str, dict[str, Any]] = field(default_factory=dict)
+    # How many of the published captions each crowdworker wrote, the most first.
+    captions_per_worker: list[int] = field(default_factory=list)
+    seconds_per_caption: float | None = None  # The crowdworkers' median.
     language: str = ""  # Of the captions, as a BCP 47 tag.
 
 
