@@ -7,6 +7,8 @@ import zlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+import pyarrow.parquet
+
 from tests.word_judge import entails
 
 SPLITS = ("train", "val", "test")
@@ -193,8 +195,14 @@ def _check_what_models_did(public, whole, facts, card, truth):
     assert "127.0.0.1" not in card
 
 
+def _text_of(path):
+    if path.suffix == ".parquet":
+        return json.dumps(pyarrow.parquet.read_table(path).to_pylist())
+    return "" if path.suffix in (".npz", ".mp4") else path.read_text()
+
+
 def _check_privacy(folder, public, whole, videos, truth):
-    text = "".join(p.read_text() for p in folder.rglob("*") if p.is_file() and p.suffix != ".npz")
+    text = "".join(_text_of(path) for path in folder.rglob("*") if path.is_file())
     secrets = truth.refused | truth.reported_captions
     secrets |= {f'"{video}"' for video in truth.reported_videos}
     if truth.withheld:

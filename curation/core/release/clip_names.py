@@ -29,6 +29,11 @@ def clip_names(video_ids: Iterable[str]) -> dict[str, str]:
     return names
 
 
+def clip_pattern(count: int) -> str:
+    """The glob that matches a release's clips, where it has so many."""
+    return f"{CLIPS}/*/*.mp4" if count > MAX_CLIPS_IN_ONE_FOLDER else f"{CLIPS}/*.mp4"
+
+
 def _stem(video_id: str) -> str:
     return _WINDOWS_DEVICE.sub(_escaped, _UNSAFE.sub(_escaped, video_id))
 
@@ -39,3 +44,8 @@ def _escaped(found: re.Match[str]) -> str:
 
 def _folded(stem: str) -> str:
     return unicodedata.normalize("NFD", stem).casefold()
+
+
+def stored_clip_name(collection: int, sha256: str) -> str:
+    """Where a workspace keeps a released clip, once for all of a collection's versions."""
+    return f"releases/{collection}/clips/{sha256}.mp4"

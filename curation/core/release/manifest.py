@@ -19,6 +19,8 @@ FEATURES = "features.npz"
 CARD = "README.md"
 CROISSANT = "croissant.json"
 CLIPS = "videos"
+LMMS_EVAL = "lmms-eval"
+YOUTUBE = "youtube.csv"
 
 
 @dataclass
@@ -48,6 +50,14 @@ class ReleaseFacts(CardFields):
 
 def split_file(split: str) -> str:
     return f"{split}.jsonl"
+
+
+def groups_file(split: str) -> str:
+    return f"groups/{split}.jsonl"
+
+
+def is_clip(name: str) -> bool:
+    return name.startswith(f"{CLIPS}/") and name.endswith(".mp4")
 
 
 def clips_in(manifest: dict[str, Any] | None) -> dict[str, str]:

@@ -10,7 +10,7 @@ from django.core.files.storage import default_storage
 
 from curation.core.encoders import default_text_encoder
 from curation.core.release import ReleaseFolder
-from curation.services.chat import StoredReplies, clip_files
+from curation.services.chat import StoredReplies, release_clip_files
 from curation.services.releases.versions import opened_release
 from curation.services.scoring.scorer_runs import load_nli
 from curation.storage import scratch_folder
@@ -74,7 +74,7 @@ def _run_captioner(
         local,
         lambda: load_nli(collection, progress, corpus.language),
         note,
-        clip_files(collection, sorted(videos)) if sees else {},
+        release_clip_files(run.release, sorted(videos)) if sees else {},
         StoredReplies(collection),
     )
     caption = load_captioner(captioner, settings, context)

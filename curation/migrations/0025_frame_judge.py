@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("curation", "0022_card_fields"), ("modeling", "0007_replies_to_curation")]
+    dependencies = [("curation", "0024_release_reports"), ("modeling", "0007_replies_to_curation")]
 
     operations = [
         migrations.SeparateDatabaseAndState(
