@@ -1,16 +1,16 @@
-"""What studies and reports hold of deleted things, curation's files, and its undisturbed jobs."""
+"""What studies, reports and replies hold of deleted things, stored files, and undisturbed jobs."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import QuerySet
 
-from curation.models import Pair, Release, ReleaseReport, ReplacedFile
+from curation.models import ChatReply, Pair, Release, ReleaseReport, ReplacedFile
 from curation.services.deletion.hooks import Impact, Selection, StorageFolder, discard
 from curation.services.deletion.selecting import video_ids
 from curation.services.deletion.unused import used_clips, used_originals, used_shards
 from curation.services.releases.stored import files_of
-from curation.services.rows import among, values_in
+from curation.services.rows import among, batches, values_in
 from groupcap_common.wording import some_of
 from jobs.models import Job
 
@@ -51,6 +51,8 @@ def remove(selection: Selection) -> None:
     for report in _reports(selection):
         discard(report.files.values())
         report.delete()
+    if selection.videos or selection.whole:
+        _forget_replies(selection)
 
 
 def _reports(selection: Selection) -> list[ReleaseReport]:
@@ -66,6 +68,17 @@ def _reports(selection: Selection) -> list[ReleaseReport]:
         if report.release_id in selection.releases
         or any(ids.intersection(one["video_ids"] + one["reference_ids"]) for one in report.samples)
     ]
+
+
+def _forget_replies(selection: Selection) -> None:
+    replies = ChatReply.objects.filter(collection=selection.collection)
+    if selection.whole:
+        replies.delete()
+        return
+    ids = set(video_ids(selection.videos))
+    rows = replies.values_list("pk", "videos").iterator()
+    for some in batches(replies, "pk", [pk for pk, shown in rows if not ids.isdisjoint(shown)]):
+        some.delete()
 
 
 def files_in_use(names: set[str]) -> Iterator[str]:

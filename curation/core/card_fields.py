@@ -55,7 +55,8 @@ class CardFields:
     )
     sources: str = _text("Sources", "Where the videos came from, and on what terms.")
     annotators: str = _text(
-        "Annotators", "Who wrote and checked the captions, and how they were recruited."
+        "Annotators",
+        "Who wrote and checked the captions, how they were recruited, and any pay elsewhere.",
     )
     intended_use: str = _text("Intended use", "What the data is for, and what it is not for.")
     limits: str = _text("Limits", "What the data does not cover, and where it may be wrong.")

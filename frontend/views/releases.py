@@ -1,5 +1,6 @@
 """Make releases, and read, check, compare and download them."""
 
+import shlex
 from typing import Any
 
 from django import forms
@@ -168,6 +169,11 @@ def release_page(request: CollectionRequest, pk: int) -> HttpResponse:
         "previous": previous if previous and request.readable.may_open(previous, release) else None,
         "may_open": request.readable.may_open(release),
     }
+    if request.is_owner and not release.removed_clips:
+        name = shlex.quote(request.collection.name)
+        context["publish_command"] = (
+            f"groupcap publish {name} OWNER/NAME --version {release.version}"
+        )
     return render(request, "frontend/releases/release.html", context)
 
 

@@ -32,6 +32,8 @@ _SCORES = {
     "ter_score": "counts a video's own captions that entail the group's caption.",
     "fit": "estimates, from a video's own captions, the probability that the group's caption is "
     "true of the video.",
+    "fit_from": "is `frames` where a model judged the video's frames instead. Such a fit is not "
+    "calibrated.",
     "abstractness": "is the WordNet distance from the group's caption to the videos' own.",
     "specificity": "is the share of unrelated captions that do not entail the group's caption.",
 }
