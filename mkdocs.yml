@@ -45,6 +45,7 @@ nav:
   - Release:
       - guides/releases.md
       - guides/publishing.md
+      - guides/report.md
   - Models:
       - guides/training.md
       - guides/prompted-models.md
