@@ -14,6 +14,7 @@ for _name in [name for name in os.environ if name.startswith("GROUPCAP_")]:
     if not _name.startswith("GROUPCAP_TEST_"):
         del os.environ[_name]
 os.environ["GROUPCAP_HOME"] = _home
+os.environ["HF_ASSETS_CACHE"] = f"{_home}/assets"
 os.environ["DATABASE_URL"] = os.environ.get("GROUPCAP_TEST_DATABASE_URL", "")
 
 from groupcap.settings import *  # noqa: E402, F403

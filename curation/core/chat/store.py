@@ -2,16 +2,13 @@
 
 import json
 import os
-import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
 from curation.core.chat.messages import Reply, Request
-from groupcap_common.errors import InputError
+from groupcap_common.sqlite_file import cache_transaction
 
-_LOCK_TIMEOUT_SECONDS = 60
 # The table's name carries the format version.
 _TABLE = "replies_v1"
 
@@ -50,7 +47,7 @@ class FileReplies(ReplyStore):
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        with self._transaction() as database:
+        with cache_transaction(self.path) as database:
             database.execute(
                 f"CREATE TABLE IF NOT EXISTS {_TABLE} (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
             )
@@ -59,24 +56,12 @@ class FileReplies(ReplyStore):
 
     def get_many(self, keys: Sequence[str]) -> dict[str, Reply]:
         query = f"SELECT key, reply FROM {_TABLE} WHERE key = ?"
-        with self._transaction() as database:
+        with cache_transaction(self.path) as database:
             rows = [row for key in keys for row in database.execute(query, [key])]
         return {key: Reply(**json.loads(reply)) for key, reply in rows}
 
     def put(self, key: str, request: Request, reply: Reply) -> None:
-        with self._transaction() as database:
+        with cache_transaction(self.path) as database:
             database.execute(
                 f"REPLACE INTO {_TABLE} VALUES (?, ?)", [key, json.dumps(asdict(reply))]
             )
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            self.path.parent.mkdir(parents=True, exist_ok=True)
-            connection = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_SECONDS)
-            with closing(connection), connection:
-                yield connection
-        except (sqlite3.DatabaseError, OSError) as error:
-            raise InputError(
-                f"The cache {self.path} cannot be used: {error}. Name another file."
-            ) from error

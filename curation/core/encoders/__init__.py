@@ -61,15 +61,19 @@ class Tokens(NamedTuple):
     states: np.ndarray
 
 
-class TextEncoder(Protocol):
-    signature: str
-    width: int
-
-    def reads_other_scripts(self) -> bool:
-        """Whether it was made for other scripts than Latin."""
+class SentenceVectors(Protocol):
+    @property
+    def width(self) -> int: ...
 
     def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
         """Unit float32 rows (n, width), in the order given."""
+
+
+class TextEncoder(SentenceVectors, Protocol):
+    signature: str
+
+    def reads_other_scripts(self) -> bool:
+        """Whether it was made for other scripts than Latin."""
 
     def encode_tokens(self, texts: Iterable[str], progress: Progress = silent) -> dict[str, Tokens]:
         """The same vectors, with each token's state in its sentence, by text."""

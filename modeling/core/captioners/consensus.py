@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from curation.core.encoders import DEFAULT_TEXT_ENCODER, MULTILINGUAL_TEXT_ENCODER
+from curation.core.encoders.cached import CachedTextEncoder
 from curation.core.formats.groups import Group
 from groupcap_common.wording import counted
 from modeling.core.captioners.registry import CAPTIONERS, BaseCaptioner, Context, Predictor
@@ -33,8 +34,9 @@ class Consensus(BaseCaptioner):
 
     def load(self, settings: ConsensusSettings, context: Context) -> Predictor:
         bank, own = context.corpus.captioned("train"), context.corpus.video_captions
+        encoder = CachedTextEncoder(settings.encoder, context.note, context.progress)
         consensus = ConsensusCaptioner(
-            bank, settings, bank_video_captions=own, progress=context.progress
+            bank, settings, bank_video_captions=own, encoder=encoder, progress=context.progress
         )
         return lambda groups: consensus.caption(groups, own, context.progress)
 

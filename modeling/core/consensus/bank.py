@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 from modeling.core.consensus.phrases import is_progressive
 from modeling.core.consensus.vectors import Video, Whitening, unit, video_vectors
@@ -25,7 +25,7 @@ class Bank:
         captions: Sequence[str],
         members: Sequence[Sequence[str]],
         video_captions: Mapping[str, Video],
-        encoder: TextEncoder,
+        encoder: SentenceVectors,
         progress: Progress,
     ) -> None:
         keys = [caption.lower().rstrip(". ") for caption in captions]

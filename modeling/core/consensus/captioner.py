@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
-from curation.core.encoders import TextEncoder, load_text_encoder
+from curation.core.encoders import SentenceVectors, load_text_encoder
 from curation.core.formats.groups import Group
 from curation.core.scoring.text import clean_caption, has_words
 from groupcap_common.errors import InputError
@@ -34,7 +34,7 @@ class ConsensusCaptioner:
         settings: ConsensusSettings = VARIANTS["weighted"],
         *,
         bank_video_captions: VideoCaptions | None = None,
-        encoder: TextEncoder | None = None,
+        encoder: SentenceVectors | None = None,
         progress: Progress = silent,
     ) -> None:
         self.settings = settings

@@ -7,7 +7,7 @@ from statistics import fmean
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 from modeling.core.consensus.agreement import rarity
 from modeling.core.consensus.phrases import base_forms
@@ -19,7 +19,7 @@ _MIN_RARITY = 1.0
 class Words:
     """Each content word's vector, and how rare it is in the bank."""
 
-    def __init__(self, bank: Sequence[str], encoder: TextEncoder) -> None:
+    def __init__(self, bank: Sequence[str], encoder: SentenceVectors) -> None:
         self._encoder = encoder
         self._size = len(bank)
         self._uses = Counter(word for caption in bank for word in base_forms(caption))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 from modeling.core.consensus.agreement import Agreement
 from modeling.core.consensus.vectors import Videos, nearest, unit, video_vectors
@@ -14,7 +14,7 @@ _TEMPERATURE = 0.1
 
 class PlainMethod:
     def __init__(
-        self, captions: Sequence[str], neighbours: int, encoder: TextEncoder, progress: Progress
+        self, captions: Sequence[str], neighbours: int, encoder: SentenceVectors, progress: Progress
     ) -> None:
         self._captions = captions
         self._neighbours = neighbours

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 
 # A video is the captions that are read of it, and a group its videos.
@@ -20,7 +20,7 @@ _SHRINKAGE = 2.0
 
 
 def video_vectors(
-    encoder: TextEncoder, groups: Iterable[Videos], progress: Progress
+    encoder: SentenceVectors, groups: Iterable[Videos], progress: Progress
 ) -> dict[Video, np.ndarray]:
     """The mean caption vector of each distinct video."""
     videos = list(dict.fromkeys(video for group in groups for video in group))

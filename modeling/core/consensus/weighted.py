@@ -12,7 +12,7 @@ from statistics import fmean
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from curation.core.scoring.tagger import split_words, tag_ahead
 from groupcap_common.progress import Progress, silent
 from modeling.core.consensus.agreement import Agreement
@@ -48,7 +48,7 @@ class Pool:
 
 
 class WeightedMethod:
-    def __init__(self, bank: Bank, neighbours: int, encoder: TextEncoder) -> None:
+    def __init__(self, bank: Bank, neighbours: int, encoder: SentenceVectors) -> None:
         self._bank = bank
         self._neighbours = neighbours
         self._encoder = encoder

@@ -1,15 +1,12 @@
 """Where entailment judgements are kept, so that no pair goes through a model twice."""
 
-import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from groupcap_common.errors import InputError
+from groupcap_common.sqlite_file import cache_transaction
 
 _KEYS_PER_QUERY = 900
-_LOCK_TIMEOUT_SECONDS = 60
 # The table's name carries the format version.
 _TABLE = "judgements_v1"
 
@@ -50,8 +47,7 @@ class FileCache:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self._transaction() as database:
+        with cache_transaction(self.path) as database:
             database.execute(
                 f"CREATE TABLE IF NOT EXISTS {_TABLE} "
                 "(key TEXT PRIMARY KEY, probability REAL NOT NULL, entails INTEGER NOT NULL) "
@@ -60,7 +56,7 @@ class FileCache:
 
     def get_many(self, keys: Sequence[str]) -> dict[str, Judgement]:
         found = {}
-        with self._transaction() as database:
+        with cache_transaction(self.path) as database:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 some = keys[start : start + _KEYS_PER_QUERY]
                 rows = database.execute(
@@ -71,20 +67,8 @@ class FileCache:
         return found
 
     def put_many(self, items: Mapping[str, Judgement]) -> None:
-        with self._transaction() as database:
+        with cache_transaction(self.path) as database:
             database.executemany(
                 f"INSERT OR IGNORE INTO {_TABLE} VALUES (?, ?, ?)",
                 ((key, *judgement) for key, judgement in items.items()),
             )
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        # A connection a call costs microseconds, and belongs to no thread.
-        try:
-            connection = sqlite3.connect(self.path, timeout=_LOCK_TIMEOUT_SECONDS)
-            with closing(connection), connection:
-                yield connection
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"The entailment cache {self.path} cannot be used: {error}. Name another file."
-            ) from error
