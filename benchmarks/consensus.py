@@ -3,8 +3,8 @@
     python -m benchmarks.consensus DATA_DIR fit|scores|entailment [--cache FOLDER]
 
 `fit` prints the weighted method's weights, and reads only the tuning half of val. `scores` and
-`entailment` report on the other half. With a cache folder, vectors, captions and NLI verdicts are
-kept between runs; empty it when the method changes.
+`entailment` report on the other half. With a cache folder, the captioning model, the answers and
+NLI verdicts are kept between runs; delete its predictions.json when the method changes.
 """
 
 import argparse
@@ -20,11 +20,11 @@ import torch
 from curation.core.formats.groups import Group
 from curation.core.scoring.entailment import NliModel
 from curation.core.scoring.nli.cache import FileCache
-from devkit.consensus_study import PEOPLES_CAPTIONS, Study
+from devkit.consensus_study import NOISES, PEOPLES_CAPTIONS, Study
 from devkit.noisy_captions import Captions, weak_captions, wordy_captions
-from modeling.core.consensus import VARIANTS, ConsensusCaptioner
+from modeling.core.consensus import VARIANTS, ConsensusCaptioner, ConsensusSettings
 from modeling.core.consensus.agreement import Agreement
-from modeling.core.consensus.captioner import read_videos
+from modeling.core.consensus.captioner import read_groups
 from modeling.core.consensus.weighted import WeightedMethod
 from modeling.core.consensus.weights import WEIGHTS
 from modeling.core.folds import make_folds
@@ -44,11 +44,11 @@ def fit(study: Study) -> None:
         bank: ConsensusCaptioner,
         groups: Sequence[Group],
         captions: Captions,
-        videos: int,
         weight: float,
+        **limits: int,
     ) -> None:
         assert isinstance(bank.method, WeightedMethod)
-        read = [read_videos(group, captions, videos, 10) for group in groups]
+        read = read_groups(groups, captions, ConsensusSettings(**limits))
         for group, pool in zip(groups, bank.method.pools(read), strict=True):
             truth = agreement.table(group.captions, pool.sentences)[0]
             arrays = pool.features, pool.agreement, truth
@@ -58,18 +58,19 @@ def fit(study: Study) -> None:
         return {video: texts[place : place + 1] for video, texts in own.items()}
 
     full = ConsensusCaptioner(study.train, encoder=study.encoder)
-    add(full, tuning, own, 6, weight=2)
-    add(full, tuning, only(0), 2, weight=1)
-    add(full, tuning, only(1), 2, weight=1)
-    add(full, tuning, wordy_captions(own, seed=1), 6, weight=2)
-    add(full, tuning, weak_captions(own, seed=1), 6, weight=2)
+    add(full, tuning, own, weight=2)
+    add(full, tuning, only(0), weight=1, max_videos=2, linked_videos=0)
+    add(full, tuning, only(1), weight=1)
+    add(full, tuning, wordy_captions(own, seed=1), weight=1)
+    add(full, tuning, weak_captions(own, seed=1), weight=1)
+    for seed, noise in enumerate(NOISES.values()):
+        add(full, tuning, study.machine.describe(tuning, noise, seed), weight=1 + noise)
     # So that the weights suit a small bank too, each quarter of val is also the other's.
     quarters = make_folds([group.video_ids for group in tuning], 2, seed=0)
     parts = [[g for g, q in zip(tuning, quarters, strict=True) if q == n] for n in (0, 1)]
     for bank, groups in (parts, parts[::-1]):
         small = ConsensusCaptioner(bank, bank_video_captions=own, encoder=study.encoder)
-        add(small, groups, only(0), 6, weight=0.5)
-    study.encoder.save()
+        add(small, groups, only(0), weight=0.5)
 
     size = max(len(truth) for *_, truth in examples)
     shares = torch.tensor([weight for weight, *_ in examples])
@@ -99,7 +100,9 @@ def fit(study: Study) -> None:
 def scores(study: Study) -> None:
     for name, methods in study.predictions().items():
         print(f"\n{name}")
-        results = {method: evaluate(texts, study.held_out) for method, texts in methods.items()}
+        results = {
+            method: evaluate(texts, study.held_out, quick=True) for method, texts in methods.items()
+        }
         report("held-out half", results, ["bleu4", "cider", "rouge_l"])
     print("\nThe plain method, which has nothing fitted, on all of val")
     captioner = ConsensusCaptioner(study.train, VARIANTS["plain"], encoder=study.encoder)
@@ -139,11 +142,14 @@ def report(title: str, results: Mapping[str, Evaluation], metrics: Sequence[str]
             shown(metric, result.scores[metric], result.intervals[metric]) for metric in metrics
         ]
         print(f"  {title}, {method}: {', '.join(cells)}")
-    test = paired_test(results["weighted"], results["plain"])
-    cells = [
-        f"{shown(m, test[m].difference, test[m].interval)} p={test[m].p_value:.2g}" for m in metrics
-    ]
-    print(f"  {title}, weighted minus plain: {', '.join(cells)}", flush=True)
+    for other in ("plain", "weighted, each group alone"):
+        if other in results:
+            test = paired_test(results["weighted"], results[other])
+            cells = [
+                f"{shown(m, test[m].difference, test[m].interval)} p={test[m].p_value:.2g}"
+                for m in metrics
+            ]
+            print(f"  {title}, weighted minus {other}: {', '.join(cells)}", flush=True)
 
 
 def main() -> None:

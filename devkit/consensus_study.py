@@ -3,43 +3,25 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from curation.core.encoders import load_text_encoder
+from curation.core.encoders import DEFAULT_TEXT_ENCODER
+from curation.core.encoders.cached import CachedTextEncoder
 from curation.core.formats.captions import read_captions
 from curation.core.formats.groups import Group, merge_references, read_groups
-from devkit.noisy_captions import Captions, weak_captions, wordy_captions
-from groupcap_common.progress import Progress, silent
-from modeling.core.consensus import VARIANTS, ConsensusCaptioner
+from devkit.machine_captions import MachineCaptioner
+from devkit.noisy_captions import Captions, wordy_captions
+from modeling.core.consensus import VARIANTS, ConsensusCaptioner, ConsensusSettings
 from modeling.core.folds import make_folds
 
 PEOPLES_CAPTIONS: dict[str, dict[str, Any]] = {
     "All videos, all captions": {},
-    "Two videos, one caption each": {"max_videos": 2, "max_captions": 1},
+    "Two videos, one caption each": {"max_videos": 2, "max_captions": 1, "linked_videos": 0},
 }
 
-
-class KeptVectors:
-    """The default encoder, which encodes no sentence twice."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self._encoder = path, load_text_encoder()
-        self.signature, self.width = self._encoder.signature, self._encoder.width
-        self._known: dict[str, np.ndarray] = {}
-        if path.exists():
-            with np.load(path) as kept:
-                self._known = dict(zip(kept["texts"].tolist(), kept["vectors"], strict=True))
-
-    def encode(self, texts: Sequence[str], progress: Progress = silent) -> np.ndarray:
-        if new := sorted(set(texts) - self._known.keys()):
-            self._known |= zip(new, self._encoder.encode(new), strict=True)
-        return np.array([self._known[text] for text in texts], np.float32).reshape(-1, self.width)
-
-    def save(self) -> None:
-        np.savez(self._path, texts=list(self._known), vectors=list(self._known.values()))
+NOISES = {"no": 0.0, "some": 0.5, "much": 1.0}
 
 
 class Study:
@@ -54,10 +36,15 @@ class Study:
         halves = make_folds([group.video_ids for group in self.val], 2, seed=0)
         self.tuning = [group for group, half in zip(self.val, halves, strict=True) if half == 0]
         self.held_out = [group for group, half in zip(self.val, halves, strict=True) if half == 1]
-        self.encoder = KeptVectors(cache / "vectors.npz")
+        self.encoder = CachedTextEncoder(DEFAULT_TEXT_ENCODER, print)
 
     def of(self, groups: Sequence[Group]) -> Captions:
         return {video: self.captions[video] for group in groups for video in group.video_ids}
+
+    @cached_property
+    def machine(self) -> MachineCaptioner:
+        unseen = set(self.of(self.val))
+        return MachineCaptioner(self.captions, unseen, self.encoder, self.cache / "run")
 
     def predictions(self) -> dict[str, dict[str, list[str]]]:
         """Each input's, then each method's, captions of the held-out half."""
@@ -65,16 +52,22 @@ class Study:
         if path.exists():
             return json.loads(path.read_bytes())
         inputs = {name: (self.captions, limits) for name, limits in PEOPLES_CAPTIONS.items()}
-        for kind, spoil in [("wordy", wordy_captions), ("weak", weak_captions)]:
-            noisy = spoil(self.of(self.held_out), seed=2)
-            inputs[f"All videos, one simulated {kind} caption each"] = noisy, {}
-        methods = [("plain", "plain", self.train), ("weighted", "weighted", self.train)]
+        for kind, noise in NOISES.items():
+            described = self.machine.describe(self.held_out, noise, seed=9)
+            inputs[f"All videos, one machine caption each, {kind} noise"] = described, {}
+        wordy = wordy_captions(self.of(self.held_out), seed=2)
+        inputs["All videos, one simulated wordy caption each"] = wordy, {}
+        methods = {
+            "plain": (VARIANTS["plain"], self.train),
+            "weighted": (VARIANTS["weighted"], self.train),
+            "weighted, each group alone": (ConsensusSettings(linked_videos=0), self.train),
+            "weighted, no bank": (VARIANTS["weighted"], []),
+        }
         written: dict[str, dict[str, list[str]]] = {name: {} for name in inputs}
-        for title, variant, bank in [*methods, ("weighted, no bank", "weighted", [])]:
-            captioner = ConsensusCaptioner(bank, VARIANTS[variant], encoder=self.encoder)
+        for title, (settings, bank) in methods.items():
+            captioner = ConsensusCaptioner(bank, settings, encoder=self.encoder)
             for name, (captions, limits) in inputs.items():
-                captioner.settings = replace(VARIANTS[variant], **limits)
+                captioner.settings = replace(settings, **limits)
                 written[name][title] = captioner.caption(self.held_out, captions)
-        self.encoder.save()
         path.write_text(json.dumps(written))
         return written

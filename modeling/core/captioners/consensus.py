@@ -20,12 +20,15 @@ class Consensus(BaseCaptioner):
     uses_bank = recommended = True
 
     def settings_for_videos(self, count: int) -> dict[str, Any]:
-        return {"max_videos": count, "max_captions": 1}
+        return {"max_videos": count, "max_captions": 1, "linked_videos": 0}
 
     def describe_inputs(self, settings: ConsensusSettings, features_kind: str | None) -> str:
         count = settings.max_captions
         captions = "one given caption" if count == 1 else f"up to {count:,} given captions"
-        return f"{captions} per video; first {counted(settings.max_videos, 'video')}"
+        inputs = f"{captions} per video; first {counted(settings.max_videos, 'video')}"
+        if settings.method == "plain" or not settings.linked_videos:
+            return inputs
+        return f"{inputs}, and up to {settings.linked_videos:,} of overlapping groups"
 
     def english_only(self, settings: ConsensusSettings) -> str:
         if settings.method == "plain" and settings.encoder != DEFAULT_TEXT_ENCODER:

@@ -50,16 +50,28 @@ class Bank:
         means = video_vectors(encoder, [tuple(video_captions.values())], progress)
         for video, texts in video_captions.items():
             described[video] += self.whiten(unit(means[texts]))
-        self._contexts = np.zeros((len(keys), encoder.width), np.float32)
-        for entry, group in enumerate(members):
-            self._contexts[entry] = unit(sum(unit(described[video]) for video in group))
+        self._contexts = _group_vectors(described, members, encoder.width)
+        # One step further, to what was written of videos that only look like a caption's own.
+        around = {video: np.zeros(encoder.width, np.float32) for video in described}
+        for context, group in zip(self._contexts, members, strict=True):
+            for video in group:
+                around[video] += context
+        self._wide_contexts = _group_vectors(around, members, encoder.width)
 
-    def context_similarity(self, query: np.ndarray) -> np.ndarray:
+    def context_similarity(self, query: np.ndarray, wide: bool = False) -> np.ndarray:
         """For each sentence, a soft maximum of how like `query` the groups that it captions are."""
-        each = np.exp(_SHARPNESS * (self._contexts @ query))
+        each = np.exp(_SHARPNESS * ((self._wide_contexts if wide else self._contexts) @ query))
         return np.log(np.bincount(self._rows, each) / self.repeats) / _SHARPNESS
 
     def spell(self, sentence: str) -> str:
         """A bank caption as it was written, and any other sentence in the bank's manner."""
         styled = (sentence.capitalize() if self._capitals else sentence) + "." * self._stops
         return self._spellings.get(sentence, styled)
+
+
+def _group_vectors(
+    videos: Mapping[str, np.ndarray], members: Sequence[Sequence[str]], width: int
+) -> np.ndarray:
+    units = {video: unit(vector) for video, vector in videos.items()}
+    sums = [sum(units[video] for video in group) for group in members]
+    return unit(np.array(sums, np.float32).reshape(-1, width))

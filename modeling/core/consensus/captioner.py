@@ -1,6 +1,7 @@
 """Caption a group from its videos' own captions and a bank of captioned groups."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import islice
 
 from curation.core.encoders import SentenceVectors, load_text_encoder
@@ -10,9 +11,10 @@ from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress, silent
 from modeling.core.consensus.bank import Bank
 from modeling.core.consensus.descriptions import gist
+from modeling.core.consensus.links import linked_videos
 from modeling.core.consensus.plain import PlainMethod
 from modeling.core.consensus.settings import VARIANTS, ConsensusSettings
-from modeling.core.consensus.vectors import Videos
+from modeling.core.consensus.vectors import Query, Video
 from modeling.core.consensus.weighted import WeightedMethod
 
 VideoCaptions = Mapping[str, Sequence[str]]
@@ -68,20 +70,27 @@ class ConsensusCaptioner:
     ) -> list[str]:
         """Write one caption per group: an empty one where none of its videos has a caption.
 
-        The groups' own captions are never read, and no group's answer depends on the others.
+        The groups' own captions are never read.
         """
-        limits = self.settings.max_videos, self.settings.max_captions
-        read = [read_videos(group, video_captions, *limits) for group in groups]
-        distinct = [videos for videos in dict.fromkeys(read) if videos]
+        queries = read_groups(groups, video_captions, self.settings)
+        distinct = [query for query in dict.fromkeys(queries) if query.videos]
         written = dict(zip(distinct, self.method.caption(distinct, progress), strict=True))
-        return [written.get(videos, "") for videos in read]
+        return [written.get(query, "") for query in queries]
 
 
-def read_videos(
-    group: Group, captions: VideoCaptions, max_videos: int, max_captions: int
-) -> Videos:
-    videos = (
-        tuple(map(clean_caption, islice(filter(has_words, captions.get(video, ())), max_captions)))
-        for video in dict.fromkeys(group.video_ids)
-    )
-    return tuple(islice(filter(None, videos), max_videos))
+def read_groups(
+    groups: Sequence[Group], captions: VideoCaptions, settings: ConsensusSettings
+) -> list[Query]:
+    @cache
+    def read(video: str) -> Video:
+        texts = islice(filter(has_words, captions.get(video, ())), settings.max_captions)
+        return tuple(map(clean_caption, texts))
+
+    members = [
+        list(islice(filter(read, dict.fromkeys(group.video_ids)), settings.max_videos))
+        for group in groups
+    ]
+    return [
+        Query(tuple(map(read, own)), tuple(map(read, around)), tuple(around.values()))
+        for own, around in zip(members, linked_videos(members, settings.linked_videos), strict=True)
+    ]

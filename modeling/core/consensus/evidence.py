@@ -1,8 +1,9 @@
 """How far a group's videos bear out the words of a sentence."""
 
-import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import chain
 from statistics import fmean
 
 import numpy as np
@@ -11,7 +12,7 @@ from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 from modeling.core.consensus.agreement import rarity
 from modeling.core.consensus.phrases import base_forms
-from modeling.core.consensus.vectors import Videos, unit
+from modeling.core.consensus.vectors import Query, Video, Videos, unit
 
 _MIN_RARITY = 1.0
 
@@ -24,6 +25,8 @@ class Words:
         self._size = len(bank)
         self._uses = Counter(word for caption in bank for word in base_forms(caption))
         self.vectors: dict[str, np.ndarray] = {}
+        self.rarity = cache(self._rarity)
+        self._weight = lru_cache(maxsize=1 << 15)(self._video_weight)
 
     def learn(self, texts: Iterable[str], progress: Progress) -> None:
         def report(stage: str, done: int = 0, total: int = 0) -> None:
@@ -39,56 +42,66 @@ class Words:
             self.vectors[word] = self._encoder.encode([word])[0]
         return self.vectors[word]
 
-    def rarity(self, word: str) -> float:
+    def _rarity(self, word: str) -> float:
         return rarity(self._uses[word], self._size)
 
-    def video_weights(self, videos: Videos) -> np.ndarray:
-        """Shares that sum to 1. "A man is talking" says little, having no word that is rare.
-
-        A word that the bank lacks is no help in finding its captions, and is often a slip.
-        """
-        rarest = [[self._rarest(text) for text in video] for video in videos]
-        weights = np.array([max(fmean(values), _MIN_RARITY) ** 2 for values in rarest])
+    def video_weights(self, videos: Videos, shares: Sequence[float] | float = 1.0) -> np.ndarray:
+        """Shares that sum to 1. "A man is talking" says little, having no word that is rare."""
+        weights = np.array([self._weight(video) for video in videos]) * shares
         return (weights / weights.sum()).astype(np.float32)
 
-    def _rarest(self, text: str) -> float:
-        return max((self.rarity(w) for w in base_forms(text) if w in self._uses), default=0.0)
+    def _video_weight(self, video: Video) -> float:
+        """A word that the bank lacks is no help in finding its captions, and is often a slip."""
+        rarest = [
+            max((self.rarity(word) for word in base_forms(text) if word in self._uses), default=0.0)
+            for text in video
+        ]
+        return max(fmean(rarest), _MIN_RARITY) ** 2
 
 
 class Evidence:
-    """`vectors` has one unit row for each of the `videos`."""
+    """`vectors` has one unit row for each of the group's own videos."""
 
-    def __init__(self, videos: Videos, vectors: np.ndarray, words: Words) -> None:
+    def __init__(self, query: Query, vectors: np.ndarray, words: Words) -> None:
         self._words = words
         self._vectors = vectors
-        self.weights = words.video_weights(videos)
+        self.weights = words.video_weights(query.videos)
+        self.around_weights = words.video_weights(query.around, query.shares)
         self._query = unit(self.weights @ vectors)
-        self._mentions = [
-            (Counter(word for text in video for word in base_forms(text)), len(video))
-            for video in videos
-        ]
-        self._known: dict[str, tuple[float, ...]] = {}
+        self._mentions = [_mentions(video) for video in query.videos]
+        self._around: dict[str, float] = defaultdict(float)
+        for video, weight in zip(query.around, self.around_weights.tolist(), strict=True):
+            for word, share in _mentions(video).items():
+                self._around[word] += weight * share
 
-    def features(self, sentence: str) -> dict[str, float]:
-        """Scaled to like sizes, so that one penalty suits all their weights."""
-        rows = [self._word(word) for word in base_forms(sentence)] or [(0.0,) * 5]
-        mass, support, shared, topic, shared_topic = map(sum, zip(*rows, strict=True))
-        return {
-            "support": support / (mass or 1),
-            "shared": shared / (mass or 1),
-            "topic": 3 * topic / (mass or 1),
-            "shared_topic": 3 * shared_topic / (mass or 1),
-            "detail": mass / 10,
-            "length": len(sentence.split()) / 5,
+    def features(self, sentences: Sequence[str]) -> dict[str, np.ndarray]:
+        """A value for each sentence, scaled to like sizes so that one penalty suits all weights."""
+        own = [base_forms(sentence) for sentence in sentences]
+        words = list(dict.fromkeys(chain.from_iterable(own)))
+        columns = {word: column for column, word in enumerate(words)}
+        rarities = np.zeros((len(sentences), len(words)))
+        for row, used in zip(rarities, own, strict=True):
+            for word in used:
+                row[columns[word]] = self._words.rarity(word)
+        mass = rarities.sum(axis=1)
+
+        # The root makes the first mention count for more than the tenth.
+        shares = np.sqrt([[video.get(word, 0) for word in words] for video in self._mentions])
+        vectors = np.reshape([self._words.vector(word) for word in words], (-1, len(self._query)))
+        by_word = {
+            "support": self.weights @ shares,
+            "shared": shares.min(axis=0),
+            "topic": 3 * vectors @ self._query,
+            "shared_topic": 3 * (self._vectors @ vectors.T).min(axis=0),
+            "around_support": np.sqrt([self._around.get(word, 0) for word in words]),
         }
+        means = {name: rarities @ each / np.where(mass, mass, 1) for name, each in by_word.items()}
+        lengths = np.array([len(sentence.split()) for sentence in sentences])
+        return means | {"detail": mass / 10, "length": lengths / 5}
 
-    def _word(self, word: str) -> tuple[float, ...]:
-        """The word's rarity, and its four measures weighted by that."""
-        if word not in self._known:
-            # The root makes the first mention count for more than the tenth.
-            shares = [math.sqrt(counts[word] / captions) for counts, captions in self._mentions]
-            vector = self._words.vector(word)
-            topic, shared_topic = float(self._query @ vector), float((self._vectors @ vector).min())
-            measures = 1.0, float(self.weights @ shares), min(shares), topic, shared_topic
-            self._known[word] = tuple(self._words.rarity(word) * value for value in measures)
-        return self._known[word]
+
+@lru_cache(maxsize=1 << 15)
+def _mentions(video: Video) -> dict[str, float]:
+    """The share of a video's captions that hold each word."""
+    counts = Counter(word for text in video for word in base_forms(text))
+    return {word: count / len(video) for word, count in counts.items()}

@@ -7,7 +7,7 @@ import numpy as np
 from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 from modeling.core.consensus.agreement import Agreement
-from modeling.core.consensus.vectors import Videos, nearest, unit, video_vectors
+from modeling.core.consensus.vectors import Query, nearest, unit, video_vectors
 
 _TEMPERATURE = 0.1
 
@@ -22,7 +22,8 @@ class PlainMethod:
         self._vectors = encoder.encode(captions, progress)
         self._agreement = Agreement(captions)
 
-    def caption(self, groups: Sequence[Videos], progress: Progress) -> list[str]:
+    def caption(self, queries: Sequence[Query], progress: Progress) -> list[str]:
+        groups = [query.videos for query in queries]
         vectors = video_vectors(self._encoder, groups, progress)
         written = []
         for done, videos in enumerate(groups):

@@ -18,6 +18,12 @@ class ConsensusSettings(Settings):
     )
     max_videos: int = option(32, "Videos read per group: the first with captions", minimum=1)
     max_captions: int = option(20, "Captions read per video", minimum=1)
+    linked_videos: int = option(
+        32,
+        "Videos of overlapping groups that are read too",
+        "They help where a video's captions are few or wrong. With 0, each group is read alone.",
+        maximum=1000,
+    )
     encoder: str = option(DEFAULT_TEXT_ENCODER, "The sentence encoder: a hub model or its folder")
 
     def __post_init__(self) -> None:
@@ -28,5 +34,5 @@ class ConsensusSettings(Settings):
 
 VARIANTS = {
     "weighted": ConsensusSettings(),
-    "plain": ConsensusSettings(method="plain", neighbours=30),
+    "plain": ConsensusSettings(method="plain", neighbours=30, linked_videos=0),
 }

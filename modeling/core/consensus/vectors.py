@@ -1,7 +1,7 @@
 """Sentence vectors of videos, and search among them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from groupcap_common.progress import Progress
 # A video is the captions that are read of it, and a group its videos.
 Video = tuple[str, ...]
 Videos = tuple[Video, ...]
+
+
+class Query(NamedTuple):
+    """What is read for a group: its videos, and those `around` it with a share for each."""
+
+    videos: Videos
+    around: Videos
+    shares: tuple[float, ...]
+
 
 _VIDEOS_PER_BATCH = 1000
 # A small bank says little about the spread of captions, so it is blended with this many

@@ -5,10 +5,9 @@ log-linear model says how likely each is to resemble the group's true caption. E
 the pool is then both a candidate and, by that likelihood, a reference.
 """
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from functools import cache
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from modeling.core.consensus.bank import Bank
 from modeling.core.consensus.descriptions import gist
 from modeling.core.consensus.evidence import Evidence, Words
 from modeling.core.consensus.phrases import actions_in, general_opening
-from modeling.core.consensus.vectors import Videos, nearest, unit, video_vectors
+from modeling.core.consensus.vectors import Query, Videos, nearest, unit, video_vectors
 from modeling.core.consensus.weights import WEIGHTS
 
 _BUILT_SENTENCES = 50
@@ -30,7 +29,7 @@ _RIVALS = 10
 _SHARED_BONUS = 0.4
 _SHARED = list(WEIGHTS).index("shared")
 
-_Row = tuple[str, dict[str, float]]
+_Features = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -57,52 +56,59 @@ class WeightedMethod:
         )
         self._words = Words(bank.sentences, encoder)
 
-    def caption(self, groups: Sequence[Videos], progress: Progress) -> list[str]:
+    def caption(self, queries: Sequence[Query], progress: Progress) -> list[str]:
         weights = np.array(list(WEIGHTS.values()))
-        return [self._bank.spell(pool.best(weights)) for pool in self.pools(groups, progress)]
+        return [self._bank.spell(pool.best(weights)) for pool in self.pools(queries, progress)]
 
-    def pools(self, groups: Sequence[Videos], progress: Progress = silent) -> Iterator[Pool]:
-        groups = [_gists(videos) for videos in groups]
-        means = video_vectors(self._encoder, groups, progress)
-        self._words.learn((text for video in means for text in video), progress)
-        for done, videos in enumerate(groups):
-            progress("Choosing captions", done, len(groups))
-            vectors = unit(np.stack([means[video] for video in videos]))
-            evidence = Evidence(videos, vectors, self._words)
-            rows = self._retrieved(vectors, evidence)
-            if self._bank.progressive:
-                rows += _built(videos, evidence, rows[:_RIVALS])
-            rows = rows or [_own(text, evidence) for video in videos for text in video]
-            sentences = [sentence for sentence, _ in rows]
-            features = np.array([[row.get(name, 0.0) for name in WEIGHTS] for _, row in rows])
-            allowed = np.array([not row.get("disputed") for _, row in rows])
-            yield Pool(sentences, features, self._agreement.table(sentences, sentences), allowed)
-
-    def _retrieved(self, vectors: np.ndarray, evidence: Evidence) -> list[_Row]:
-        bank = self._bank
-        query = unit(evidence.weights @ bank.whiten(vectors))
-        similarity, context = bank.vectors @ query, bank.context_similarity(query)
-        return [
-            (
-                bank.sentences[row],
-                {
-                    "similarity": 10 * similarity[row],
-                    "context": 10 * context[row],
-                    "repeats": math.log(bank.repeats[row]),
-                    **evidence.features(bank.sentences[row]),
-                },
-            )
-            for row in nearest(similarity + context, self._neighbours)
+    def pools(self, queries: Sequence[Query], progress: Progress = silent) -> Iterator[Pool]:
+        gists = cache(lambda video: tuple(map(gist, video)))
+        queries = [
+            Query(tuple(map(gists, videos)), tuple(map(gists, around)), shares)
+            for videos, around, shares in queries
         ]
+        means = video_vectors(self._encoder, [query.around for query in queries], progress)
+        self._words.learn((text for video in means for text in video), progress)
+        units = {video: unit(mean) for video, mean in means.items()}
+        whitened = {video: self._bank.whiten(vector) for video, vector in units.items()}
+        for done, query in enumerate(queries):
+            progress("Choosing captions", done, len(queries))
+            evidence = Evidence(query, np.stack([units[v] for v in query.videos]), self._words)
+            sentences, features = self._retrieved(
+                unit(evidence.weights @ [whitened[video] for video in query.videos]),
+                unit(evidence.around_weights @ [whitened[video] for video in query.around]),
+            )
+            retrieved = len(sentences)
+            built = _built(query.videos, evidence) if self._bank.progressive else {}
+            if not sentences and not built:
+                built = {text: True for video in query.videos for text in video}
+            sentences += built
+            features = _with_built(features, retrieved, evidence.features(sentences))
+            yield Pool(
+                sentences,
+                np.stack([features[name] for name in WEIGHTS], axis=1),
+                self._agreement.table(sentences, sentences),
+                np.array([True] * retrieved + list(built.values())),
+            )
+
+    def _retrieved(self, own: np.ndarray, around: np.ndarray) -> tuple[list[str], _Features]:
+        bank = self._bank
+        similarity, context = bank.vectors @ own, bank.context_similarity(own)
+        around_context = bank.context_similarity(around)
+        rows = nearest(similarity + context + 2 * around_context, self._neighbours)
+        return [bank.sentences[row] for row in rows], {
+            "similarity": 10 * similarity[rows],
+            "context": 10 * context[rows],
+            "around_context": 10 * around_context[rows],
+            "wide_context": 10 * bank.context_similarity(own, wide=True)[rows],
+            "repeats": np.log(bank.repeats[rows]),
+        }
 
 
-def _built(videos: Videos, evidence: Evidence, rivals: Sequence[_Row]) -> list[_Row]:
-    """Encoding these would take longer than all the rest, so they borrow the rivals' likeness."""
+def _built(videos: Videos, evidence: Evidence) -> dict[str, bool]:
+    """The best supported sentences made of the captions' clauses, and if each may be the answer."""
     tag_ahead(split_words(text) for video in videos for text in video)
-    # "A woman is" may open the answer only if every video's captions name a woman.
-    disputed = {
-        action.sentence(opening, end): opening != general_opening(opening)
-        and not evidence.features(opening)["shared"]
+    openings = {
+        action.sentence(opening, end): opening
         for video in videos
         for text in video
         for action in actions_in(text)
@@ -110,21 +116,25 @@ def _built(videos: Videos, evidence: Evidence, rivals: Sequence[_Row]) -> list[_
         for end in action.ends
         if end <= _MAX_PREDICATE_LENGTH
     }
-    similarity, context = (
-        fmean([row[name] for _, row in rivals] or [0.0]) for name in ("similarity", "context")
-    )
-    borrowed = {"similarity": similarity, "context": context, "own_rivals": similarity}
-    rows = sorted((_own(text, evidence) for text in disputed), key=lambda row: -row[1]["support"])
-    return [
-        (text, row | borrowed | {"disputed": disputed[text]})
-        for text, row in rows[:_BUILT_SENTENCES]
-    ]
+    sentences = list(openings)
+    order = nearest(evidence.features(sentences)["support"], _BUILT_SENTENCES)
+    best = {sentences[row]: openings[sentences[row]] for row in order}
+    # "A woman is" may open the answer only if every video's captions name a woman.
+    shared = evidence.features(list(best.values()))["shared"]
+    return {
+        sentence: opening == general_opening(opening) or bool(share)
+        for (sentence, opening), share in zip(best.items(), shared, strict=True)
+    }
 
 
-def _own(sentence: str, evidence: Evidence) -> _Row:
-    features = evidence.features(sentence)
-    return sentence, {"own": 1.0, **features, **{f"own_{k}": v for k, v in features.items()}}
+def _with_built(of_bank: _Features, retrieved: int, of_words: _Features) -> _Features:
+    """The features of the retrieved sentences, followed by those of the built ones.
 
-
-def _gists(videos: Videos) -> Videos:
-    return tuple(tuple(map(gist, video)) for video in videos)
+    Encoding these would take longer than all the rest, so they borrow their rivals' likeness.
+    """
+    own = np.arange(len(of_words["length"])) >= retrieved
+    features = {"own": own, **of_words, **{f"own_{k}": own * v for k, v in of_words.items()}}
+    for name, values in of_bank.items():
+        borrowed = values[:_RIVALS].mean() if retrieved and name != "repeats" else 0.0
+        features[name] = np.append(values, np.full(own.sum(), borrowed))
+    return features | {"own_rivals": own * features["similarity"]}

@@ -30,6 +30,21 @@ def test_each_group_gets_its_own_answer_in_its_place(method):
     assert written == [caption([each], method=method)[0] for each in groups]
 
 
+def test_overlapping_groups_decide_where_a_groups_own_captions_say_nothing():
+    captions = {**VIDEO_CAPTIONS, "vague2": ["a person is doing something"]}
+    asked = group("vague2")
+    for videos, word in ((("guitar1", "guitar2"), "guitar"), (("onion1", "onion2"), "slicing")):
+        groups = [asked, group("vague2", *videos)]
+        assert word in caption(groups, captions)[0]
+        assert caption(groups, captions, linked_videos=0)[:1] == caption([asked], captions)
+
+
+def test_overlapping_groups_do_not_overrule_what_a_groups_videos_agree_on():
+    groups = [group("guitar1", "guitar2"), group("guitar1", "onion1", "onion2")]
+    groups.append(group("guitar2", "onion1", "onion2"))
+    assert "guitar" in caption(groups)[0]
+
+
 @both_methods
 def test_only_the_first_videos_and_captions_are_read(method):
     captions = {**VIDEO_CAPTIONS, "mixed": ["...", "a dog is running in the snow"]}
@@ -40,7 +55,8 @@ def test_only_the_first_videos_and_captions_are_read(method):
 
 
 def test_vague_and_wrong_captions_are_outvoted():
-    vague, wrong = caption([group("vague", "dog1"), group("dog1", "onion1", "onion2")])
+    [vague] = caption([group("vague", "dog1")])
+    [wrong] = caption([group("dog1", "onion1", "onion2")])
     assert "snow" in vague and "onion" in wrong
 
 

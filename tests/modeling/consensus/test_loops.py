@@ -12,6 +12,7 @@ from groupcap_common.progress import silent
 from modeling.core.consensus import VARIANTS, ConsensusCaptioner, ConsensusSettings
 from modeling.core.consensus.agreement import Agreement, rarity
 from modeling.core.consensus.bank import Bank
+from modeling.core.consensus.links import linked_videos
 from modeling.core.consensus.vectors import nearest
 from tests.modeling.consensus.examples import BANK, BANK_CAPTIONS, VIDEO_CAPTIONS, BagOfWords, group
 
@@ -88,3 +89,13 @@ def test_a_captions_context_is_what_was_written_of_its_videos():
     each = [math.exp(8 * direction(list(map(described, videos))) @ query) for videos in members]
     expected = np.log([(each[0] + each[2]) / 2, each[1], each[3]]) / 8
     assert bank.context_similarity(query) == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.lists(st.frozensets(st.integers(0, 6), min_size=1), min_size=1, max_size=6, unique=True))
+def test_links_are_the_chances_of_a_walk_over_groups_and_videos(groups):
+    members = np.array([[video in each for video in range(7)] for each in groups], float)
+    to_videos = members / members.sum(axis=1, keepdims=True)
+    to_groups = (members / np.maximum(members.sum(axis=0), 1)).T
+    found = linked_videos([sorted(each) for each in groups], 7)
+    chances = [[links.get(video, 0) for video in range(7)] for links in found]
+    assert np.array(chances) == pytest.approx(to_videos @ to_groups @ to_videos)
