@@ -2,14 +2,14 @@
 
 from django.urls import include, path
 
-from frontend.views import releases
+from frontend.views import release_reports, releases
 from frontend.views.accounts import people, signing_in
 from frontend.views.campaigns import campaign_pages, instructions, quality, rounds
-from frontend.views.collections import deleting, home, import_history, importing, jobs
+from frontend.views.collections import card, deleting, home, import_history, importing, jobs
 from frontend.views.crowd import entry, worker
 from frontend.views.groups import audit, clusters, group_pages, mining
 from frontend.views.payments import actions, batches, pages, terms
-from frontend.views.review import review_pages, tuning
+from frontend.views.review import frame_judge, review_pages, tuning
 from frontend.views.training import comparing, runs, starting
 from frontend.views.verification import cleaning, sampling, studies, votes
 from frontend.views.videos import (
@@ -64,6 +64,7 @@ _IN_A_COLLECTION = [
     path("jobs/<int:pk>/preview/", importing.preview_again, name="job-preview"),
     path("imports/", import_history.imports, name="imports"),
     path("imports/<int:pk>/undo/", import_history.undo, name="import-undo"),
+    path("card/", card.card, name="collection-card"),
     path("describe/", home.describe, name="collection-describe"),
     path("encode/", home.encode, name="collection-encode"),
     path("videos/", video_pages.videos_view, name="videos"),
@@ -115,6 +116,7 @@ _IN_A_COLLECTION = [
     path("filter/score/", tuning.start, {"scoring": True}, name="filter-score"),
     path("filter/apply/", tuning.start, {"scoring": False}, name="filter-apply"),
     path("filter/fit/", tuning.compute_fit, name="filter-fit"),
+    path("filter/frames/", frame_judge.frame_judge_view, name="filter-frames"),
     path("filter/flips/", tuning.flips_view, name="filter-flips"),
     path("audit/repair/", audit.repair, name="audit-repair"),
     path("audit/", audit.audit_view, name="audit"),
@@ -129,6 +131,17 @@ _IN_A_COLLECTION = [
     path("releases/<int:pk>/download/", releases.download, name="release-download"),
     path("releases/<int:pk>/answers/", releases.answers, name="release-answers"),
     path("releases/<int:pk>/files/<path:name>", releases.file, name="release-file"),
+    path("releases/<int:pk>/report/", release_reports.report_page, name="release-report"),
+    path(
+        "releases/<int:pk>/report/download/",
+        release_reports.download,
+        name="release-report-download",
+    ),
+    path(
+        "releases/<int:pk>/report/files/<path:name>",
+        release_reports.file,
+        name="release-report-file",
+    ),
     path("verification/", studies.study_list, name="verification"),
     path("verification/certify/", sampling.certify, name="study-certify"),
     path("verification/clean/", cleaning.clean, name="study-clean"),

@@ -38,6 +38,7 @@ viewer    -         -            review-history filter releases release-diff tra
 viewer    -         -            filter-flips v1:judges v1:flips v1:refit
 owner     owner     -            study-clean v1:study-clean
 -         owner     -            filter-fit
+owner     owner     -            filter-frames
 viewer    -         -            leaderboard-csv compare-choose compare
 viewer    -         -            v1:people v1:videos v1:jobs v1:review v1:decisions v1:reports
 viewer    -         -            v1:dropped v1:release-forecast v1:campaign-offer v1:run-models
@@ -45,6 +46,7 @@ viewer    -         -            v1:leaderboard v1:leaderboard-csv v1:compare v1
 -         viewer    -            video-search v1:video-search
 viewer    owner     -            audit v1:collection v1:feature-sets v1:groups v1:groupings
 viewer    owner     -            v1:filter v1:audit v1:releases v1:campaigns v1:runs
+viewer    owner     -            collection-card
 -         owner     -            collection-upload collection-import collection-describe
 -         owner     -            collection-encode group-create member-invite filter-score
 -         owner     -            filter-apply audit-overlap audit-repair v1:repair release-withhold
@@ -80,6 +82,9 @@ viewer    owner     campaign     v1:campaign
 viewer    -         release      release release-check release-download release-file
 viewer    -         release      v1:release v1:release-check v1:release-download v1:release-file
 viewer    -         release      v1:release-diff v1:release-diff-groups
+viewer    owner     release      release-report v1:release-report
+viewer    -         release      release-report-download release-report-file
+viewer    -         release      v1:release-report-download v1:release-report-file
 owner     -         release      release-answers v1:release-answers
 viewer    -         run          run run-download run-coco
 viewer    -         run          v1:run-download v1:run-predictions v1:run-coco

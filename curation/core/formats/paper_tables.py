@@ -56,12 +56,7 @@ class Table:
         return f"## {self.title}\n\n{lines}\n{markdown_text(self.note)}\n"
 
     def to_csv(self) -> str:
-        text = io.StringIO()
-        writer = csv.DictWriter(text, list({name: None for row in self.records for name in row}))
-        writer.writeheader()
-        for record in self.records:
-            writer.writerow({name: as_text(value) for name, value in record.items()})
-        return text.getvalue()
+        return csv_text(self.records)
 
     def to_latex(self) -> str:
         numbers = len(self.header) - self.text_columns
@@ -94,6 +89,15 @@ class Table:
         return " & ".join(cells) + r" \\"
 
 
+def csv_text(records: Sequence[Mapping[str, object]]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list({name: None for row in records for name in row}))
+    writer.writeheader()
+    for record in records:
+        writer.writerow({name: as_text(value) for name, value in record.items()})
+    return text.getvalue()
+
+
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
 
@@ -101,4 +105,4 @@ def markdown_text(text: str) -> str:
 def latex_text(text: str) -> str:
     """Text that LaTeX sets as it is, on one line. Two hyphens stay two, and make no dash."""
     line = " ".join(_CONTROL.sub(" ", text).split()).translate(_LATEX)
-    return re.sub("-(?=-)", "-{}", line).replace("–", "--")
+    return re.sub("-(?=-)", "-{}", line).replace("\N{EN DASH}", "--")

@@ -6,17 +6,21 @@ from dataclasses import asdict
 from functools import partial
 
 from accounts.models import User
+from curation.core.chat.asking import Chat
 from curation.core.chat.limits import ChatLimits
 from curation.core.chat.messages import ClipFile, Reply, Request
 from curation.core.chat.names import endpoint_host, is_remote
 from curation.core.chat.store import ReplyStore
-from curation.models import Clip, Collection, Member
+from curation.core.checksums import checksum_in
+from curation.core.release.manifest import clips_in
+from curation.models import ChatReply, Clip, Collection, Member, Release
 from curation.services.groups.derived import held_sets, held_video_ids
+from curation.services.releases.stored import stored_clip
 from curation.services.rows import batches
 from curation.storage import local_copy
 from groupcap_common.errors import UserError
+from groupcap_common.progress import Progress
 from jobs.fence import current_job, writing
-from modeling.models import ChatReply
 
 # A report that is made during a job holds back what is sent this much later.
 _SECONDS_BETWEEN_LOOKS = 1.0
@@ -63,6 +67,17 @@ def clip_files(collection: Collection, video_ids: Sequence[str]) -> dict[str, Cl
     }
 
 
+def release_clip_files(release: Release, video_ids: Sequence[str]) -> dict[str, ClipFile]:
+    """A release's own clips, which never change. One that holds none takes its collection's."""
+    if not clips_in(release.manifest):
+        return clip_files(release.collection, video_ids)
+    return {
+        video: ClipFile(partial(checksum_in, stored), partial(local_copy, stored))
+        for video in video_ids
+        if (stored := stored_clip(release, video))
+    }
+
+
 class StoredReplies(ReplyStore):
     """A collection's replies. A job's cap holds over all its attempts."""
 
@@ -86,7 +101,11 @@ class StoredReplies(ReplyStore):
         text = reply.text.replace("\0", "").encode(errors="replace").decode()
         odds = {token: value for token, value in reply.odds.items() if token.isprintable()}
         values = {"reply": asdict(reply) | {"text": text, "odds": odds}, "job": self._job}
+        shown = self._collection.videos.filter(video_id__in=request.videos)
         with writing():
+            # A video may have been taken down while the request was on its way.
+            if shown.count() < len(set(request.videos)):
+                return
             ChatReply.objects.update_or_create(
                 values | {"videos": list(request.videos)}, collection=self._collection, key=key
             )
@@ -107,3 +126,15 @@ class StoredReplies(ReplyStore):
         for some in batches(collection.videos.all(), "video_id", [*set(videos) - self._present]):
             self._present.update(some.values_list("video_id", flat=True))
         return self._present.issuperset(videos) and self._reported.isdisjoint(videos)
+
+
+def open_chat(
+    collection: Collection, name: str, limits: ChatLimits, progress: Progress, notes: list[str]
+) -> Chat:
+    """What it has to say goes to the job's log and the terminal at once, and into `notes`."""
+
+    def note(text: str) -> None:
+        notes.append(text)
+        progress(text)
+
+    return Chat(name, limits, StoredReplies(collection), progress, note)
