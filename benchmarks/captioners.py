@@ -3,7 +3,7 @@
 There are no frames here. Each video's ten VATEX captions, embedded, stand in for ten frames, so
 no figure repeats the paper's visual experiments.
 
-    python -m benchmarks.captioners DATA_DIR [--out DIR] [--models NAME ...] [--seeds N]
+    python -m benchmarks.captioners DATA_DIR [--out DIR] [--chat-model NAME] [--seeds N]
 
 With --out the work is kept, and the same command resumes it.
 """
@@ -21,8 +21,12 @@ from curation.core.release import ReleaseFacts, write_release
 from groupcap.cli.terminal import terminal_progress
 from modeling.core import experiments
 
-FOLDS = 4
-T5_EPOCHS = 2
+FOLDS = 3
+MODELS = "concat soft-align set cascade cascade-gold t5 consensus retrieval-t5"
+T5_EPOCHS = 4
+SHOTS = [0, 2]
+# A chat model is shown what T5 and consensus read.
+CHAT = {"max_videos": 2, "max_captions": 1, "max_tokens": 64, "max_requests": 2500}
 
 
 def build_release(data: Path, folder: Path) -> None:
@@ -47,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--out", type=Path)
-    parser.add_argument("--models", nargs="+")
+    parser.add_argument("--chat-model", default="hf:HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--seeds", type=int, default=1)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, terminal_progress() as progress:
@@ -59,8 +63,11 @@ def main() -> None:
             out / "experiment",
             folds=FOLDS,
             seeds=arguments.seeds,
-            models=arguments.models,
-            model_settings={"t5": {"epochs": T5_EPOCHS}},
+            comparisons=["combination", "architecture"],
+            models=[*MODELS.split(), arguments.chat_model],
+            model_settings={name: {"epochs": T5_EPOCHS} for name in ("t5", "retrieval-t5")},
+            shots=SHOTS,
+            chat_settings=CHAT,
             progress=progress,
         )
         print((out / "experiment" / "report.md").read_text(encoding="utf-8"))

@@ -1,59 +1,54 @@
-"""Retrieval T5 and the set model on folds of AbstrActs val, with embedded captions as frames.
+"""Retrieval T5 beside the single-video captioner, on real frame features of MSR-VTT.
 
-The folds are those of `groupcap experiment --folds 3`. To spare the CPU, Retrieval T5 trains for
-four epochs, and only the first groups of the next fold choose its checkpoint.
+Each of the 1,000 videos has one caption, and is a group of one. A seeded draw gives 500 to train
+on, 50 to stop by and 450 to score.
 
-    python -m benchmarks.small_release DATA_DIR OUT_DIR [--folds N]
+    python -m benchmarks.small_release DATA_DIR OUT_DIR
 
 The work is kept in OUT_DIR, and the same command resumes it.
 """
 
 import argparse
-from collections import defaultdict
-from dataclasses import replace
+import random
 from pathlib import Path
 
-from benchmarks.captioners import build_release
+from curation.core.formats.captions import read_captions
+from curation.core.formats.features import open_features
 from curation.core.formats.groups import Group
 from modeling.core.config import make_config
-from modeling.core.data.corpus import open_corpus
-from modeling.core.data.video_captions import first_captions
-from modeling.core.experiments.plan import plan_rounds
-from modeling.core.metrics import evaluate
+from modeling.core.data.corpus import Corpus
+from modeling.core.metrics import evaluate, paired_test
 from modeling.core.runs import load_run
 from modeling.core.training import train_on
 
-FOLDS = 3
-# Each with the number of groups that choose its checkpoint; None for the whole fold.
-MODELS = [(make_config("set"), None), (make_config("retrieval-t5", epochs=4), 32)]
+MODELS = [make_config("single-video", max_frames=8), make_config("retrieval-t5", epochs=4)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--folds", type=int, default=FOLDS, help="Score only the first so many.")
     arguments = parser.parse_args()
-    if not (release := arguments.out / "release").exists():
-        build_release(arguments.data, release)
-    groups: list[Group] = []
-    written: dict[str, list[str]] = defaultdict(list)
-    with open_corpus(release) as corpus:
-        for number, each in enumerate(plan_rounds(corpus, "val", FOLDS)[: arguments.folds]):
-            parts = each.corpus.groups
-            groups += parts["test"]
-            written["copy"] += first_captions(parts["test"], corpus.video_captions)
-            for config, stop_by in MODELS:
-                folder = arguments.out / f"{config.model}-{number + 1}"
-                fold = replace(each.corpus, groups={**parts, "val": parts["val"][:stop_by]})
-                train_on(fold, config, folder)
-                answers = load_run(folder).caption(parts["test"], features=corpus.features)
-                written[config.model] += [one.caption for one in answers]
-            print(f"After fold {number + 1}, on {len(groups)} groups:")
-            for model, captions in written.items():
-                found = evaluate(captions, groups, quick=True)
-                distinct = f"{len(set(captions))} distinct"
-                print(model, found.scores, found.intervals["cider"], distinct, flush=True)
+    folder = arguments.data / "msrvtt"
+    captions = {video.video_id: video.captions for video in read_captions(folder / "captions.txt")}
+    features = dict(open_features(folder / "features"))
+    videos = random.Random(0).sample(sorted(captions), len(captions))
+    parts = {"train": videos[:500], "val": videos[500:550], "test": videos[550:]}
+    groups = {
+        split: [Group(video, [video], [], captions[video], []) for video in part]
+        for split, part in parts.items()
+    }
+    splits = {video: split for split, part in parts.items() for video in part}
+
+    results = []
+    for config in MODELS:
+        run = arguments.out / config.model
+        train_on(Corpus(groups, splits, captions, features), config, run)
+        written = [one.caption for one in load_run(run).caption(groups["test"], features=features)]
+        results.append(found := evaluate(written, groups["test"], quick=True))
+        scores = [f"{name} {found.scores[name]:.1f}" for name in ("bleu4", "rouge_l", "cider")]
+        print(config.model, *scores, found.intervals["cider"], len(set(written)), "distinct")
+    print("Retrieval T5 minus single-video:", paired_test(results[1], results[0])["cider"])
 
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ STEPS = (
     "grouping",
     "beam",
     "storage",
+    "consensus",
     "submits",
     "startup",
 )

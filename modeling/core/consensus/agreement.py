@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -36,35 +37,42 @@ class Agreement:
 
     def __init__(self, corpus: Sequence[str]) -> None:
         self._size = len(corpus)
-        self._frequency = Counter(
-            gram for text in corpus for gram in _ngrams(tokenize_any_script(text))
-        )
+        uses = Counter(chain.from_iterable(_ngrams(tokenize_any_script(text)) for text in corpus))
+        self._rarities = {gram: rarity(count, self._size) for gram, count in uses.items()}
         self._vector = lru_cache(maxsize=1 << 15)(self._make_vector)
 
     def table(self, candidates: Sequence[str], references: Sequence[str]) -> np.ndarray:
         """(candidates, references): the CIDEr-D of each pair, from 0 to 1."""
-        ours = [self._vector(text) for text in candidates]
-        theirs = [self._vector(text) for text in references]
-        ids = np.concatenate([vector.ids for vector in ours + theirs])
-        distinct, columns = np.unique(ids, return_inverse=True)
-        rows = np.repeat(np.arange(len(ours + theirs)), [len(v.ids) for v in ours + theirs])
-        values = np.zeros((len(ours + theirs), len(distinct)), np.float32)
-        values[rows, columns] = np.concatenate(
-            [vector.as_candidate for vector in ours] + [vector.as_reference for vector in theirs]
+        rows = {text: row for row, text in enumerate(dict.fromkeys([*candidates, *references]))}
+        vectors = [self._vector(text) for text in rows]
+        owners = np.repeat(np.arange(len(rows)), [len(vector.ids) for vector in vectors])
+        ids, as_candidate, as_reference = (
+            np.concatenate([vector[part] for vector in vectors]) for part in range(3)
         )
-        cosines = values[: len(ours)] @ values[len(ours) :].T
+        # Most n-grams are in one sentence only. They need no column, and count on the diagonal.
+        _, kinds, counts = np.unique(ids, return_inverse=True, return_counts=True)
+        shared = counts[kinds] > 1
+        places = owners[shared], (np.cumsum(counts > 1) - 1)[kinds[shared]]
+        ours, theirs = np.zeros((2, len(rows), (counts > 1).sum()), np.float32)
+        ours[places], theirs[places] = as_candidate[shared], as_reference[shared]
+        cosines = ours @ theirs.T
+        np.fill_diagonal(cosines, np.bincount(owners, as_candidate * as_reference, len(rows)))
 
-        gaps = np.subtract.outer([v.length for v in ours], [v.length for v in theirs])
-        return cosines * np.exp(-(gaps**2) / (2 * LENGTH_SIGMA**2)) / ORDERS
+        lengths = np.array([vector.length for vector in vectors], np.float32)
+        cosines *= np.exp(-(np.subtract.outer(lengths, lengths) ** 2) / (2 * LENGTH_SIGMA**2))
+        return cosines[[rows[t] for t in candidates]][:, [rows[t] for t in references]] / ORDERS
 
-    def _rarity(self, gram: _Ngram) -> float:
+    def _unseen(self, gram: _Ngram) -> float:
         if not self._size and set(base_forms(" ".join(gram))) <= {"person", "people"}:
             return 1.0  # With no corpus to count in, "a person is" must still weigh little.
-        return rarity(self._frequency.get(gram, 0), self._size)
+        return math.log(_USUAL_SPLIT)
 
     def _make_vector(self, text: str) -> _Vector:
         tokens = tokenize_any_script(text)
-        entries = [(gram, n, self._rarity(gram)) for gram, n in _ngrams(tokens).items()]
+        entries = [
+            (gram, count, self._rarities[gram] if gram in self._rarities else self._unseen(gram))
+            for gram, count in _ngrams(tokens).items()
+        ]
         squares = [0.0] * (ORDERS + 1)
         for gram, count, weight in entries:
             squares[len(gram)] += (count * weight) ** 2
@@ -80,5 +88,6 @@ class Agreement:
 
 
 def _ngrams(tokens: Sequence[str]) -> Counter[_Ngram]:
-    spans = ((at, at + n) for n in range(1, ORDERS + 1) for at in range(len(tokens) - n + 1))
-    return Counter(tuple(tokens[start:end]) for start, end in spans)
+    shifted = [tokens[at:] for at in range(ORDERS)]
+    runs = (zip(*shifted[:n], strict=False) for n in range(1, ORDERS + 1))
+    return Counter(chain.from_iterable(runs))

@@ -58,10 +58,11 @@ class Bank:
                 around[video] += context
         self._wide_contexts = _group_vectors(around, members, encoder.width)
 
-    def context_similarity(self, query: np.ndarray, wide: bool = False) -> np.ndarray:
-        """For each sentence, a soft maximum of how like `query` the groups that it captions are."""
-        each = np.exp(_SHARPNESS * ((self._wide_contexts if wide else self._contexts) @ query))
-        return np.log(np.bincount(self._rows, each) / self.repeats) / _SHARPNESS
+    def context_similarity(self, queries: np.ndarray, wide: bool = False) -> np.ndarray:
+        """(queries, sentences): a soft maximum of how like a query a sentence's groups are."""
+        each = np.exp(_SHARPNESS * (queries @ (self._wide_contexts if wide else self._contexts).T))
+        sums = np.array([np.bincount(self._rows, row) for row in each])
+        return np.log(sums / self.repeats) / _SHARPNESS
 
     def spell(self, sentence: str) -> str:
         """A bank caption as it was written, and any other sentence in the bank's manner."""

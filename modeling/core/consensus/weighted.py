@@ -23,6 +23,7 @@ from modeling.core.consensus.vectors import Query, Videos, nearest, unit, video_
 from modeling.core.consensus.weights import WEIGHTS
 
 _BUILT_SENTENCES = 50
+_GROUPS_PER_BATCH = 64
 _MAX_PREDICATE_LENGTH = 9
 _RIVALS = 10
 # CIDEr does not ask whether a caption is true, so words that every video bears out earn extra.
@@ -70,43 +71,57 @@ class WeightedMethod:
         self._words.learn((text for video in means for text in video), progress)
         units = {video: unit(mean) for video, mean in means.items()}
         whitened = {video: self._bank.whiten(vector) for video, vector in units.items()}
-        for done, query in enumerate(queries):
-            progress("Choosing captions", done, len(queries))
-            evidence = Evidence(query, np.stack([units[v] for v in query.videos]), self._words)
-            sentences, features = self._retrieved(
-                unit(evidence.weights @ [whitened[video] for video in query.videos]),
-                unit(evidence.around_weights @ [whitened[video] for video in query.around]),
-            )
-            retrieved = len(sentences)
-            built = _built(query.videos, evidence) if self._bank.progressive else {}
-            if not sentences and not built:
-                built = {text: True for video in query.videos for text in video}
-            sentences += built
-            features = _with_built(features, retrieved, evidence.features(sentences))
-            yield Pool(
-                sentences,
-                np.stack([features[name] for name in WEIGHTS], axis=1),
-                self._agreement.table(sentences, sentences),
-                np.array([True] * retrieved + list(built.values())),
-            )
+        for start in range(0, len(queries), _GROUPS_PER_BATCH):
+            progress("Choosing captions", start, len(queries))
+            batch = queries[start : start + _GROUPS_PER_BATCH]
+            if self._bank.progressive:
+                tag_ahead(split_words(t) for each in batch for video in each.videos for t in video)
+            evidence, own, around = [], [], []
+            for query in batch:
+                found = Evidence(query, np.stack([units[v] for v in query.videos]), self._words)
+                evidence.append(found)
+                own.append(found.weights @ [whitened[video] for video in query.videos])
+                around.append(found.around_weights @ [whitened[video] for video in query.around])
+            retrieved = self._retrieved(unit(np.array(own)), unit(np.array(around)))
+            for query, found, (sentences, features) in zip(batch, evidence, retrieved, strict=True):
+                yield self._pool(query.videos, found, sentences, features)
 
-    def _retrieved(self, own: np.ndarray, around: np.ndarray) -> tuple[list[str], _Features]:
+    def _retrieved(
+        self, own: np.ndarray, around: np.ndarray
+    ) -> Iterator[tuple[list[str], _Features]]:
+        """For each row of the queries, the nearest bank sentences and how near they are."""
         bank = self._bank
-        similarity, context = bank.vectors @ own, bank.context_similarity(own)
-        around_context = bank.context_similarity(around)
-        rows = nearest(similarity + context + 2 * around_context, self._neighbours)
-        return [bank.sentences[row] for row in rows], {
-            "similarity": 10 * similarity[rows],
-            "context": 10 * context[rows],
-            "around_context": 10 * around_context[rows],
-            "wide_context": 10 * bank.context_similarity(own, wide=True)[rows],
-            "repeats": np.log(bank.repeats[rows]),
+        likeness = {
+            "similarity": own @ bank.vectors.T,
+            "context": bank.context_similarity(own),
+            "around_context": bank.context_similarity(around),
+            "wide_context": bank.context_similarity(own, wide=True),
         }
+        nearness = likeness["similarity"] + likeness["context"] + 2 * likeness["around_context"]
+        for query, values in enumerate(nearness):
+            rows = nearest(values, self._neighbours)
+            features = {name: 10 * each[query, rows] for name, each in likeness.items()}
+            features["repeats"] = np.log(bank.repeats[rows])
+            yield [bank.sentences[row] for row in rows], features
+
+    def _pool(
+        self, videos: Videos, evidence: Evidence, retrieved: list[str], of_bank: _Features
+    ) -> Pool:
+        built = _built(videos, evidence) if self._bank.progressive else {}
+        if not retrieved and not built:
+            built = {text: True for video in videos for text in video}
+        sentences = [*retrieved, *built]
+        features = _with_built(of_bank, len(retrieved), evidence.features(sentences))
+        return Pool(
+            sentences,
+            np.stack([features[name] for name in WEIGHTS], axis=1),
+            self._agreement.table(sentences, sentences),
+            np.array([True] * len(retrieved) + list(built.values())),
+        )
 
 
 def _built(videos: Videos, evidence: Evidence) -> dict[str, bool]:
     """The best supported sentences made of the captions' clauses, and if each may be the answer."""
-    tag_ahead(split_words(text) for video in videos for text in video)
     openings = {
         action.sentence(opening, end): opening
         for video in videos

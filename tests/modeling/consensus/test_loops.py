@@ -88,7 +88,7 @@ def test_a_captions_context_is_what_was_written_of_its_videos():
     query = bank.vectors[1]
     each = [math.exp(8 * direction(list(map(described, videos))) @ query) for videos in members]
     expected = np.log([(each[0] + each[2]) / 2, each[1], each[3]]) / 8
-    assert bank.context_similarity(query) == pytest.approx(expected, abs=1e-5)
+    assert bank.context_similarity(query[None])[0] == pytest.approx(expected, abs=1e-5)
 
 
 @given(st.lists(st.frozensets(st.integers(0, 6), min_size=1), min_size=1, max_size=6, unique=True))
