@@ -10,7 +10,7 @@ from frontend.views.crowd import entry, worker
 from frontend.views.groups import audit, clusters, group_pages, mining
 from frontend.views.payments import actions, batches, pages, terms
 from frontend.views.review import review_pages, tuning
-from frontend.views.training import comparing, runs, starting
+from frontend.views.training import comparing, leaderboard, runs, starting
 from frontend.views.verification import cleaning, sampling, studies, votes
 from frontend.views.videos import (
     caption_edits,
@@ -139,8 +139,9 @@ _IN_A_COLLECTION = [
     path("verification/votes/", votes.download, name="votes"),
     path("verification/imports/", votes.upload, name="vote-import"),
     path("verification/imports/<int:pk>/remove/", votes.remove, name="vote-import-remove"),
-    path("training/", comparing.leaderboard, name="training"),
-    path("training/leaderboard.csv", comparing.leaderboard_csv, name="leaderboard-csv"),
+    path("training/", leaderboard.board_page, name="training"),
+    path("training/leaderboard.csv", leaderboard.runs_csv, name="leaderboard-csv"),
+    path("training/table/", leaderboard.table_file, name="leaderboard-table"),
     path("training/new/", starting.new_run, name="run-new"),
     path("training/upload/", starting.upload, name="run-upload"),
     path("training/runs/<int:pk>/", runs.run_page, name="run"),

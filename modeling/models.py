@@ -10,11 +10,9 @@ from modeling.core.captioners.registry import (
     find_captioner,
 )
 from modeling.core.metrics.collapse import collapse_note
+from modeling.core.metrics.left_out import LeftOut
 
 UPLOADED = "uploaded"
-# In a result's signature, how the captions were written follows this, and how they were scored
-# comes before it.
-CAPTIONER_MARK = "|captioner:"
 
 
 class Run(models.Model):
@@ -96,6 +94,10 @@ class Result(models.Model):
     @property
     def collapse_note(self) -> str:
         return collapse_note(self.coverage.get("collapsed"))
+
+    @property
+    def left_out(self) -> LeftOut:
+        return LeftOut.from_coverage(self.coverage)
 
     @property
     def is_withheld(self) -> bool:

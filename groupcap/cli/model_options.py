@@ -13,6 +13,9 @@ from groupcap.cli.terminal import note
 
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+all_groups_flag = click.option(
+    "--all-groups", is_flag=True, help="Also score the groups whose videos are all missing."
+)
 
 
 class RegistryCommand(click.Command):

@@ -12,8 +12,9 @@ from rest_framework.response import Response
 from accounts.models import Role
 from curation.api.base import CollectionView
 from modeling.api import serializers
+from modeling.core.results.tables import FORMATS
 from modeling.models import Result, Run
-from modeling.services.runs import blind, lifecycle, results
+from modeling.services.runs import blind, leaderboard, lifecycle, results
 
 SPLIT = OpenApiParameter("split", str, description="val or test. Test by default, if scored.")
 ORDER = OpenApiParameter("order", str, description="high or low: by CIDEr, or the first's lead.")
@@ -40,12 +41,12 @@ class RunsView(CollectionView):
     def pair(self) -> tuple[Result, Result]:
         return results.paired_results(self.run("first"), self.run("second"), self.asked("split"))
 
-    def board(self) -> results.Leaderboard:
+    def board(self) -> leaderboard.Leaderboard:
         query = serializers.LeaderboardQuerySerializer(data=self.request.query_params)
         query.is_valid(raise_exception=True)
         asked = query.validated_data
         release = lifecycle.choose_release(self.collection, asked.get("release"))
-        return results.leaderboard(release, asked["split"], asked["sort"])
+        return leaderboard.leaderboard(release, asked["split"], asked["sort"], self.role)
 
 
 class Leaderboard(RunsView):
@@ -66,8 +67,22 @@ class LeaderboardCsv(RunsView):
         parameters=[serializers.LeaderboardQuerySerializer], responses={(200, "text/csv"): str}
     )
     def get(self, request: Request, **route: int) -> HttpResponse:
-        """The leaderboard with every metric, unrounded."""
+        """A line for each run, with every metric, unrounded."""
         return HttpResponse(self.board().to_csv(), content_type="text/csv; charset=utf-8")
+
+
+class LeaderboardTable(RunsView):
+    serializer_class = serializers.ResultsTableSerializer
+
+    @extend_schema(parameters=[serializers.ResultsTableQuerySerializer])
+    def get(self, request: Request, **route: int) -> HttpResponse:
+        """The results table, with means over seeds and the baselines, or a breakdown of it."""
+        query = serializers.ResultsTableQuerySerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        table = self.board().table(query.validated_data["table"])
+        if (kind := FORMATS.get(query.validated_data["type"])) is None:
+            return Response(self.get_serializer(table).data)
+        return HttpResponse(kind.write(table), content_type=f"{kind.media_type}; charset=utf-8")
 
 
 class Comparison(RunsView):

@@ -7,8 +7,10 @@ from rest_framework import serializers
 
 from curation.api.base import JobSerializer
 from curation.api.options import OptionsSerializer
+from modeling.core.results.tables import FORMATS
 from modeling.models import Result, Run
 from modeling.services.runs.blind import CHOICES
+from modeling.services.runs.leaderboard import TABLES
 from modeling.services.runs.lifecycle import RunOptions, UploadOptions
 
 
@@ -111,6 +113,7 @@ class RunGroupSerializer(serializers.Serializer):
     image_id = serializers.CharField()
     videos = _texts()
     reference_videos = _texts()
+    scored = serializers.BooleanField(help_text="False where the group's videos are missing.")
     references = _texts(allow_null=True, help_text="Null where they are withheld from you.")
     answers = RunAnswerSerializer(many=True, help_text="One for each run in the address.")
 
@@ -121,6 +124,21 @@ class LeaderboardQuerySerializer(serializers.Serializer):
     sort = serializers.CharField(
         default="", help_text='A metric, best first, or name. A leading "-" turns it round.'
     )
+
+
+class ResultsTableQuerySerializer(LeaderboardQuerySerializer):
+    table = serializers.ChoiceField(list(TABLES), default="scores")
+    type = serializers.ChoiceField(["json", *FORMATS], default="json")
+
+
+class ResultsTableSerializer(serializers.Serializer):
+    title = serializers.CharField()
+    header = _texts()
+    rows = serializers.ListField(child=_texts(), help_text="The cells as a reader sees them.")
+    records = serializers.ListField(
+        child=serializers.DictField(), help_text="The same rows, with every number unrounded."
+    )
+    note = serializers.CharField()
 
 
 class LeaderboardRowSerializer(RunResultSerializer):

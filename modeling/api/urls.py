@@ -29,6 +29,7 @@ _IN_A_COLLECTION = [
     path("releases/<int:pk>/evaluate/", evaluating.EvaluateView.as_view(), name="study-evaluate"),
     path("leaderboard/", _comparing.Leaderboard.as_view(), name="leaderboard"),
     path("leaderboard/csv/", _comparing.LeaderboardCsv.as_view(), name="leaderboard-csv"),
+    path("leaderboard/table/", _comparing.LeaderboardTable.as_view(), name="leaderboard-table"),
     path("runs/<int:first>/compare/<int:second>/", _comparing.Comparison.as_view(), name="compare"),
     path(
         "runs/<int:first>/compare/<int:second>/groups/",

@@ -8,6 +8,7 @@ from jobs.models import Job
 from jobs.worker import run_waiting_jobs
 from modeling.models import ChatReply, Run
 from modeling.services.runs import lifecycle, results
+from modeling.services.runs.leaderboard import leaderboard
 from tests.fakes.openai import KEY, completion, parts_of, text_of
 from tests.modeling.runs.lab import TRUTH, finish, release_of, stored_release, uploaded
 from tests.modeling.training import toy
@@ -44,10 +45,8 @@ def test_a_run_goes_from_the_form_to_the_leaderboard(release, reader, operator, 
     assert "Not this one." in shown and "Refused, for 1 of 8: group val" in shown
 
     uploaded(release, TRUTH, "other", "val")
-    board = results.leaderboard(release, "val")
-    assert board.notes == [
-        "openai:m has no caption for some groups, which score as empty: 1 refused."
-    ]
+    board = leaderboard(release, "val")
+    assert board.notes == ["Replies of openai:m with no caption: 1 refused."]
     assert f"|captioner:prompted-1,model=openai:m@{reader.host},prompt=" in board.to_csv()
     stored = [list(model.objects.values()) for model in (Job, Run, ChatReply)]
     assert KEY not in json.dumps(stored, default=str) + shown + api("get", f"runs/{run.pk}/").text

@@ -39,6 +39,7 @@ viewer    -         -            filter-flips v1:judges v1:flips v1:refit
 owner     owner     -            study-clean v1:study-clean
 -         owner     -            filter-fit
 viewer    -         -            leaderboard-csv compare-choose compare
+viewer    -         -            leaderboard-table v1:leaderboard-table
 viewer    -         -            v1:people v1:videos v1:jobs v1:review v1:decisions v1:reports
 viewer    -         -            v1:dropped v1:release-forecast v1:campaign-offer v1:run-models
 viewer    -         -            v1:leaderboard v1:leaderboard-csv v1:compare v1:compare-groups

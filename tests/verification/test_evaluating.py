@@ -12,8 +12,8 @@ from curation.services.verification.studies import pairs_of
 from groupcap_common.errors import UserError
 from modeling.core.human_options import EvaluateOptions
 from modeling.services.runs.human import plan_evaluation
+from modeling.services.runs.leaderboard import leaderboard
 from modeling.services.runs.lifecycle import delete_run
-from modeling.services.runs.results import leaderboard
 from tests.modeling.runs.lab import uploaded
 from tests.verification.studies import vote
 

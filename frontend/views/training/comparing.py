@@ -1,14 +1,12 @@
-"""The leaderboard, and two runs side by side, named or blind."""
+"""Two runs side by side, named or blind."""
 
 from dataclasses import asdict
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.http import content_disposition_header
 from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.models import Role
@@ -16,83 +14,10 @@ from frontend.access import CollectionRequest, back, collection_page
 from frontend.views.training import _shared
 from frontend.views.training._shared import as_id, cell, find_run
 from groupcap_common.errors import UserError
-from jobs.models import Job
-from modeling.core.captioners.registry import CAPTIONERS
 from modeling.core.metrics.formatting import format_difference, format_interval, format_p_value
 from modeling.core.metrics.registry import METRICS
 from modeling.models import Result
-from modeling.services.runs import blind, catalog, lifecycle, results
-from modeling.services.runs.human import HUMAN
-
-_RUNS_PER_PAGE = 20
-_TITLES = {"name": "Run and its inputs", HUMAN: "Human"}
-
-
-def _board(request: CollectionRequest) -> results.Leaderboard:
-    asked = request.GET
-    if asked.get("release"):
-        release = get_object_or_404(request.collection.releases, pk=as_id(asked["release"]))
-    else:
-        release = lifecycle.choose_release(request.collection)
-    return results.leaderboard(release, asked.get("split", ""), asked.get("sort", ""))
-
-
-def _column(name: str, board: results.Leaderboard) -> dict[str, Any]:
-    """The heading of a metric's column, of the human one, or with "name" of the runs'."""
-    sort, metric = board.sort, METRICS.get(name)
-    rises = (metric.better == "lower" if metric else name != HUMAN) != sort.startswith("-")
-    direction = "ascending" if rises else "descending"
-    return {
-        "title": (metric.short_title or metric.title) if metric else _TITLES[name],
-        "metric": metric,
-        "ceiling": _shared.ceiling(board.results, name),
-        "next_sort": f"-{name}" if sort == name else name,
-        "direction": direction if sort.removeprefix("-") == name else "",
-    }
-
-
-def _cell(board: results.Leaderboard, result: Result, name: str) -> dict[str, str]:
-    if name != HUMAN:
-        return cell(result, name)
-    if (human := board.human.get(result.run_id)) is None:
-        return {}
-    return {"score": f"{human.score:.1f}", "interval": "{:.1f} to {:.1f}".format(*human.interval)}
-
-
-@collection_page()
-@require_safe
-def leaderboard(request: CollectionRequest) -> HttpResponse:
-    releases = list(request.collection.releases.order_by("-version").values("pk", "version"))
-    if not releases:
-        return render(request, "frontend/training/leaderboard.html")
-    board = _board(request)
-    metrics = [name for name in board.metrics if "leaderboard" in METRICS[name].shown_in]
-    metrics += [HUMAN] if board.human else []
-    own = lifecycle.runs_of(request.collection).filter(release=board.release).defer("curves")
-    models = {result.run.model for result in board.results}
-    context = {
-        "releases": releases,
-        "board": board,
-        "splits": catalog.scored_splits(board.release),
-        "columns": [_column(name, board) for name in ("name", *metrics)],
-        "rows": [(one, [_cell(board, one, name) for name in metrics]) for one in board.results],
-        "reasons": _shared.reasons(board.results),
-        "score_notes": results.score_notes(board.results),
-        "mined": catalog.is_mined(board.release),
-        "absent_baselines": [c for n, c in CAPTIONERS.items() if c.is_baseline and n not in models],
-        "page": Paginator(own, _RUNS_PER_PAGE).get_page(request.GET.get("page")),
-        "is_live": own.filter(job__state__in=Job.ACTIVE).exists(),
-    }
-    return render(request, "frontend/training/leaderboard.html", context)
-
-
-@collection_page()
-@require_safe
-def leaderboard_csv(request: CollectionRequest) -> HttpResponse:
-    board = _board(request)
-    name = f"leaderboard-v{board.release.version}-{board.split}.csv"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(board.to_csv(), content_type="text/csv; charset=utf-8", headers=headers)
+from modeling.services.runs import blind, results
 
 
 @collection_page()

@@ -194,7 +194,10 @@ def _check_coverage(groups: Sequence["Group"], own: Mapping[str, Sequence[str]])
     if missing:
         note(f"No captions for {missing:,} of {counted(coverage['videos'], 'video')}: {first}.")
     if bare := first_captions(groups, own).count(""):
-        note(f"An empty caption stands for {counted(bare, 'group')} with no captioned video.")
+        note(
+            f"An empty caption stands for {counted(bare, 'group')} with no captioned video. "
+            "Give evaluate the same --captions to leave such groups out."
+        )
 
 
 def _note_bank(bank: Sequence["Group"], groups: Sequence["Group"]) -> None:

@@ -8,7 +8,9 @@ import click
 from groupcap.cli.language import language_option
 from groupcap.cli.model_options import (
     EXISTING_FILE,
+    EXISTING_PATH,
     RegistryCommand,
+    all_groups_flag,
     metric_flags,
     pop_requested_metrics,
 )
@@ -28,6 +30,13 @@ _NEW_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
 @click.option(
     "--captions", type=EXISTING_FILE, help="The videos' own captions, for CocoA and --ter."
 )
+@click.option("--features", type=EXISTING_PATH, help="Leave out groups with no video in these.")
+@click.option(
+    "--videos",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Leave out groups with no clip in this folder.",
+)
+@all_groups_flag
 @click.option("--against", type=EXISTING_FILE, help="Other predictions, for a paired test.")
 @click.option(
     "--column",
@@ -54,6 +63,9 @@ def command(
     predictions: Path,
     references: Path,
     captions: Path | None,
+    features: Path | None,
+    videos: Path | None,
+    all_groups: bool,
     against: Path | None,
     columns: tuple[str, ...],
     per_group: Path | None,
@@ -73,6 +85,8 @@ def command(
     """Score predicted group captions.
 
     PREDICTIONS is one caption per line in the groups' order, or JSON or a table with their ids.
+    A group is left out if its videos are all missing from --captions, --features or --videos, or
+    from the release that the references are in.
     """
     from curation.core.formats.captions import read_captions_unmapped
     from curation.core.formats.groups import merge_references, read_groups
@@ -81,6 +95,7 @@ def command(
     from curation.core.scoring.entailment import NliModel, default_nli_model
     from curation.core.scoring.nli.cache import FileCache
     from groupcap_common.errors import InputError
+    from modeling.core.data.missing import left_out_of_file
     from modeling.core.metrics import evaluate, image_ids, paired_test, read_predictions
 
     extra = pop_requested_metrics(metrics) + (["meaning"] if text_encoder else [])
@@ -111,6 +126,11 @@ def command(
     for remark in (remark for reading in readings for remark in reading.remarks()):
         note(remark)
     own = {video.video_id: video.captions for video in records} if captions else None
+    left_out = None
+    if not all_groups:
+        left_out = left_out_of_file(
+            references, groups, captions=own, features=features, videos=videos
+        )
     with terminal_progress() as progress:
         nli = None
         if ter:
@@ -132,6 +152,7 @@ def command(
                 convention=convention,
                 language=language,
                 text_encoder=text_encoder or "",
+                left_out=left_out,
                 samples=samples,
                 seed=seed,
                 progress=progress,
@@ -159,6 +180,8 @@ def _note_gaps(result: "Evaluation") -> None:
     from modeling.core.metrics.collapse import collapse_note
 
     coverage = result.coverage
+    if left_out := result.left_out:
+        note(f"{left_out.note(coverage['groups'])} --all-groups scores them too.")
     if collapsed := collapse_note(coverage.get("collapsed")):
         note(collapsed)
     if "unspaced:characters" in result.signature:
@@ -229,7 +252,8 @@ def _print_notes(result: "Evaluation", with_intervals: bool) -> None:
         click.echo(reason)
     if result.ceilings:
         click.echo(ceilings_note(result.ceilings))
-    notes = [f"{counted(result.coverage['groups'], 'group')}."]
+    count = result.coverage["groups"]
+    notes = [result.left_out.note(count) or f"{counted(count, 'group')}."]
     intervals = [pair for name, pair in result.intervals.items() if name not in result.undefined]
     if any(intervals):
         notes.append(INTERVALS_NOTE)

@@ -7,6 +7,7 @@ from groupcap.cli._workspace import given
 from groupcap.cli.model_options import (
     EXISTING_PATH,
     RegistryCommand,
+    all_groups_flag,
     metric_flags,
     pop_requested_metrics,
     resumable,
@@ -43,6 +44,17 @@ def _flags() -> list[click.Option]:
 @click.option(
     "--shots", type=int, multiple=True, help="A chat model's examples. Repeat it for more rows."
 )
+@click.option(
+    "--predictions",
+    metavar="[NAME=]FILE",
+    multiple=True,
+    help="Add a row from a file of predictions. Files with one name are its seeds. With "
+    "--model copy, nothing is trained.",
+)
+@click.option(
+    "--inputs", metavar="NAME=TEXT", multiple=True, help="What the system of that name read."
+)
+@all_groups_flag
 @click.option("--seeds", type=int, default=3, help="How many seeds to train each model with.")
 @click.option(
     "--split",
@@ -76,6 +88,8 @@ def command(
     settings = by_model.pop("", {}) | given(**{name: options.pop(name) for name in _SETTINGS})
     options["chat_settings"] = given(**{name: options.pop(name) for name in _CHAT_SETTINGS})
     options["extra_metrics"] = pop_requested_metrics(options)
+    options["predictions"] = _named_files(options["predictions"])
+    options["prediction_inputs"] = dict(text.partition("=")[::2] for text in options.pop("inputs"))
     with resumable(), terminal_progress() as progress:
         results = run_experiments(
             release,
@@ -92,3 +106,17 @@ def command(
     else:
         click.echo((out / "report.md").read_text(encoding="utf-8"), nl=False)
     note(f"The tables are in {out / 'tables'}.")
+
+
+def _named_files(texts: tuple[str, ...]) -> dict[str, list[Path]]:
+    """The files of each name. One with no name is a system of its own, named after it."""
+    files: dict[str, list[Path]] = {}
+    for text in texts:
+        # A path may hold the sign too, as lr=0.1/test.txt does.
+        is_named = "=" in text and not Path(text).is_file()
+        name, path = text.split("=", 1) if is_named else ("", text)
+        if not (file := Path(path).expanduser()).is_file():
+            raise click.BadParameter(f"{path} is not a file.", param_hint="--predictions")
+        name = name.strip() or (path if file.stem in files else file.stem)
+        files.setdefault(name, []).append(file)
+    return files

@@ -31,6 +31,7 @@ class Corpus:
     features_kind: str | None = None
     model_written: int = 0  # how many of the videos' captions
     language: str = ENGLISH
+    clip_ids: Container[str] = frozenset()  # the videos whose clips the release holds
 
     def captioned(self, split: str) -> list[Group]:
         return [group for group in self.groups.get(split, ()) if group.captions]
@@ -108,6 +109,7 @@ def open_corpus(
             None if source is None else features_kind or stated,
             sum(video.caption_sources.count("model") for video in records),
             language,
+            frozenset(folder.clip_ids if folder else ()),
         )
 
 

@@ -15,9 +15,10 @@ from modeling.core.config import CONTEXTS, POOLINGS, TrainingConfig, traversal_p
 from modeling.core.data.vocabulary import Vocabulary
 from modeling.core.experiments.plan import Round, System, plan_system
 from modeling.core.experiments.predictions import run_folder
-from modeling.core.experiments.report import comparison
-from modeling.core.experiments.rows import Row
 from modeling.core.experiments.timing import step_seconds
+from modeling.core.metrics.intervals import Videos
+from modeling.core.results.rows import Row
+from modeling.core.results.tables import Anchor, scores_table
 from modeling.core.runs import load_run
 
 ANCHOR = "contrastive-average-none"
@@ -65,21 +66,29 @@ class ContrastivePlan:
         return list({s.key: s for systems in self._systems.values() for s in systems}.values())
 
     def tables(
-        self, rows: Mapping[str, Row], setting: str, out: Path, progress: Progress
+        self,
+        rows: Mapping[str, Row],
+        others: Sequence[Row],
+        videos: Videos,
+        setting: str,
+        out: Path,
+        progress: Progress,
     ) -> dict[str, Table]:
+        """`others` are the rows that every table of scores ends with."""
         tables = {}
         for name, systems in self._systems.items():
             chosen = [rows[system.key] for system in systems]
-            human = [rows["human"]] if "human" in rows else []
             if name == "grid":
-                title, against = "Pooling and context", "Average with no context"
-                tables[name] = comparison(title, chosen + human, rows[ANCHOR], setting, against)
+                anchor = Anchor(rows[ANCHOR], "Average with no context", videos)
+                title = "Pooling and context"
+                tables[name] = scores_table(title, [*chosen, *others], setting, anchor)
             elif name == "ablation":
-                title, against = "Targets and references", "all targets and references"
-                tables[name] = comparison(title, chosen + human, chosen[-1], setting, against)
+                anchor = Anchor(chosen[-1], "all targets and references", videos)
+                title = "Targets and references"
+                tables[name] = scores_table(title, [*chosen, *others], setting, anchor)
             elif name == "variance":
-                tables[name] = self._variance(chosen, setting, out, progress)
-            elif chosen[0].evaluations:
+                tables[name] = self._variance(systems, chosen, setting, out, progress)
+            elif chosen[0].summary:
                 tables[name] = self._time(progress)
         return tables
 
@@ -90,14 +99,21 @@ class ContrastivePlan:
         title = f"{POOLINGS[config.pooling]}; context: {CONTEXTS[config.context]}"
         return dataclasses.replace(plan_system(key, CONTRASTIVE, config, self._rounds), title=title)
 
-    def _variance(self, rows: Sequence[Row], setting: str, out: Path, progress: Progress) -> Table:
+    def _variance(
+        self,
+        systems: Sequence[System],
+        rows: Sequence[Row],
+        setting: str,
+        out: Path,
+        progress: Progress,
+    ) -> Table:
         lines, records = [], []
-        for row in rows:
+        for system, row in zip(systems, rows, strict=True):
             targets = [
                 [video for video in videos if video.role == "target"]
-                for seed in range(len(row.evaluations))
+                for seed in range(row.summary.seeds if row.summary else 0)
                 for each in self._rounds
-                for videos in load_run(run_folder(out, row.system, seed, each)).frame_weights(
+                for videos in load_run(run_folder(out, system, seed, each)).frame_weights(
                     each.corpus.groups[each.split], each.corpus.features, progress=progress
                 )
             ]
@@ -107,10 +123,10 @@ class ContrastivePlan:
                 if any(targets)
             }
             cells = [f"{figure:.1f}" for figure in figures.values()] or ["not run"]
-            lines.append([row.system.title, row.system.inputs, *cells])
-            records.append({"system": row.system.key, "not_run": row.system.missing} | figures)
+            lines.append([row.name, row.inputs, *cells])
+            records.append({"system": row.key, "not_run": row.not_run} | figures)
         note = (
-            f"{setting.rpartition('. ')[0]}. The mean squared distance of a target's pooled "
+            f"{setting} The mean squared distance of a target's pooled "
             "feature from the sum over its group, which grows with the group, and from the mean. "
             f"A frame has squared norm {self._base.width}. Each run learns its own features."
         )

@@ -32,14 +32,14 @@ class System:
     key: str
     title: str
     inputs: str
-    captioner: BaseCaptioner | None = None  # None for people
-    settings: Any = None
+    captioner: BaseCaptioner
+    settings: Any
     missing: str = ""  # why it cannot run
     comparisons: tuple[str, ...] = ()
 
     @property
     def trains(self) -> bool:
-        return self.captioner is not None and self.captioner.trains
+        return self.captioner.trains
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def plan_systems(
 ) -> list[System]:
     """The systems of COMPARISONS, each once. A named model that is in none joins architecture."""
     _check_names("comparison", comparisons, all_comparisons())
-    known = [n for n, c in CAPTIONERS.items() if not c.is_baseline and n != "prompted"]
+    known = [name for name in CAPTIONERS if name != "prompted"]
     _check_names("model", [name for name in models or () if not is_chat_model(name)], known)
     _check_names("trained model", list(model_settings), list(trainable_captioners()))
     given = {name for own in (settings, *model_settings.values()) for name in own}
@@ -110,7 +110,7 @@ def plan_systems(
 
     systems = []
     for name, captioner in CAPTIONERS.items():
-        if models and name not in models:
+        if captioner.is_baseline or (models and name not in models):
             continue
         changes = {**settings, **model_settings.get(name, {})} if captioner.trains else {}
         counts: Mapping[str, Sequence[int | None]] = captioner.comparisons

@@ -59,7 +59,6 @@ def run_folder(out: Path, system: System, seed: int, each: Round) -> Path:
 def _predict_round(
     system: System, seed: int, each: Round, folder: Path, context: Context
 ) -> list[Prediction]:
-    assert system.captioner is not None
     if (folder / _ANSWERS).exists():
         return [Prediction(**stored) for stored in read_json(folder / _ANSWERS)]
     if system.trains:

@@ -10,13 +10,13 @@ from typing import Any
 
 from curation.core.chat.names import is_chat_model
 from curation.core.chat.store import FileReplies, ReplyStore
-from curation.core.formats.groups import Group
-from groupcap_common.errors import InputError, ModelError
+from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted
 from modeling.core.captioners.contrastive import CONTRASTIVE
 from modeling.core.captioners.registry import CAPTIONERS
 from modeling.core.data.corpus import Corpus, open_corpus
+from modeling.core.data.missing import left_out_of
 from modeling.core.experiments import contrastive
 from modeling.core.experiments.plan import (
     ANCHOR,
@@ -28,18 +28,23 @@ from modeling.core.experiments.plan import (
     plan_system,
     plan_systems,
 )
-from modeling.core.experiments.predictions import check_earlier_runs, predict
+from modeling.core.experiments.predictions import check_earlier_runs
 from modeling.core.experiments.prompted import plan_prompted
-from modeling.core.experiments.report import build_tables, row_record, write_report, write_text
-from modeling.core.experiments.rows import Row, Scorer, human_row
+from modeling.core.experiments.report import write_report
+from modeling.core.experiments.scoreboard import Scoreboard
+from modeling.core.experiments.uploads import read_uploads
 from modeling.core.metrics import evaluate
-from modeling.core.metrics.collapse import collapse_note
+from modeling.core.metrics.left_out import LeftOut
+from modeling.core.results.human import human_row, score_people
+from modeling.core.results.rows import summarize
+from modeling.core.results.tables import Anchor, row_record, scores_table
 from modeling.core.runs.folder import claim, read_json, write_json
 
 _FORMAT_VERSION = 1
 _RECORD = "experiment.json"
 _REPLIES = "replies.sqlite"
 _MAX_SEEDS = 100
+_ANCHORS = {ANCHOR: "soft alignment of two videos", contrastive.ANCHOR: "Average with no context"}
 
 
 def run_experiments(
@@ -57,6 +62,9 @@ def run_experiments(
     model_settings: Mapping[str, Mapping[str, Any]] | None = None,
     shots: Sequence[int] = (),
     chat_settings: Mapping[str, Any] | None = None,
+    predictions: Mapping[str, Sequence[Path]] | None = None,
+    prediction_inputs: Mapping[str, str] | None = None,
+    all_groups: bool = False,
     seeds: int = 3,
     split: str | None = None,
     folds: int | None = None,
@@ -71,6 +79,8 @@ def run_experiments(
     model and `model_settings` one. `on_skip` hears of each row that lacks its inputs, before any
     training starts. Where groups have references, the default comparisons are the contrastive.
     A chat model among `models` gets a row for each number of `shots`, with `chat_settings`.
+    Each name in `predictions` gets a row in every table, with its files as its seeds. Groups whose
+    videos are missing are left out of every row's scores, unless `all_groups` is set.
     """
     out, settings, model_settings = Path(out), settings or {}, model_settings or {}
     if not 1 <= seeds <= _MAX_SEEDS:
@@ -96,9 +106,11 @@ def run_experiments(
             comparisons = list(dict.fromkeys([*comparisons, "architecture"]))
         elif shots or chat_settings:
             raise InputError("Shots and a chat model's limits need --model openai:NAME or hf:NAME.")
-        if not systems:
+        notes: list[str] = []
+        uploads = read_uploads(predictions or {}, prediction_inputs or {}, groups, notes.append)
+        if not systems and not uploads:
             raise InputError("None of these models is in these comparisons.")
-        _announce(systems, on_skip)
+        _announce([system.missing for system in systems], bool(uploads), on_skip)
         identity = {"split": split, "folds": folds} | _digests(corpus, progress)
         scorer = partial(
             evaluate,
@@ -106,44 +118,41 @@ def run_experiments(
             language=corpus.language,
             meteor15=meteor15,
             extra=extra_metrics,
-            samples=0,
         )
+        left_out = LeftOut() if all_groups else left_out_of(groups, corpus)
 
         with claim(out, _RECORD):
             _check_same(out, identity)
             for system in systems:
                 check_earlier_runs(system, seeds, rounds, out)
             write_json(out / _RECORD, {"format_version": _FORMAT_VERSION} | identity)
-            baselines = _baselines(rounds)
             replies = FileReplies(out / _REPLIES) if chatting else ReplyStore()
-            rows = [
-                _row(each, seeds, rounds, groups, scorer, out, replies, progress)
-                for each in (*baselines, *systems)
-            ]
-            _announce([row.system for row in rows[len(baselines) :]], None)
-            rows += filter(None, [human_row(groups, seeds, scorer)])
+            board = Scoreboard(groups, left_out, scorer, notes, progress)
+            for system in (*_baselines(rounds), *systems):
+                board.run(system, seeds, rounds, out, replies)
+            _announce([board.rows[system.key].not_run for system in systems], bool(uploads), None)
+            # Uploads and people are in every table of scores.
+            others = [board.score(u.key, u.name, u.inputs, u.seeds) for u in uploads]
+            if people := score_people(groups, left_out, scorer):
+                others.append(human_row(summarize(people)))
+            rows = [*(board.rows[s.key] for s in board.systems), *others]
 
-            setting = _setting(corpus, split, folds, seeds)
-            scored = [row for row in rows if row.evaluations]
-            notes = list({n: None for row in scored for n in row.notes})
-            notes += [
-                f"{row.system.key} gave no caption for {counted(empty, 'group')}, scored as empty."
-                for row in scored
-                if (empty := row.evaluations[0].coverage["empty_predictions"])
-            ]
-            notes += [
-                f"{row.system.key}, seed {seed}. {collapse_note(counts)}"
-                for row in scored
-                for seed, counts in row.collapses.items()
-            ]
-            by_key = {row.system.key: row for row in rows}
-            tables = build_tables(by_key, comparisons, groups, setting)
-            write_report(out, tables | contrasts.tables(by_key, setting, out, progress), notes)
-            anchor = by_key.get(ANCHOR) or by_key.get(contrastive.ANCHOR)
+            setting = _setting(corpus, split, folds, seeds, systems)
+            videos = board.first.videos
+            key = ANCHOR if ANCHOR in board.rows else contrastive.ANCHOR
+            anchor = None
+            if key in board.rows:
+                anchor = Anchor(board.rows[key], _ANCHORS[key], videos)
+            tables = board.comparisons(comparisons if systems else [], others, setting, anchor)
+            tables |= contrasts.tables(board.rows, others, videos, setting, out, progress)
+            if uploads and not tables:
+                tables["results"] = scores_table("Results", rows, setting)
+            tables |= board.breakdowns(rows, setting) | board.examples
+            write_report(out, tables, notes := list(dict.fromkeys(notes)))
             results = {
                 "format_version": _FORMAT_VERSION,
-                "setting": setting,
-                "signature": scored[0].evaluations[0].signature,
+                "setting": f"{setting} {left_out.note(board.first.coverage['groups'])}".strip(),
+                "signature": board.first.signature,
                 "rows": [row_record(row, anchor) for row in rows],
                 "notes": notes,
             }
@@ -151,11 +160,14 @@ def run_experiments(
     return results
 
 
-def _announce(systems: Sequence[System], on_skip: Callable[[str], None] | None) -> None:
-    reasons = list(dict.fromkeys(system.missing for system in systems if system.missing))
-    if all(system.missing for system in systems):
-        raise InputError("\n".join(["No model has its inputs.", *reasons]))
-    for reason in reasons:
+def _announce(
+    reasons: Sequence[str], has_uploads: bool, on_skip: Callable[[str], None] | None
+) -> None:
+    """`reasons` says for each system why it cannot run, and is empty for one that can."""
+    distinct = list(dict.fromkeys(filter(None, reasons)))
+    if all(reasons) and not has_uploads:
+        raise InputError("\n".join(["No model has its inputs.", *distinct]))
+    for reason in distinct:
         if on_skip:
             on_skip(reason)
 
@@ -169,45 +181,18 @@ def _baselines(rounds: Sequence[Round]) -> list[System]:
     return [dataclasses.replace(system, comparisons=tuple(COMPARISONS)) for system in systems]
 
 
-def _row(
-    system: System,
-    seeds: int,
-    rounds: Sequence[Round],
-    groups: Sequence[Group],
-    scorer: Scorer,
-    out: Path,
-    replies: ReplyStore,
-    progress: Progress,
-) -> Row:
-    if system.missing:
-        return Row(system)
-    try:
-        answers = [
-            predict(system, seed, rounds, out, progress, replies)
-            for seed in range(seeds if system.trains else 1)
-        ]
-    except ModelError as error:  # a pretrained model is an input too
-        return Row(dataclasses.replace(system, missing=f"{system.title}: {error}"))
-    (out / "predictions").mkdir(exist_ok=True)
-    evaluations = []
-    for seed, (predictions, _) in enumerate(answers):
-        progress(f"Scoring {system.key}", seed, len(answers))
-        written = [" ".join(prediction.caption.split()) for prediction in predictions]
-        write_text(out / "predictions" / f"{system.key}-seed-{seed}.txt", "\n".join(written) + "\n")
-        evaluations.append(scorer(written, groups))
-    return Row(system, range(len(groups)), evaluations, *answers[0])
-
-
-def _setting(corpus: Corpus, split: str, folds: int | None, seeds: int) -> str:
+def _setting(
+    corpus: Corpus, split: str, folds: int | None, seeds: int, systems: Sequence[System]
+) -> str:
+    trains = any(system.trains and not system.missing for system in systems)
     text = f"{counted(len(corpus.groups[split]), 'group')} of {split}"
     if folds:
         text += f", in {folds} folds that share no video, each scored by models trained on others"
-    elif split == "val":
+    elif split == "val" and trains:
         text += ", which also chose the checkpoints, so the scores lean high"
     if corpus.model_written:
         text += f". Model-written among the videos' given captions: {corpus.model_written:,}"
-    spread = f"Mean ± standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
-    return f"{text}. {spread}."
+    return f"{text}. One seed." if trains and seeds == 1 else f"{text}."
 
 
 def _digests(corpus: Corpus, progress: Progress) -> dict[str, str | None]:

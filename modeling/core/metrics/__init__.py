@@ -5,6 +5,7 @@ Each metric has a file here, in which it registers itself with `registry.METRICS
 
 from modeling.core.metrics.cider_d import cider
 from modeling.core.metrics.evaluation import Evaluation, paired_test
+from modeling.core.metrics.left_out import find_left_out
 from modeling.core.metrics.predictions import image_ids, read_predictions
 from modeling.core.metrics.scoring import evaluate
 from modeling.core.metrics.tokenizer import tokenize
@@ -13,6 +14,7 @@ __all__ = [
     "Evaluation",
     "cider",
     "evaluate",
+    "find_left_out",
     "image_ids",
     "paired_test",
     "read_predictions",

@@ -1,4 +1,8 @@
-"""CocoA: the correlation of the predictions' abstractness with the references'."""
+"""CocoA: the correlation of the predictions' abstractness with the references'.
+
+A prediction with no noun or verb counts as being of the predictions' mean abstractness. To leave
+its group out would let a system choose the groups that it is scored on.
+"""
 
 from itertools import chain, islice
 
@@ -38,20 +42,22 @@ class Cocoa(Metric):
         if self.statistic not in statistics:
             return None
         x, y = np.array([statistics[self.statistic], statistics[_REFERENCES]], float)
-        rows = np.column_stack([np.ones_like(x), x, y, x * x, y * y, x * y])
-        rows[np.isnan(x * y)] = 0
-        return rows
+        pairs = np.column_stack([np.ones_like(x), x, y, x * x, x * y])
+        pairs[np.isnan(x * y)] = 0
+        references = np.column_stack([np.ones_like(y), y, y * y])
+        references[np.isnan(y)] = 0
+        return np.hstack([pairs, references])
 
     def formula(self, totals: np.ndarray) -> np.ndarray:
-        x, y, xx, yy, xy = totals[:, 1:].T / totals[:, 0]
-        variances = np.array([xx - x * x, yy - y * y])
-        r = np.clip((xy - x * y) / np.sqrt(variances.prod(axis=0)), -1, 1)
+        pairs, x, y, xx, xy, count, all_y, all_yy = totals.T
+        variances = np.array([xx - x * x / pairs, all_yy - all_y * all_y / count]) / count
+        r = np.clip((xy - x * y / pairs) / count / np.sqrt(variances.prod(axis=0)), -1, 1)
         return np.where((variances > _MIN_VARIANCE).all(axis=0), r, np.nan)
 
     def why_undefined(self, per_group: Statistics) -> str:
         if (rows := self.rows(per_group)) is None:
             return "CocoA needs the videos' own captions."
-        if len(pairs := rows[rows.any(axis=1), 1:3]) < 2:
+        if len(pairs := rows[rows[:, 0] > 0, 1:3]) < 2:
             return (
                 "CocoA is a correlation, and fewer than two groups have an abstractness on both "
                 "sides. That takes a noun or verb in the prediction, a reference and a video's own "
@@ -62,6 +68,11 @@ class Cocoa(Metric):
 
     def signature(self, inputs: MetricInputs) -> str:
         return inputs.signed(inputs.cached(_scorer).signature)
+
+    def signature_marks(self, inputs: MetricInputs, per_group: Statistics) -> dict[str, str]:
+        pairs = zip(per_group[self.statistic], per_group[_REFERENCES], strict=True)
+        has_blanks = any(ours is None and theirs is not None for ours, theirs in pairs)
+        return {self.name: "blanks-at-mean"} if has_blanks else {}
 
 
 class CocoaOfCopy(Cocoa):

@@ -5,6 +5,7 @@ from itertools import islice
 from curation.core.english_only import Languages
 from curation.core.scoring.specificity import Background, specificity_scores, specificity_signature
 from curation.core.scoring.ter import ter_scores, ter_signature
+from curation.core.scoring.text import has_words
 from modeling.core.metrics.registry import METRICS, Metric, MetricInputs, Statistics, mean_of_known
 
 
@@ -46,10 +47,15 @@ class Specificity(Ter):
         assert inputs.nli is not None
         items = [(t, g.video_ids) for t, g in zip(inputs.predictions, inputs.groups, strict=True)]
         scores = specificity_scores(inputs.nli, inputs.cached(_background), items, inputs.progress)
-        return [score.value for score in scores]
+        # To leave an empty prediction out would reward a system for withholding its vague ones.
+        pairs = zip(scores, inputs.predictions, strict=True)
+        return [score.value if has_words(text) else 0.0 for score, text in pairs]
+
+    def signature_marks(self, inputs: MetricInputs, per_group: Statistics) -> dict[str, str]:
+        return {} if all(map(has_words, inputs.predictions)) else {self.name: "blanks-at-zero"}
 
     def why_undefined(self, per_group: Statistics) -> str:
-        return "No prediction has words, or too few other videos have captions to judge by."
+        return "Too few other videos have captions to judge by."
 
 
 def _background(inputs: MetricInputs) -> Background:

@@ -9,7 +9,12 @@ import numpy as np
 from groupcap_common.errors import InputError
 from modeling.core.metrics.columns import Columns, metric_columns
 from modeling.core.metrics.intervals import DEFAULT_SAMPLES, estimate_scores
+from modeling.core.metrics.left_out import SIGNATURE_KEY, LeftOut
 from modeling.core.metrics.registry import METRICS
+
+# In a run's signature, how the captions were written follows this, and how they were scored comes
+# before it.
+CAPTIONER_MARK = "|captioner:"
 
 _FORMAT_VERSION = 2
 
@@ -25,6 +30,14 @@ class Evaluation:
     counts: dict[str, list]  # per group, for the scores that are no mean of per-group values
     videos: list[list[str]]  # per group, with its reference videos
     ceilings: dict[str, float]  # what perfect predictions get, where short references cap a metric
+
+    @property
+    def left_out(self) -> LeftOut:
+        return LeftOut.from_coverage(self.coverage)
+
+    @property
+    def signature_parts(self) -> dict[str, str]:
+        return {key: rest for key, _, rest in (p.partition(":") for p in self.signature.split("|"))}
 
     def subset(self, indices: Iterable[int]) -> dict[str, float | None]:
         """The scores of some groups. CIDEr keeps the n-gram weights of the whole split."""
@@ -78,8 +91,8 @@ def paired_test(
 
     A metric is left out if either side lacks it, or computed it with another scorer.
     """
-    ours, theirs = _signature_parts(a), _signature_parts(b)
-    if ours["references"] != theirs["references"]:
+    ours, theirs = a.signature_parts, b.signature_parts
+    if any(ours.get(key) != theirs.get(key) for key in ("references", SIGNATURE_KEY)):
         raise InputError(
             "A paired test needs both evaluations to have the same groups and references, in the "
             "same order. Evaluate both sets of predictions against one file."
@@ -109,9 +122,3 @@ def paired_test(
 
 def _columns(evaluation: Evaluation) -> dict[str, Columns]:
     return metric_columns(evaluation.per_group, evaluation.counts)
-
-
-def _signature_parts(evaluation: Evaluation) -> dict[str, str]:
-    return {
-        key: rest for key, _, rest in (p.partition(":") for p in evaluation.signature.split("|"))
-    }

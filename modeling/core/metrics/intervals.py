@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from modeling.core.metrics.columns import Columns
+from modeling.core.metrics.columns import Columns, MeanColumns
 
 DEFAULT_SAMPLES = 1000
 
@@ -110,7 +110,7 @@ class Overlap:
 
 
 def estimate_scores(
-    columns: Mapping[str, Columns],
+    columns: Mapping[str, Columns | MeanColumns],
     videos: Videos,
     *,
     minus: Mapping[str, Columns] | None = None,
@@ -124,9 +124,9 @@ def estimate_scores(
     found = dict.fromkeys(columns, Estimate())
     influences: dict[bytes, dict[str, np.ndarray]] = defaultdict(dict)
     for name, metric in columns.items() if samples else ():
-        values, counted = metric.influences(), metric.rows.any(axis=1)
+        values, counted = metric.influences(), metric.counted
         if minus:
-            values, counted = values - minus[name].influences(), counted | minus[name].rows.any(1)
+            values, counted = values - minus[name].influences(), counted | minus[name].counted
         if counted.any() and np.isfinite(values).all():
             # A group that a score leaves out, as TER does one without captions, is no evidence.
             influences[counted.tobytes()][name] = values[counted]

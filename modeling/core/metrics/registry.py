@@ -46,6 +46,7 @@ class MetricInputs:
     progress: Progress = silent
     language: str = ENGLISH
     text_encoder: str = ""  # for meaning, in place of the language's default
+    all_groups: Sequence[Group] = ()  # where some were left out of `groups`; for signatures
     _results: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
 
     @property
@@ -65,7 +66,7 @@ class MetricInputs:
 
     def signed(self, signature: str) -> str:
         """A scorer's signature as one part of ours, with a digest of the videos' captions."""
-        captions = digest([self.captions_of(group) for group in self.groups])
+        captions = digest([self.captions_of(group) for group in self.all_groups or self.groups])
         parts = ",".join(dict.fromkeys(signature.split("|"))).partition(":")[2]
         return f"{parts},captions:{captions}{self.captions_mark}"
 
@@ -87,7 +88,7 @@ class Metric:
     flags: tuple[str, ...] = ()  # with any, it is computed only on request
     flag_help = ""
     shown_in: tuple[str, ...] = ("leaderboard", "experiments")  # other tables show every metric
-    replaces = ""  # a metric that experiments' tables leave out where they have this one
+    replaces = ""  # a metric that results tables leave out where they have this one
     has_ceiling = False  # whether short references can keep perfect predictions from the top
     reports_coverage = False  # whether to say how many groups it counted
     pooled = False  # whether `measure` gives counts to sum, in place of values to show
@@ -136,6 +137,10 @@ class Metric:
     def signature(self, inputs: MetricInputs) -> str:
         """A version, and all else that can move the score. It must not hold a "|"."""
         return "1"
+
+    def signature_marks(self, inputs: MetricInputs, per_group: Statistics) -> dict[str, str]:
+        """Further parts of the signature, for a rule that only some predictions meet."""
+        return {}
 
 
 class WordMetric(Metric):

@@ -19,6 +19,7 @@ from modeling.core.metrics.collapse import find_collapse
 from modeling.core.metrics.columns import metric_columns
 from modeling.core.metrics.evaluation import Evaluation
 from modeling.core.metrics.intervals import DEFAULT_SAMPLES, estimate_scores
+from modeling.core.metrics.left_out import SIGNATURE_KEY, LeftOut
 from modeling.core.metrics.ngrams import ORDERS
 from modeling.core.metrics.readable import Readable, readable_parts
 from modeling.core.metrics.registry import (
@@ -52,6 +53,7 @@ def evaluate(
     convention: str = DEFAULT_CONVENTION,
     language: str = ENGLISH,
     text_encoder: str = "",
+    left_out: LeftOut | None = None,
     samples: int = DEFAULT_SAMPLES,
     seed: int = 0,
     progress: Progress = silent,
@@ -63,7 +65,8 @@ def evaluate(
     says so where `caption_sources` show that a model wrote some of the videos' captions.
     `quick` leaves out the slow metrics. `extra` names those that are computed only on request, and
     `meteor15` asks for METEOR 1.5. A metric that cannot read the text's `language` is None.
-    `text_encoder` names another sentence encoder for the metric `meaning`.
+    `text_encoder` names another sentence encoder for the metric `meaning`. The groups that are
+    `left_out` count as if the file lacked them, but keep their places among the per-group values.
     """
     check_predictions(predictions, len(groups))
     if not 0 <= samples <= MAX_SAMPLES or seed < 0:
@@ -75,12 +78,16 @@ def evaluate(
     references = [group.captions for group in groups]
     if any(references) or nli is None:
         check_references(references)
+    whole, left_out = groups, left_out or LeftOut()
+    predictions, groups = left_out.kept(predictions), left_out.kept(groups)
+    references = left_out.kept(references)
 
     mark = premises_mark(caption_sources).replace("|", ",")
     language = parse_language(language)
     inputs = MetricInputs(
         predictions, groups, video_captions, nli, convention, mark, progress, language, text_encoder
     )
+    inputs.all_groups = whole
     requested = {*extra, "meteor"} if meteor15 else extra
     metrics = [
         metric
@@ -91,17 +98,12 @@ def evaluate(
     parts = readable_parts(metrics, inputs)
     per_group, counts = _measure(metrics, parts, progress)
     columns = metric_columns(per_group, counts)
-    coverage: dict[str, Any] = {
-        "groups": len(groups),
-        "references": sum(map(len, references)),
-        "empty_predictions": sum(not tokenize(text) for text in predictions),
-        **({} if video_captions is None else video_coverage(groups, video_captions)),
-    }
-    if collapse := find_collapse(predictions, references):
-        coverage["collapsed"] = collapse
+    coverage = _coverage(predictions, references, left_out)
+    coverage |= {} if video_captions is None else video_coverage(groups, video_captions)
     signature = {
         WordMetric.signature_key: word_signature(inputs),
-        "references": digest([[g.video_ids, g.reference_ids, g.captions] for g in groups]),
+        "references": digest([[g.video_ids, g.reference_ids, g.captions] for g in whole]),
+        **_scored_part(left_out, len(whole)),
         "intervals": f"overlap,samples:{samples},seed:{seed}",
     }
     if not is_english(language):
@@ -111,10 +113,11 @@ def evaluate(
         scores[name] = _finite(own.total())
         if parts[name].places and (key := own.metric.signature_key or name) not in signature:
             signature[key] = own.metric.signature(inputs)
+        signature |= own.metric.signature_marks(inputs, per_group)
         if own.metric.pooled:
             per_group[name] = [*map(_finite, own.score(own.rows))]
         if own.metric.reports_coverage:
-            coverage[f"{name}_groups"] = int(own.rows.any(axis=1).sum())
+            coverage[f"{name}_groups"] = int(own.counted.sum())
     if partly := {n: parts[n].reason for n in scores if parts[n].reason and scores[n] is not None}:
         coverage["text_left_out"] = partly
     videos = [[*group.video_ids, *group.reference_ids] for group in groups]
@@ -127,13 +130,74 @@ def evaluate(
             if scores[n] is None
         },
         intervals={n: None if scores[n] is None else found[n].interval for n in scores},
-        per_group=per_group,
+        per_group={name: left_out.spread(values) for name, values in per_group.items()},
         coverage=coverage,
         signature="|".join(f"{key}:{value}" for key, value in signature.items()),
-        counts=counts,
-        videos=videos,
+        counts=_spread_counts(counts, left_out),
+        videos=[[*group.video_ids, *group.reference_ids] for group in whole],
         ceilings=_ceilings([m for m in metrics if m.has_ceiling and parts[m.name].places], inputs),
     )
+
+
+def narrow(
+    evaluation: Evaluation,
+    left_out: LeftOut,
+    predictions: Sequence[str],
+    references: Sequence[Sequence[str]],
+    language: str = ENGLISH,
+) -> Evaluation:
+    """An evaluation of these texts, with further groups left out. No model runs again."""
+    predictions, references = left_out.kept(predictions), left_out.kept(references)
+    per_group = {name: left_out.kept(values) for name, values in evaluation.per_group.items()}
+    counts = {name: left_out.kept(values) for name, values in evaluation.counts.items()}
+    # CIDEr alone depends on the other groups, through its n-gram weights.
+    groups = [Group(None, [], [], list(texts), []) for texts in references]
+    per_group |= METRICS["cider"].measure(MetricInputs(predictions, groups, language=language))
+    columns = metric_columns(per_group, counts)
+    scores = {n: _finite(columns[n].total()) if n in columns else None for n in evaluation.scores}
+    found = estimate_scores(columns, left_out.kept(evaluation.videos))
+    parts = evaluation.signature_parts
+    signature = {key: parts.pop(key) for key in (WordMetric.signature_key, "references")}
+    parts.pop(SIGNATURE_KEY, None)
+    signature |= _scored_part(left_out, len(evaluation.videos)) | parts
+    return replace(
+        evaluation,
+        scores=scores,
+        undefined={
+            n: evaluation.undefined.get(n) or METRICS[n].why_undefined(per_group)
+            for n in scores
+            if scores[n] is None
+        },
+        intervals={n: None if scores[n] is None else found[n].interval for n in scores},
+        per_group={name: left_out.spread(values) for name, values in per_group.items()},
+        coverage=_coverage(predictions, references, left_out),
+        signature="|".join(f"{key}:{value}" for key, value in signature.items()),
+        counts=_spread_counts(counts, left_out),
+    )
+
+
+def _coverage(
+    predictions: Sequence[str], references: Sequence[Sequence[str]], left_out: LeftOut
+) -> dict[str, Any]:
+    coverage: dict[str, Any] = {
+        "groups": len(predictions),
+        **left_out.to_coverage(),
+        "references": sum(map(len, references)),
+        "empty_predictions": sum(not tokenize(text) for text in predictions),
+    }
+    if collapse := find_collapse(predictions, references):
+        coverage["collapsed"] = collapse
+    return coverage
+
+
+def _scored_part(left_out: LeftOut, total: int) -> dict[str, str]:
+    """How many groups were scored, and a digest of which. Nothing where all were."""
+    which = f"{total - len(left_out.places)}/{total},groups:{digest(sorted(left_out.places))}"
+    return {SIGNATURE_KEY: which} if left_out else {}
+
+
+def _spread_counts(counts: Mapping[str, list], left_out: LeftOut) -> dict[str, list]:
+    return {name: left_out.spread(rows, [0] * len(rows[0])) for name, rows in counts.items()}
 
 
 def _measure(

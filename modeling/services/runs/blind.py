@@ -74,12 +74,14 @@ class BlindComparison:
         captioned = Exists(VideoCaption.objects.filter(video=OuterRef("pk")))
         shown = self._videos.filter(Q(clip__isnull=False) | captioned)
         shown_ids = set(shown.values_list("video_id", flat=True))
+        left_out = (one.left_out | other.left_out).places
         self._captions = {
             position: pair
             for position, pair in differing.items()
+            if position not in left_out
             if not shown_ids.isdisjoint(self._groups[position]["videos"])
         }
-        # Groups whose captions differ, but whose videos have neither a clip nor a caption.
+        # Groups whose captions differ, but whose videos are missing or have nothing to show.
         self.unseen = len(differing) - len(self._captions)
 
     @property

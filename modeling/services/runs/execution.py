@@ -1,7 +1,8 @@
 """What a run's jobs do. They read the stored release, and skip what they find done."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from django.conf import settings as django_settings
 from django.core.files.storage import default_storage
 
 from curation.core.encoders import default_text_encoder
+from curation.core.formats.groups import Group
 from curation.core.release import ReleaseFolder
 from curation.services.releases.versions import opened_release
 from curation.services.scoring.scorer_runs import load_nli
@@ -16,18 +18,30 @@ from curation.storage import scratch_folder
 from groupcap_common.progress import Progress
 from groupcap_common.wording import counted
 from jobs.fence import writing
-from modeling.core.captioners.registry import Context, Prediction, get_captioner, load_captioner
+from modeling.core.captioners.registry import (
+    CAPTIONERS,
+    Context,
+    Prediction,
+    get_captioner,
+    load_captioner,
+)
 from modeling.core.config import TrainingConfig
 from modeling.core.data.corpus import Corpus, open_corpus
 from modeling.core.data.inputs import missing_from_groups
-from modeling.core.metrics import evaluate, image_ids
+from modeling.core.data.missing import left_out_of
+from modeling.core.metrics import Evaluation, evaluate, image_ids
+from modeling.core.metrics.evaluation import CAPTIONER_MARK
+from modeling.core.metrics.left_out import LeftOut, find_left_out
 from modeling.core.prompting.settings import PromptedSettings
+from modeling.core.results.breakdowns import stated_abstractness
+from modeling.core.results.human import HUMAN_ROW, score_people
 from modeling.core.runs import load_run
 from modeling.core.runs.folder import discard_last_checkpoints
 from modeling.core.training import train_on
-from modeling.models import CAPTIONER_MARK, Result, Run
+from modeling.models import Result, Run
 from modeling.services.chat import StoredReplies, clip_files
 from modeling.services.runs.catalog import SCORED_SPLITS, check_inputs
+from modeling.services.runs.evaluations import fields_of, signed
 from modeling.services.runs.files import Checkpoints, load_json, new_files, store_json
 from modeling.services.runs.frame_weights import add_frame_weights
 from modeling.services.runs.lifecycle import UPLOAD, discard_stray_files
@@ -37,13 +51,14 @@ def execute_run(run: Run, progress: Progress) -> None:
     """Train where the model trains, then caption and score val and test."""
     progress("Reading the release")
     discard_stray_files(run)
-    with opened_release(run.release, features=not run.is_uploaded) as folder:
+    with opened_release(run.release) as folder, open_corpus(folder.path) as corpus:
         if not run.is_uploaded:
-            with open_corpus(folder.path) as corpus, scratch_folder() as local:
+            with scratch_folder() as local:
                 _run_captioner(run, folder, corpus, local, progress)
         elif not run.results.exists():
             split, captions = run.config["split"], load_json(run.files[UPLOAD])
-            _record(run, split, [*map(Prediction, captions)], folder, progress)
+            left_out = left_out_of(corpus.groups[split], corpus)
+            _record(run, split, [*map(Prediction, captions)], folder, left_out, progress)
 
 
 def _run_captioner(
@@ -87,7 +102,12 @@ def _run_captioner(
             captioner.trains
             and missing_from_groups(settings, groups, corpus, captioner.reads, split)
         ):
-            _record(run, split, caption(groups), folder, progress)
+            left_out = left_out_of(groups, corpus)
+            if sees and not settings.shows_captions:
+                # These clips are the collection's, so the release cannot say which are missing.
+                both = left_out | find_left_out(groups, {"clips": context.clips})
+                left_out = both if len(both.places) < len(groups) else left_out
+            _record(run, split, caption(groups), folder, left_out, progress)
     if captioner.weighs_frames:
         add_frame_weights(run, load_run(local), folder, corpus.features, progress)
 
@@ -106,7 +126,12 @@ def _train(
 
 
 def _record(
-    run: Run, split: str, written: Sequence[Prediction], folder: ReleaseFolder, progress: Progress
+    run: Run,
+    split: str,
+    written: Sequence[Prediction],
+    folder: ReleaseFolder,
+    left_out: LeftOut,
+    progress: Progress,
 ) -> None:
     groups = folder.groups(split)
     predictions = [
@@ -121,7 +146,7 @@ def _record(
         for image_id, group, one in zip(image_ids(groups), groups, written, strict=True)
     ]
     signature = written[0].signature and CAPTIONER_MARK + written[0].signature
-    result = Result(run=run, split=split, signature=signature)
+    result = Result(run=run, split=split, signature=signature, coverage=left_out.to_coverage())
     with new_files() as added:
         added.append(store_json(run, f"{split}-predictions.json", predictions))
         result.predictions_file = added[0]
@@ -153,22 +178,21 @@ def _score(result: Result, folder: ReleaseFolder, progress: Progress, **options:
     captions = [each["caption"] for each in predictions]
     own = folder.video_captions()
     sources = {source for video in folder.videos() for source in video.caption_sources}
-    evaluation = evaluate(
-        captions,
-        groups,
-        video_captions=own,
-        caption_sources=sources,
-        language=folder.language,
-        progress=progress,
-        **options,
-    )
-    stored: dict[str, Any] = evaluation.to_json()
-    for name in ("scores", "intervals", "ceilings", "undefined", "coverage"):
-        setattr(result, name, stored[name])
-    result.signature = stored["signature"] + "".join(result.signature.partition(CAPTIONER_MARK)[1:])
-    if outcomes := Counter(each["outcome"] for each in predictions if "outcome" in each):
+    score = partial(evaluate, video_captions=own, caption_sources=sources, language=folder.language)
+    left_out = result.left_out
+    evaluation = score(captions, groups, left_out=left_out, progress=progress, **options)
+    for name, value in fields_of(evaluation).items():
+        setattr(result, name, value)
+    result.signature = signed(evaluation, result.signature)
+    if outcomes := Counter(e["outcome"] for e in left_out.kept(predictions) if "outcome" in e):
         result.coverage = result.coverage | {"replies": dict(outcomes)}
-    stored["references"] = [group.captions for group in groups]
+    progress("Scoring the baselines")
+    corpus = Corpus(video_captions=own, language=folder.language)
+    stored = evaluation.to_json() | {
+        "references": [group.captions for group in groups],
+        "stated_abstractness": stated_abstractness(groups),
+        "baselines": _baselines(groups, corpus, left_out, score),
+    }
     replaced = result.evaluation_file
     with new_files() as added:
         added.append(store_json(result.run, f"{result.split}-evaluation.json", stored))
@@ -177,3 +201,17 @@ def _score(result: Result, folder: ReleaseFolder, progress: Progress, **options:
             result.save()
     if replaced:
         default_storage.delete(replaced)
+
+
+def _baselines(
+    groups: Sequence[Group], corpus: Corpus, left_out: LeftOut, score: Callable[..., Evaluation]
+) -> dict[str, list[dict[str, Any]]]:
+    """The rows that every table has. Each result keeps them, so none depends on another run."""
+    found = {HUMAN_ROW: score_people(groups, left_out, score)}
+    for name, captioner in CAPTIONERS.items():
+        if captioner.is_baseline and not captioner.problems(
+            settings := captioner.make_settings(), corpus, groups
+        ):
+            written = load_captioner(captioner, settings, Context(corpus))(groups)
+            found[name] = [score([one.caption for one in written], groups, left_out=left_out)]
+    return {name: [each.to_json() for each in own] for name, own in found.items() if own}

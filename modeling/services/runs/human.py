@@ -15,6 +15,7 @@ from groupcap_common.errors import UserError
 from modeling.core.human_options import EvaluateOptions
 from modeling.models import Result
 from modeling.services.runs.catalog import scored_splits
+from modeling.services.runs.evaluations import left_out_by_any
 from modeling.services.runs.files import load_json
 
 HUMAN = "human"
@@ -42,7 +43,7 @@ def plan_evaluation(release: Release, options: EvaluateOptions) -> Plan:
     """One sample of groups' videos for all runs. Runs that wrote the same share the question."""
     split = options.split or (scored_splits(release) or ["val"])[-1]
     results = _results(release, split, options.runs)
-    groups = load_json(results[0].predictions_file)
+    groups = left_out_by_any(results).kept(load_json(results[0].predictions_file))
     pairs = [Candidate(split, g["image_id"], "", v) for g in groups for v in g["videos"]]
     sample = draw_sample(release, list(dict.fromkeys(pairs)), options)
     of_runs = {}

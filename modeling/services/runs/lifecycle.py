@@ -57,6 +57,9 @@ class UploadOptions:
         "What the system read, such as “8 frames of all videos”. It is shown beside the scores.",
         max_length=300,
     )
+    seed: int | None = option(
+        None, "Seed", "Uploads with the same name and inputs, and other seeds, share one row."
+    )
 
 
 def runs_of(collection: Collection) -> QuerySet[Run]:
@@ -133,6 +136,7 @@ def upload_predictions(
     *,
     name: str = "",
     inputs: str = "",
+    seed: int | None = None,
 ) -> Run:
     """Make a run of a file of predictions, which is checked at once and scored by a job."""
     if split not in catalog.scored_splits(release):
@@ -152,6 +156,7 @@ def upload_predictions(
         model=UPLOADED,
         config={"split": split} | ({"notes": reading.remarks()} if reading.remarks() else {}),
         inputs=inputs or "not stated",
+        seed=seed,
         created_by=user,
     )
     with new_files() as added:

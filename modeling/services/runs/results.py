@@ -1,27 +1,24 @@
-"""Read results: group by group, on a leaderboard, and two side by side."""
+"""Read results: group by group, and two side by side."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 from accounts.models import Role
-from curation.core.formats.paper_tables import Table
-from curation.models import Release, Split
+from curation.models import Split
 from curation.services.releases.withholding import Readable
 from groupcap_common.errors import UserError
-from modeling.core.metrics.evaluation import Comparison, Evaluation, paired_test
+from modeling.core.metrics.evaluation import Comparison, paired_test
 from modeling.core.metrics.formatting import INTERVALS_NOTE, NO_INTERVAL_NOTE, ceilings_note
+from modeling.core.metrics.left_out import LeftOut
 from modeling.core.metrics.registry import MAIN_METRIC, METRICS
-from modeling.models import CAPTIONER_MARK, Result, Run
-from modeling.services.runs.catalog import scored_splits
+from modeling.models import Result, Run
+from modeling.services.runs.evaluations import Stored, left_out_by_any, on_same_groups
 from modeling.services.runs.files import load_json
-from modeling.services.runs.human import HUMAN, HumanScore, human_notes, human_scores
 
 ORDERS = {"": "The release's order", "high": "Highest first", "low": "Lowest first"}
-_HUMAN_COLUMNS = (HUMAN, "human_low", "human_high", "human_study")
 _GROUP_KEYS = ("image_id", "videos", "reference_videos")
-_BOOTSTRAPPED_NOTE = (
+BOOTSTRAPPED_NOTE = (
     "An earlier version of groupcap scored some of these captions. It gave no interval where "
     "shared videos join all groups. Download the captions and upload them to score them again."
 )
@@ -55,8 +52,10 @@ class GroupRows:
         self.shows_answers = may_see_answers(results[0], role)
         self._private = [load_json(r.evaluation_file) for r in results if self.shows_answers]
         self._positions = list(range(len(self._predictions[0])))
+        self._left_out = left_out_by_any(results).places
         if order and self._private:
             self._positions.sort(key=self._lead, reverse=order == "high")
+            self._positions.sort(key=self._left_out.__contains__)
 
     def _lead(self, position: int) -> float:
         first, *rest = (each["per_group"][MAIN_METRIC][position] or 0 for each in self._private)
@@ -81,6 +80,7 @@ class GroupRows:
             for side, each in enumerate(self._predictions)
         ]
         references = self._private[0]["references"][position] if self._private else None
+        group["scored"] = position not in self._left_out
         return {"position": position, **group, "references": references, "answers": answers}
 
     def _values(self, side: int, position: int) -> dict[str, float | None]:
@@ -105,19 +105,17 @@ def paired_results(first: Run, second: Run, split: str = "") -> tuple[Result, Re
     shared = [r.split for r in first.results.all() if second.results.filter(split=r.split).exists()]
     if not shared:
         raise UserError(f"{first} and {second} have no split that both were scored on.")
-    return find_result(first, split or shared[-1]), find_result(second, split or shared[-1])
+    one, other = on_same_groups([find_result(run, split or shared[-1]) for run in (first, second)])
+    return one, other
 
 
 def compare(first: Result, second: Result) -> dict[str, Comparison]:
-    return _paired_test(first.evaluation_file, second.evaluation_file, first.predictions_file)
+    return _paired_test(Stored.of(first), Stored.of(second), left_out_by_any([first, second]))
 
 
 @lru_cache(maxsize=64)
-def _paired_test(first: str, second: str, predictions: str) -> dict[str, Comparison]:
-    # Predictions name each group's videos, which evaluations of format 1 do not.
-    videos = [[*group["videos"], *group["reference_videos"]] for group in load_json(predictions)]
-    a, b = (Evaluation.from_json(load_json(name)) for name in (first, second))
-    return paired_test(replace(a, videos=videos), b)
+def _paired_test(first: Stored, second: Stored, left_out: LeftOut) -> dict[str, Comparison]:
+    return paired_test(first.load(left_out), second.load(left_out))
 
 
 def metrics_of(results: Sequence[Result]) -> list[str]:
@@ -129,8 +127,9 @@ def score_notes(results: Sequence[Result]) -> list[str]:
     notes = []
     several_splits = len({result.split for result in results}) > 1
     for result in results:
-        if capped := ceilings_note(result.ceilings):
-            notes.append(f"{result.split.capitalize()}: {capped}" if several_splits else capped)
+        own = result.left_out.note(result.coverage["groups"]), ceilings_note(result.ceilings)
+        for note in filter(None, own):
+            notes.append(f"{result.split.capitalize()}: {note}" if several_splits else note)
     several_runs = len({result.run_id for result in results}) > 1
     notes += [
         f"{result.run.name} #{result.run_id}: {result.collapse_note}"
@@ -139,95 +138,8 @@ def score_notes(results: Sequence[Result]) -> list[str]:
     ]
     for result in results:
         if result.is_bootstrapped:
-            notes.append(_BOOTSTRAPPED_NOTE)
+            notes.append(BOOTSTRAPPED_NOTE)
             continue
         intervals = [result.intervals[n] for n in result.scores if n not in result.undefined]
         notes += [INTERVALS_NOTE if interval else NO_INTERVAL_NOTE for interval in intervals]
     return list(dict.fromkeys(notes))
-
-
-@dataclass(frozen=True)
-class Leaderboard:
-    release: Release
-    split: str
-    sort: str
-    metrics: list[str]
-    results: list[Result]
-    # By run, for those that people have judged.
-    human: dict[int, HumanScore]
-
-    @property
-    def notes(self) -> list[str]:
-        notes = []
-        if self.split == "val" and any(result.run.summary for result in self.results):
-            notes.append("Val also picked the trained models' checkpoints, which flatters them.")
-        for result in self.results:
-            replies = result.coverage.get("replies", {})
-            if bare := [
-                f"{n:,} {outcome}" for outcome, n in replies.items() if outcome != "answered"
-            ]:
-                notes.append(
-                    f"{result.run} has no caption for some groups, which score as empty: "
-                    f"{', '.join(bare)}."
-                )
-        scorings = [result.signature.partition(CAPTIONER_MARK)[0] for result in self.results]
-        parts = {part for scoring in scorings for part in scoring.split("|")}
-        if len({part.partition(":")[0] for part in parts}) < len(parts):
-            notes.append("These rows were not all scored alike. Compare their signatures.")
-        return notes + human_notes(list(self.human.values()))
-
-    def to_csv(self) -> str:
-        return Table("", (), (), [self._record(result) for result in self.results], "").to_csv()
-
-    def _record(self, result: Result) -> dict[str, object]:
-        run = result.run
-        record: dict[str, object] = {"run": run.pk, "name": run.name, "model": run.model}
-        record |= {"preset": run.preset, "seed": run.seed, "inputs": run.inputs}
-        record |= {"release": self.release.version, "split": self.split}
-        for name in self.metrics:
-            low, high = result.intervals.get(name) or (None, None)
-            score = "undefined" if name in result.undefined else result.scores.get(name)
-            record |= {name: score, f"{name}_low": low, f"{name}_high": high}
-            if any(name in each.ceilings for each in self.results):
-                record[f"{name}_ceiling"] = result.ceilings.get(name)
-        if self.human:
-            human = self.human.get(run.pk)
-            values = (human.score, *human.interval, human.study) if human else (None,) * 4
-            record |= zip(_HUMAN_COLUMNS, values, strict=True)
-            record["human_pairs"] = human and human.finding.pairs
-            record["human_undecided"] = human and human.finding.undecided + human.finding.waiting
-        return record | {
-            "groups": result.coverage["groups"],
-            "empty_predictions": result.coverage["empty_predictions"],
-            "collapsed": "collapsed" in result.coverage,
-            "undefined": " ".join(dict.fromkeys(result.undefined.values())),
-            "signature": result.signature,
-        }
-
-
-def leaderboard(release: Release, split: str = "", sort: str = "") -> Leaderboard:
-    """Rank a release's results by a metric, best first, or by "name". A leading "-" reverses."""
-    sort = sort or MAIN_METRIC
-    column, turned = sort.removeprefix("-"), sort.startswith("-")
-    if column not in (*METRICS, HUMAN, "name"):
-        raise UserError(f"Sort by name or by one of {', '.join([*METRICS, HUMAN])}.")
-    if split not in ("", "val", "test"):
-        raise UserError(f"Runs are scored on val and test, not on {split!r:.20}.")
-    scored = Result.objects.filter(run__release=release)
-    if not split:
-        present = set(scored.values_list("split", flat=True))
-        splits = scored_splits(release)
-        split = ([each for each in splits if each in present] or splits or ["val"])[-1]
-    results = list(scored.filter(split=split).select_related("run").defer("run__curves"))
-    runs = {result.run_id for result in results}
-    human = {run: score for run, score in human_scores(release, split).items() if run in runs}
-    if column == "name":
-        results.sort(key=lambda result: result.run.name.casefold(), reverse=turned)
-    else:
-        scores = {result.run_id: result.scores.get(column) for result in results}
-        if column == HUMAN:
-            scores |= {run: found.score for run, found in human.items()}
-        sign = 1 if (column in METRICS and METRICS[column].better == "lower") != turned else -1
-        results.sort(key=lambda r: (scores[r.run_id] is None, sign * (scores[r.run_id] or 0)))
-    metrics = metrics_of(results)
-    return Leaderboard(release, split, sort, metrics, results, human)

@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from modeling.core.captioners.registry import CAPTIONERS, BaseCaptioner
 from modeling.core.metrics.collapse import find_collapse
-from modeling.services.runs.results import leaderboard
+from modeling.services.runs.leaderboard import leaderboard
 from tests.modeling.runs.lab import stored_release, uploaded
 from tests.modeling.training import toy
 

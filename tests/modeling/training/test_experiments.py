@@ -73,7 +73,7 @@ def test_the_comparisons_share_runs_resume_and_report(release, pretrained, tmp_p
     cascade = read_table(out, "cascade")
     assert len(cascade) == 8 and cascade["test0"]["intermediate_captions"].count(" / ") == 1
     assert json.loads((out / "results.json").read_text()) == results
-    assert len(list((out / "tables").iterdir())) == 15
+    assert len(list((out / "tables").iterdir())) == 18
 
     with pytest.raises(InputError, match="epochs was 2 and is now 3"):
         run_experiments(

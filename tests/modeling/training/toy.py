@@ -54,6 +54,16 @@ def write_release(folder, sizes=(("train", 24), ("val", 8), ("test", 8))):
     return folder
 
 
+def lose_videos(folder, *prefixes, captions=True):
+    """Take the features, and perhaps the captions, from the videos whose ids start so."""
+    with np.load(folder / "features.npz") as stored:
+        left = {name: stored[name] for name in stored if not name.startswith(prefixes)}
+    np.savez(folder / "features.npz", **left)
+    if captions:
+        videos = read_lines(folder / "video_captions.jsonl")
+        write_lines(folder / "video_captions.jsonl", [v for v in videos if v["video_id"] in left])
+
+
 def write_vectors(path, words=WORDS):
     table = np.random.default_rng(0).normal(size=(len(words), 10))
     rows = [

@@ -1,0 +1,1 @@
+"""The results table, which the leaderboard and `groupcap experiment` both show."""
