@@ -66,11 +66,18 @@ def test_from_the_form_to_a_blind_tally(page, sign_in, release, owner, monkeypat
             expect(page.get_by_role("alert")).to_contain_text("3 predictions, for 8 groups")
     expect(page.get_by_role("heading", name="mine")).to_be_visible()
     page.get_by_role("link", name="Leaderboard").click()
-    expect(page.locator(".board tbody tr")).to_have_count(1)
+    runs = page.locator(".board tbody tr:not(.baseline)")
+    expect(runs).to_have_count(1)
+    expect(page.locator(".board .baseline")).to_contain_text("Copy a caption")
     run_waiting_jobs()
-    expect(page.locator(".board tbody tr").first).to_contain_text("mine")
+    expect(runs.first).to_contain_text("mine")
     page.get_by_role("link", name="CIDEr").click()
-    expect(page.locator(".board tbody tr").first).to_contain_text("soft alignment")
+    expect(runs.first).to_contain_text("soft alignment")
+    page.get_by_role("link", name="By group size").click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download LaTeX").click()
+    assert download.value.suggested_filename == "size-v1-test.tex"
+    page.get_by_role("link", name="Scores", exact=True).click()
 
     for box in page.get_by_role("checkbox").all():
         box.check()

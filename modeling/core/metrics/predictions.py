@@ -326,7 +326,7 @@ def _by_id(path: Path, entries: list[tuple[str | None, str]], wanted: list[str])
         raise InputError(
             f"{path.name} does not match the groups."
             + (f" Ids with no prediction: {some_of(missing)}." if missing else "")
-            + (' Give "" for a group that you have no caption of.' if missing else "")
+            + (' Give "" where you have no caption.' if missing and not unknown else "")
             + (f" Ids of no group: {some_of(unknown)}." if unknown else "")
             + " An id is the group_id or, where groups have none, the position from 0."
             + " Without ids, predictions are taken in the groups' order."

@@ -154,7 +154,8 @@ def narrow(
     groups = [Group(None, [], [], list(texts), []) for texts in references]
     per_group |= METRICS["cider"].measure(MetricInputs(predictions, groups, language=language))
     columns = metric_columns(per_group, counts)
-    scores = {n: _finite(columns[n].total()) if n in columns else None for n in evaluation.scores}
+    names = [name for name in evaluation.scores if name in METRICS]  # A plugin may have gone.
+    scores = {name: _finite(columns[name].total()) if name in columns else None for name in names}
     found = estimate_scores(columns, left_out.kept(evaluation.videos))
     parts = evaluation.signature_parts
     signature = {key: parts.pop(key) for key in (WordMetric.signature_key, "references")}

@@ -35,8 +35,7 @@ TABLES = {
 }
 # Where answers are withheld, a score of fewer groups could tell something of one of them.
 MIN_BLIND_GROUPS = 50
-# They limit how a chat model is asked, and not what it answers.
-_UNNAMED_SETTINGS = ("seed", "max_requests", "parallel", "timeout")
+_MAX_MARK_LENGTH = 60
 
 
 class NoTable(UserError):
@@ -277,11 +276,7 @@ def _sort_score(row: Row, column: str) -> float | None:
 
 
 def _settings(run: Run) -> dict[str, Any]:
-    return (
-        {}
-        if run.is_uploaded
-        else {n: v for n, v in run.config.items() if n not in _UNNAMED_SETTINGS}
-    )
+    return {} if run.is_uploaded else {n: v for n, v in run.config.items() if n != "seed"}
 
 
 def _system(run: Run) -> tuple[str, ...]:
@@ -307,10 +302,10 @@ def _names(runs: Sequence[Run]) -> list[str]:
     for run in runs:
         twins = [_settings(r) for r in runs if (r.name, r.inputs) == (run.name, run.inputs)]
         own = _settings(run)
-        marks = [f"{n}={v}" for n, v in own.items() if any(t.get(n) != v for t in twins)]
-        if twins.count(own) > 1 or len(marks) > 3:
-            marks = [f"run {run.pk}"]
-        names.append(f"{run.name} ({', '.join(marks)})" if marks else run.name)
+        mark = ", ".join(f"{n}={v}" for n, v in own.items() if any(t.get(n) != v for t in twins))
+        if twins.count(own) > 1 or len(mark) > _MAX_MARK_LENGTH:
+            mark = f"run {run.pk}"
+        names.append(f"{run.name} ({mark})" if mark else run.name)
     return names
 
 

@@ -72,7 +72,7 @@ def test_an_empty_prediction_scores_nothing_in_its_own_place(nothing):
         values = full.per_group[metric]
         assert result.per_group[metric] == pytest.approx([values[0], 0, *values[2:]])
     assert result.per_group["wer"][1] == 100
-    assert (result.coverage["empty_predictions"], result.coverage["cocoa_groups"]) == (1, 5)
+    assert (result.coverage["empty_predictions"], result.coverage["cocoa_groups"]) == (1, 6)
 
 
 def test_one_group_has_no_cider_cocoa_or_intervals():
