@@ -2,18 +2,40 @@ from django.conf import settings
 from django.db import models
 
 from accounts.models import Role
+from curation.core.card_fields import (
+    MAX_LINE_LENGTH,
+    MAX_URL_LENGTH,
+    CardFields,
+    card_values,
+)
 from curation.core.languages import ENGLISH, MAX_TAG_LENGTH, direction, is_english, language_name
 from curation.core.scoring.filter import FilterSettings
+from curation.core.scoring.fingerprints import frames_fingerprint
 
 
 class Collection(models.Model):
     """A named set of videos, with the people who work on it."""
 
     name = models.CharField(max_length=100, unique=True)
+    # For the data card. `CardFields` says what each one holds.
     description = models.TextField(blank=True)
-    # For the data card: the terms of the captions, and where the videos came from.
-    license = models.CharField(max_length=200, blank=True)
+    license = models.CharField(max_length=MAX_LINE_LENGTH, blank=True)
     sources = models.TextField(blank=True)
+    homepage = models.CharField(max_length=MAX_URL_LENGTH, blank=True, db_default="", default="")
+    contact = models.CharField(max_length=MAX_LINE_LENGTH, blank=True, db_default="", default="")
+    video_license = models.CharField(
+        max_length=MAX_LINE_LENGTH, blank=True, db_default="", default=""
+    )
+    share_videos = models.BooleanField(default=False, db_default=False)
+    authors = models.TextField(blank=True, db_default="", default="")
+    citation = models.TextField(blank=True, db_default="", default="")
+    annotators = models.TextField(blank=True, db_default="", default="")
+    intended_use = models.TextField(blank=True, db_default="", default="")
+    limits = models.TextField(blank=True, db_default="", default="")
+    biases = models.TextField(blank=True, db_default="", default="")
+    ethics = models.TextField(blank=True, db_default="", default="")
+    personal_data = models.TextField(blank=True, db_default="", default="")
+    social_impact = models.TextField(blank=True, db_default="", default="")
     # Drawn by the product itself, and labelled so wherever it is shown.
     generated = models.BooleanField(default=False)
     # Of its captions, as a BCP 47 tag.
@@ -22,6 +44,9 @@ class Collection(models.Model):
     nli_model = models.CharField(max_length=500, blank=True)
     entailment_label = models.PositiveSmallIntegerField(null=True, blank=True)
     convention = models.CharField(max_length=50, blank=True)
+    # The model that judges videos with no captions, and how many frames it sees. Blank is none.
+    frame_judge = models.CharField(max_length=500, blank=True, db_default="")
+    frame_judge_frames = models.PositiveSmallIntegerField(null=True, blank=True)
     # The filter's settings that somebody chose. The others follow the judge.
     thresholds = models.JSONField(default=dict, blank=True)
     # Set once the filter has been run on all its captions. Imported ones are then filtered too.
@@ -47,6 +72,10 @@ class Collection(models.Model):
         return f"collection:{self.pk}"
 
     @property
+    def card(self) -> CardFields:
+        return CardFields(**card_values(self))
+
+    @property
     def is_english(self) -> bool:
         return is_english(self.language)
 
@@ -61,6 +90,17 @@ class Collection(models.Model):
     @property
     def filter_settings(self) -> FilterSettings:
         return FilterSettings.of(self.thresholds, self.language)
+
+    @property
+    def frame_judging(self) -> tuple[str, int | None, str]:
+        """All of the collection that decides a fit from frames."""
+        return self.frame_judge, self.frame_judge_frames, self.language
+
+    def judged_input(self, captions_hash: str, clip_id: int | None) -> str:
+        """A hash of what a video is judged by: its captions, or else its clip. Blank is nothing."""
+        if captions_hash or not (self.frame_judge and clip_id):
+            return captions_hash
+        return frames_fingerprint(*self.frame_judging, clip_id)
 
 
 class Membership(models.Model):

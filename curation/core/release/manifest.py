@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from curation.core.card_fields import CardFields
 from curation.core.formats.text import json_values, read_text
 from groupcap_common.errors import InputError
 
@@ -18,17 +19,16 @@ FEATURES = "features.npz"
 CARD = "README.md"
 CROISSANT = "croissant.json"
 CLIPS = "videos"
+LMMS_EVAL = "lmms-eval"
+YOUTUBE = "youtube.csv"
 
 
 @dataclass
-class ReleaseFacts:
+class ReleaseFacts(CardFields):
     """What the data card says beyond the files. A fact left empty is reported as not stated."""
 
     name: str
     version: int = 1
-    description: str = ""
-    license: str = ""
-    sources: str = ""
     generated: bool = False  # The videos are a drawn sample, not real footage.
     created: str = ""  # An ISO date.
     tool_version: str = ""
@@ -46,15 +46,31 @@ class ReleaseFacts:
     captions_per_worker: list[int] = field(default_factory=list)
     seconds_per_caption: float | None = None  # The crowdworkers' median.
     language: str = ""  # Of the captions, as a BCP 47 tag.
+    answers_copy: bool = False  # The private copy of a blind release, with its test captions.
 
 
 def split_file(split: str) -> str:
     return f"{split}.jsonl"
 
 
+def groups_file(split: str) -> str:
+    return f"groups/{split}.jsonl"
+
+
+def is_clip(name: str) -> bool:
+    return name.startswith(f"{CLIPS}/") and name.endswith(".mp4")
+
+
 def clips_in(manifest: dict[str, Any] | None) -> dict[str, str]:
     """The file of each video whose clip the release holds."""
     return manifest.get("clips", {}) if manifest else {}
+
+
+def is_answers_copy(manifest: dict[str, Any]) -> bool:
+    """An older one is not marked. A workspace wrote no other release that lists no video."""
+    facts, videos = manifest["facts"], manifest["files"].get(VIDEO_CAPTIONS, {})
+    is_bare = bool(facts.get("tool_version")) and not videos.get("bytes")
+    return bool(facts.get("answers_copy", is_bare and not manifest.get("test_withheld")))
 
 
 def checksum(path: Path) -> dict[str, Any]:
