@@ -20,7 +20,7 @@ _WRITERS = {
 }
 _VERDICTS = {
     "accepted": "Accepted by a reviewer",
-    "passed": "Passed by the filter, and not yet accepted by a reviewer",
+    "passed": "Passed by the filter",
     "dropped": "Failed by the filter, and released all the same",
 }
 _NO_VERDICT = "With no verdict of a reviewer or of the filter"
@@ -37,7 +37,7 @@ def caption_blocks(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
     if facts.language:
         yield f"They are in {md.text(language_name(facts.language))}."
     if contents.test_withheld:
-        yield "The counts in this section leave out the withheld captions."
+        yield "The accounts of who wrote and who checked them leave out the withheld captions."
     yield from _writers(facts, rows, of_groups, of_videos)
     yield from _checks(rows, voted)
     # The withheld captions may be the ones that were written under these instructions.
@@ -67,7 +67,7 @@ def _writers(
     if facts.annotators:
         yield md.paragraphs(facts.annotators)
     elif of_groups["imported"] or of_videos["imported"]:
-        yield "Who wrote the imported captions is not stated."
+        yield "groupcap does not know who wrote the imported captions."
     if edited := sum(bool(row.get("edited")) for row in rows):
         yield f"Group captions edited in review, marked `edited`: {edited:,}."
     if revised := sum(bool(row.get("edited")) and row.get("source") == "model" for row in rows):

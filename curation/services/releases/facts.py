@@ -21,7 +21,7 @@ from curation.services.releases.lines import ReleaseLines
 from groupcap_common.wording import counted, some_of
 
 _State = Group.State
-_SCOPE_OF_PAY = "This covers all the work in those campaigns, whether or not it is released."
+_SCOPE_OF_PAY = "Pay is stated for whole campaigns, with any work that is not in this release."
 _IMPORTED_LEAK_NOTE = (
     "These splits came with the imported data. Scores on val and test may lean high."
 )

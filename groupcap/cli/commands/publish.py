@@ -1,3 +1,5 @@
+import logging
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -86,11 +88,16 @@ def _of_collection(name: str, version: int | None) -> Iterator[tuple[Path, "Coll
 def _publish(
     folder: Path, collection: "Collection | None", repository: str, options: dict[str, Any]
 ) -> "Publication":
+    from huggingface_hub.utils import disable_progress_bars
+
     from curation.core.hub.options import PublishOptions
     from curation.core.hub.upload import publish_release
     from curation.services.releases.obstacles import folder_obstacle
 
-    # Plain lines, since the hub's client draws bars of its own.
+    # The client prints its own warnings, and draws its own bars even into a log.
+    logging.getLogger("huggingface_hub").propagate = False
+    if not sys.stderr.isatty():
+        disable_progress_bars()
     publish = partial(
         publish_release, folder, repository, PublishOptions(**options), progress=ProgressLines()
     )

@@ -82,7 +82,7 @@ def test_pay_and_instructions_are_left_out_where_no_crowd_wrote(write, line, sou
     facts = ReleaseFacts("x", instructions=["For captions that were all rejected."])
     _, page = card_of(write(splits=splits, videos=[], features=None, facts=facts))
     assert not re.search("Pay|Instructions|crowd|Scores|Features", page)
-    assert ("Who wrote the imported captions is not stated" in page) == (source == "imported")
+    assert ("not know who wrote the imported captions" in page) == (source == "imported")
 
 
 def test_the_card_counts_who_checked_the_captions_that_it_shows(write, line):
