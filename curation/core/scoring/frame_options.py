@@ -17,8 +17,8 @@ class FrameJudgeOptions(ChatLimits):
     frame_judge: str = option(
         OWN_ENCODER,
         "Frame judge",
-        f"It judges videos with no captions. Give {OWN_ENCODER} for the collection's own, "
-        f"another CLIP-family model, openai:NAME, hf:NAME, or {OFF}.",
+        f"It judges videos with no captions. Give '{OWN_ENCODER}' for the collection's own, "
+        f"another CLIP-family model, openai:NAME, hf:NAME, or '{OFF}'.",
     )
     frames: int | None = option(
         None,
