@@ -23,6 +23,9 @@ LIMIT_MS = 100
 CAPTIONS_PER_VIDEO = 10
 GROUP_SIZE = 6
 WIDTH = 512
+# A group's videos lie this far apart, and so are of one split.
+STRANDS = 97
+SPLIT_OF_STRAND = ["train"] * 77 + ["val", "test"] * 10
 COMMON = ["a", "person", "is", "the", "and", "in", "man", "woman", "with", "on", "rowing", "dog"]
 VOCABULARY = COMMON + [f"{'bcdfglmprst'[n % 11]}{n:x}ing" for n in range(5000)]
 
@@ -84,7 +87,7 @@ def add_videos(collection: Any, count: int, random: np.random.Generator) -> None
         count,
         collection_id=collection.pk,
         video_id=names,
-        split=random.choice(["train", "val", "test"], count, p=[0.8, 0.1, 0.1]).tolist(),
+        split=[SPLIT_OF_STRAND[n % STRANDS] for n in range(count)],
         source_video_id=[name[:11] for name in names],
         clip_id=keys(models.Clip),
         caption_count=CAPTIONS_PER_VIDEO,
@@ -128,7 +131,8 @@ def add_groups(collection: Any, count: int, random: np.random.Generator) -> None
         **scores,
     )
     groups = keys(models.Group)
-    neighbours = (np.arange(count)[:, None] + 97 * np.arange(GROUP_SIZE)) % count
+    neighbours = np.arange(count)[:, None] + STRANDS * np.arange(GROUP_SIZE)
+    neighbours[neighbours >= count] -= count // STRANDS * STRANDS
     insert(
         models.Member,
         count * GROUP_SIZE,

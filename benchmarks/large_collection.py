@@ -1,0 +1,168 @@
+"""One of everything, at full size, around the synthetic collection of `benchmarks.pages`."""
+
+import sys
+import time
+from contextlib import nullcontext
+from typing import Any
+
+import numpy as np
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from annotation.models import Assignment, Participation, Task, Worker
+from benchmarks.pages import build, insert, keys
+from curation import models
+from curation.core.verification.sampling import CertifyOptions
+from curation.services.groups.manual_groups import create_group
+from curation.services.rows import chunks
+from curation.services.verification.certifying import plan_certification
+from curation.services.verification.samples import start_study
+from jobs.models import Job
+from jobs.runner import run_now
+from jobs.worker import run_waiting_jobs
+from modeling.models import Run
+from modeling.services.runs.lifecycle import upload_predictions
+
+WORKERS = 200
+CLUSTERS = 200
+# One video in so many lacks its clip, and one group in so many has a worker's answer on record.
+MISSING_EVERY, ANSWERED_EVERY = 10, 10
+
+
+def _add_import(collection: models.Collection) -> None:
+    record = collection.imports.create(number=1, title="Synthetic", state="finished", summary={})
+    videos = keys(models.Video)
+    added = {"part": "exists", "before": "false", "after": "true"}
+    insert(models.ImportChange, len(videos), record_id=record.pk, video_id=videos, **added)
+    collection.videos.alias(rest=F("pk") % MISSING_EVERY).filter(rest=0).update(clip=None)
+
+
+def _add_answers(collection: models.Collection) -> None:
+    campaign, now = collection.campaigns.get(), timezone.now()
+    instructions = campaign.instructions.get().pk
+    names = [f"W-{n:010}" for n in range(WORKERS)]
+    insert(Worker, WORKERS, key=names, pseudonym=names)
+    workers = dict(zip(names, keys(Worker), strict=True))
+    tasks = campaign.tasks.order_by("position")[: campaign.tasks.count() // ANSWERED_EVERY]
+    caption = ("group__captions", "group__captions__writer", "group__captions__text")
+    pks, captions, writers, texts = map(list, zip(*tasks.values_list("pk", *caption), strict=True))
+    insert(
+        Assignment,
+        len(pks),
+        campaign_id=campaign.pk,
+        task_id=pks,
+        worker_id=[workers[name] for name in writers],
+        instructions_id=instructions,
+        state="submitted",
+        outcome="caption",
+        text=texts,
+        caption_id=captions,
+        seconds=[20.0 + pk % 30 for pk in pks],
+        **dict.fromkeys(["reserved_at", "expires_at", "submitted_at"], now),
+    )
+    for some in chunks(pks):
+        Task.objects.filter(pk__in=some).update(taken=1)
+    consent = {"campaign_id": campaign.pk, "consented_at": now, "consented_to_id": instructions}
+    insert(Participation, WORKERS, worker_id=keys(Worker), answers=len(pks) // WORKERS, **consent)
+
+
+def _add_clusters(collection: models.Collection) -> None:
+    features, videos = collection.feature_sets.get(), keys(models.Video)
+    tree = collection.cluster_trees.create(
+        feature_set=features, seed=0, complete=True, named_at=timezone.now()
+    )
+    for place, some in enumerate(chunks(videos, len(videos) // CLUSTERS)):
+        size = len(some)
+        cluster = tree.clusters.create(
+            kind="cluster", position=place, size=size, machine_name=f"name {place}"
+        )
+        members = {"video_id": some, "position": range(size), "similarity": 0.8}
+        insert(models.ClusterMember, size, cluster_id=cluster.pk, **members)
+
+
+def _add_group(collection: models.Collection) -> None:
+    videos = collection.videos.filter(split="train").exclude(clip=None).order_by("pk")
+    create_group(collection, list(videos.values_list("video_id", flat=True)[:3]), None)
+
+
+def _add_release(collection: models.Collection) -> None:
+    """Each version has lost a caption in a hundred of the one before."""
+    if latest := collection.releases.count():
+        captions = models.Caption.objects.alias(rest=F("pk") % 100)
+        captions.filter(rest=latest).update(review="rejected")
+    run_now("release", {}, scope=collection.scope)
+
+
+def _add_run(collection: models.Collection) -> None:
+    release, number = collection.releases.latest("version"), Run.objects.count()
+    count = release.manifest["sizes"]["val"]["groups"]
+    texts = np.random.default_rng(number).choice(["a person is rowing", "the dog is in"], count)
+    file = SimpleUploadedFile("predictions.txt", "\n".join(texts).encode())
+    upload_predictions(release, "val", file, None, name=f"run {number}", inputs="nothing")
+    run_waiting_jobs()
+
+
+def _add_study(collection: models.Collection) -> None:
+    start_study(plan_certification(collection.releases.latest("version"), CertifyOptions()), None)
+
+
+def _add_audit(collection: models.Collection) -> None:
+    run_now("audit", {}, scope=collection.scope)
+
+
+# Each step, the rows that show it to be done, and how many of them it takes.
+STEPS: list[tuple[Any, Any, int]] = [
+    (_add_import, models.Import.objects, 1),
+    (_add_answers, Assignment.objects, 1),
+    (_add_clusters, models.ClusterTree.objects, 1),
+    (_add_group, models.Grouping.objects, 2),
+    (_add_release, models.Release.objects, 2),
+    (_add_run, Run.objects, 2),
+    (_add_study, models.Study.objects, 1),
+    (_add_audit, Job.objects.filter(kind="audit", state="succeeded"), 1),
+]
+_BY_INSERT = (_add_import, _add_answers, _add_clusters)
+
+
+def complete(videos: int) -> None:
+    """Add what the workspace still lacks."""
+    if not models.Collection.objects.exists():
+        build(videos)
+    collection = models.Collection.objects.get(name="benchmark")
+    for step, rows, wanted in STEPS:
+        for _ in range(wanted - rows.count()):
+            started = time.process_time()
+            with transaction.atomic() if step in _BY_INSERT else nullcontext():
+                step(collection)
+            print(f"{step.__name__}: {time.process_time() - started:.0f} CPU s", file=sys.stderr)
+
+
+def things_of() -> dict[str | None, Any]:
+    """By the names that `tests.frontend.routes` gives to what a route's id stands for."""
+    collection = models.Collection.objects.get(name="benchmark")
+    group = collection.groups.filter(state="passed").latest("pk")
+    video, tree = group.members.all()[0].video, collection.cluster_trees.first()
+    releases, runs = collection.releases.order_by("pk"), Run.objects.order_by("pk")
+    return {
+        "collection": collection,
+        "group": group,
+        "editable_group": collection.groups.latest("pk"),
+        "caption": group.captions.first(),
+        "video": video,
+        "premise": video.captions.first(),
+        "record": collection.imports.first(),
+        "job": Job.objects.latest("pk"),
+        "member": collection.memberships.first(),
+        "campaign": collection.campaigns.earliest("pk"),
+        "worker": Worker.objects.first(),
+        "tree": tree,
+        "cluster": tree and tree.clusters.first(),
+        "old": releases.first(),
+        "release": releases.last(),
+        "run": runs.first(),
+        "first": runs.first(),
+        "second": runs.last(),
+        "study": models.Study.objects.first(),
+    }
