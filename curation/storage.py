@@ -25,6 +25,7 @@ from filelock import FileLock
 from curation.core.checksums import DamagedFileError, Fault, hash_file, is_intact
 from groupcap_common.errors import TemporaryError
 from groupcap_common.progress import Progress, silent
+from groupcap_common.spool import Spool
 
 # Long enough for a new scratch folder to have been locked.
 _SECONDS_TO_LOCK = 10
@@ -219,6 +220,11 @@ def scratch_folder() -> Iterator[Path]:
     ):
         Path(place, "files").mkdir()
         yield Path(place, "files")
+
+
+def scratch_spool() -> Spool[Any]:
+    """In the workspace, as a scratch folder is."""
+    return Spool(folder=settings.FILE_UPLOAD_TEMP_DIR)
 
 
 def sweep_scratch() -> None:

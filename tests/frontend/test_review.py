@@ -122,7 +122,7 @@ def test_reported_content_is_held_until_dismissed(scored, client):
     things, clear, *_ = scored
 
     def released():
-        lines = gather_lines(things, ReleaseOptions(), held_video_ids(things)).splits["train"]
+        lines = [*gather_lines(things, ReleaseOptions(), held_video_ids(things)).splits["train"]]
         return clear.text in [line["caption"] for line in lines]
 
     video = clear.group.members.first().video

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from sys import intern
 
 from curation.core.formats.ids import SPLITS
 
@@ -91,28 +92,37 @@ def audit_groups(
     original is listed too only if another video shares it. A video that is in no group counts
     in the split that `video_splits` gives it.
     """
-    splits_of: defaultdict[str, set[str]] = defaultdict(set)
-    by_set: defaultdict[Hashable, list[AuditGroup]] = defaultdict(list)
-    repeated_members = []
-    for group in groups:
-        counts = Counter([*group.video_ids, *group.reference_ids])
-        by_set[frozenset(group.video_ids), frozenset(group.reference_ids)].append(group)
-        for video, count in counts.items():
-            splits_of[video].add(group.split)
+    # A release's groups pass through here, so little is kept of each, and ids are shared.
+    splits_of: dict[str, tuple[str, ...]] = {}
+    alone: dict[str, tuple[str, ...]] = {}
+    firsts: dict[Hashable, tuple[int, Hashable, str, *tuple[str, ...]]] = {}
+    repeats: dict[int, RepeatedSet] = {}
+    repeated_members, total = [], 0
+    for total, group in enumerate(groups, 1):
+        split, targets = intern(group.split), [*map(intern, group.video_ids)]
+        references = [*map(intern, group.reference_ids)]
+        members = (*sorted(set(targets)), None, *sorted(set(references)))
+        place, key, first_split, *ids = firsts.setdefault(
+            members, (total, group.key, split, *targets)
+        )
+        if place != total:
+            repeat = repeats.setdefault(place, RepeatedSet(ids, [key], [first_split]))
+            repeat.keys.append(group.key)
+            repeat.splits.append(split)
+        for video, count in Counter(targets + references).items():
+            if split not in (known := splits_of.get(video, ())):
+                splits_of[video] = known + alone.setdefault(split, (split,))
             if count > 1:
-                repeated_members.append(RepeatedMember(group.key, group.split, video, count))
+                repeated_members.append(RepeatedMember(group.key, split, video, count))
+    del firsts
     for video, split in (video_splits or {}).items():
-        splits_of.setdefault(video, {split})
+        splits_of.setdefault(video, (split,))
     return Audit(
-        groups=sum(map(len, by_set.values())),
+        groups=total,
         shared_videos=_leaks(splits_of, {}, min_videos=1),
         shared_sources=_leaks(splits_of, _roots(sources), min_videos=2),
         shared_copies=_leaks(splits_of, _roots(copies), min_videos=2),
-        repeated_sets=[
-            RepeatedSet(list(same[0].video_ids), [g.key for g in same], [g.split for g in same])
-            for same in by_set.values()
-            if len(same) > 1
-        ],
+        repeated_sets=[repeats[place] for place in sorted(repeats)],
         repeated_members=repeated_members,
     )
 
@@ -151,7 +161,7 @@ def _roots(parents: Mapping[str, str]) -> dict[str, str]:
 
 
 def _leaks(
-    splits_of: Mapping[str, set[str]], roots: Mapping[str, str], min_videos: int
+    splits_of: Mapping[str, Sequence[str]], roots: Mapping[str, str], min_videos: int
 ) -> list[Leak]:
     families: defaultdict[str, list[str]] = defaultdict(list)
     for video in splits_of:

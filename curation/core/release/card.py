@@ -4,7 +4,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 
 from curation.core.languages import language_name
 from curation.core.release.contents import Contents
@@ -93,9 +92,7 @@ def _sizes(contents: Contents, sizes: _Sizes) -> Iterator[str]:
 
 
 def _captions(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
-    rows = [row for rows in contents.rows.values() for row in rows if row.get("caption")]
-    of_groups = Counter(str(row.get("source")) for row in rows)
-    of_videos = Counter(chain.from_iterable(video.caption_sources for video in contents.videos))
+    of_groups, of_videos = contents.line_counts.written, contents.video_caption_sources
     yield "## Captions"
     yield f"- Of groups: {_writers(of_groups)}.\n- Of single videos: {_writers(of_videos)}."
     if facts.language:
@@ -105,9 +102,9 @@ def _captions(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
             "**This release holds model-written text.** It is marked `model` under `source` in the "
             "split files, and under `caption_sources` in `video_captions.jsonl`."
         )
-    if edited := sum(bool(row.get("edited")) for row in rows):
+    if edited := contents.line_counts.edited.total():
         yield f"Group captions edited in review, marked `edited`: {edited:,}."
-    if revised := sum(bool(row.get("edited")) and row.get("source") == "model" for row in rows):
+    if revised := contents.line_counts.edited["model"]:
         yield (
             f"Of those, written by a model and then edited by a person: {revised:,}. "
             "They stay marked `model`."

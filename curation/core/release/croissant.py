@@ -7,7 +7,7 @@ from typing import Any
 from curation.core.release.card import GENERATED
 from curation.core.release.contents import Contents
 from curation.core.release.manifest import VIDEO_CAPTIONS, ReleaseFacts, split_file
-from curation.core.release.schema import Shape, fields_of
+from curation.core.release.schema import Shape
 
 _TERMS = (
     "citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty",
@@ -72,7 +72,7 @@ def croissant(
 ) -> dict[str, Any]:
     description = facts.description or "Groups of videos, captioned with what they have in common."
     record_sets = [
-        _record_set(split_file(split), fields_of(rows)) for split, rows in contents.rows.items()
+        _record_set(split_file(split), fields) for split, fields in contents.split_fields.items()
     ]
     record_sets.append(_record_set(VIDEO_CAPTIONS, contents.video_fields))
     stated = {

@@ -1,13 +1,12 @@
 """The YAML at the top of the data card, which Hugging Face `datasets` and the Hub read."""
 
 from collections.abc import Iterator
-from itertools import chain
 from typing import Any
 
 from curation.core.languages import primary
 from curation.core.release.contents import Contents
 from curation.core.release.manifest import VIDEO_CAPTIONS, ReleaseFacts, split_file
-from curation.core.release.schema import Shape, fields_of
+from curation.core.release.schema import Shape
 
 _HUB_SPLITS = {"train": "train", "val": "validation", "test": "test"}
 # The Hub refuses a card whose licence is not on its list, so any other is given as "other".
@@ -35,7 +34,7 @@ def front_matter(facts: ReleaseFacts, contents: Contents) -> str:
         if rows
     ]
     card["configs"] = [{"config_name": "default", "default": True, "data_files": files}]
-    fields = fields_of(chain.from_iterable(contents.rows.values()))
+    fields = contents.line_fields
     card["dataset_info"] = [{"config_name": "default", "features": _features(fields)}]
     if contents.videos:
         files = [{"split": "videos", "path": VIDEO_CAPTIONS}]

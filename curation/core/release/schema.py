@@ -5,7 +5,7 @@ a later split has or fills.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 from types import NoneType
@@ -31,37 +31,77 @@ class Shape:
     fields: dict[str, "Shape"] = field(default_factory=dict)
 
 
-def fields_of(rows: Iterable[dict[str, Any]]) -> dict[str, Shape]:
-    rows = list(rows)
-    keys = dict.fromkeys(chain.from_iterable(rows))
-    if len(keys) <= _MAX_FIELDS:
-        return {key: _shape(key, list(map(dict.get, rows, repeat(key)))) for key in keys}
-    # With keys that few rows have, a pass for each key would take too long.
-    columns: defaultdict[str, list[Any]] = defaultdict(list)
-    for row in rows:
-        for key, value in row.items():
-            columns[key].append(value)
-    return {key: _shape(key, values) for key, values in columns.items()}
+class Schema:
+    """What rows have held under each key. They are added some at a time, and are not kept."""
+
+    def __init__(self) -> None:
+        self._columns: defaultdict[str, _Column] = defaultdict(_Column)
+
+    def add(self, rows: Sequence[dict[str, Any]]) -> None:
+        keys = dict.fromkeys(chain.from_iterable(rows))
+        if len(keys) <= _MAX_FIELDS:
+            for key in keys:
+                self._columns[key].add(list(map(dict.get, rows, repeat(key))))
+            return
+        # With keys that few rows have, a pass for each key would take too long.
+        for row in rows:
+            for key, value in row.items():
+                self._columns[key].add([value])
+
+    def merge(self, other: "Schema") -> None:
+        for key, column in other._columns.items():
+            self._columns[key].merge(column)
+
+    def fields(self) -> dict[str, Shape]:
+        return {key: column.shape(key) for key, column in self._columns.items()}
 
 
-def _shape(name: str, values: Sequence[Any]) -> Shape:
-    types = set(map(type, values))
-    if NoneType in types:
-        types.remove(NoneType)
-        values = [value for value in values if value is not None]
-    if not values:
-        return Shape(_USUAL.get(name, "string"))
-    if all(issubclass(found, list | tuple) for found in types):
-        return Shape("list", item=_shape(name, list(chain.from_iterable(values))))
-    if all(issubclass(found, dict) for found in types):
-        fields = fields_of(values)
-        return Shape("struct", fields=fields) if 0 < len(fields) <= _MAX_FIELDS else Shape("json")
-    kinds = {
-        next((kind for base, kind in _SCALARS if issubclass(found, base)), "json")
-        for found in types
-    }
-    if kinds == {"int64"} and _USUAL.get(name) != "float64" and max(map(abs, values)) < 2**63:
-        return Shape("int64")
-    if kinds <= {"int64", "float64"}:
-        return Shape("float64")
-    return Shape(kinds.pop() if len(kinds) == 1 else "json")
+class _Column:
+    def __init__(self) -> None:
+        self._types: set[type] = set()
+        self._fits_int64 = True
+        self._fields = Schema()
+        self._items: _Column | None = None
+
+    def add(self, values: list[Any]) -> None:
+        types = set(map(type, values)) - {NoneType}
+        self._types |= types
+
+        def of(base: Any) -> list[Any]:
+            found = any(issubclass(one, base) for one in types)
+            return [value for value in values if isinstance(value, base)] if found else []
+
+        if lists := of(list | tuple):
+            self._items = self._items or _Column()
+            self._items.add(list(chain.from_iterable(lists)))
+        if structs := of(dict):
+            self._fields.add(structs)
+        self._fits_int64 &= max(map(abs, of(int)), default=0) < 2**63
+
+    def merge(self, other: "_Column") -> None:
+        self._types |= other._types
+        self._fits_int64 &= other._fits_int64
+        self._fields.merge(other._fields)
+        if other._items:
+            self._items = self._items or _Column()
+            self._items.merge(other._items)
+
+    def shape(self, name: str) -> Shape:
+        if not self._types:
+            return Shape(_USUAL.get(name, "string"))
+        if self._items and all(issubclass(found, list | tuple) for found in self._types):
+            return Shape("list", item=self._items.shape(name))
+        if all(issubclass(found, dict) for found in self._types):
+            fields = self._fields.fields()
+            return (
+                Shape("struct", fields=fields) if 0 < len(fields) <= _MAX_FIELDS else Shape("json")
+            )
+        kinds = {
+            next((kind for base, kind in _SCALARS if issubclass(found, base)), "json")
+            for found in self._types
+        }
+        if kinds == {"int64"} and _USUAL.get(name) != "float64" and self._fits_int64:
+            return Shape("int64")
+        if kinds <= {"int64", "float64"}:
+            return Shape("float64")
+        return Shape(kinds.pop() if len(kinds) == 1 else "json")

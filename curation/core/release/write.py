@@ -2,29 +2,31 @@
 
 import json
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from curation.core.formats.arrays import as_frames
-from curation.core.formats.groups import Group
 from curation.core.formats.records import VideoRecord
 from curation.core.release import manifest as layout
 from curation.core.release.archive import zip_entry
 from curation.core.release.card import data_card
-from curation.core.release.contents import Contents, gather
+from curation.core.release.contents import Contents, ReleasedGroup, gather
 from curation.core.release.croissant import croissant
 from curation.core.release.manifest import ReleaseFacts, checksum, write_json
 from curation.core.release.staging import is_free, publish, staged, taken
 from curation.core.release.verify import verify_release
 from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress, silent
+from groupcap_common.spool import Spool, blocks_of
 
 # Valid inside JSON text, but many readers would end the line there.
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
 def write_release(
@@ -63,40 +65,49 @@ def _write_text_files(stage: Path, contents: Contents, progress: Progress) -> No
     for done, (split, rows) in enumerate(contents.rows.items()):
         progress("Writing splits", done, len(contents.rows))
         _write_lines(stage / layout.split_file(split), rows)
-        _write_lines(stage / "coco" / f"{split}.json", [_coco(split, contents.groups[split])])
+        _write_text(stage / "coco" / f"{split}.json", _coco(split, contents.groups[split]))
     _write_lines(stage / layout.VIDEO_CAPTIONS, contents.video_rows)
 
 
 def _write_lines(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    encoder = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    _write_text(path, (f"{_json(row)}\n" for row in rows))
+
+
+def _write_text(path: Path, parts: Iterable[str]) -> None:
     with path.open("w", encoding="utf-8", newline="\n") as file:
-        for row in rows:
-            line = encoder.encode(row)
-            file.write(f"{line if line.isascii() else line.translate(_LINE_BREAKS)}\n")
+        file.writelines(parts)
 
 
-def _coco(split: str, groups: Sequence[Group]) -> dict[str, Any]:
+def _json(value: object) -> str:
+    text = _ENCODER.encode(value)
+    return text if text.isascii() else text.translate(_LINE_BREAKS)
+
+
+def _coco(split: str, groups: Spool[ReleasedGroup]) -> Iterator[str]:
     """A split in COCO's format. A group stands for an image, by its id or its place from 0."""
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for index, group in enumerate(groups):
-        image_id = index if group.group_id is None else group.group_id
-        images.append({"id": image_id, "video_ids": group.video_ids})
-        if group.reference_ids:
-            images[-1]["reference_ids"] = group.reference_ids
-        for line in group.lines:
-            if line.caption is not None:
-                entry = {"id": len(annotations), "image_id": image_id, "caption": line.caption}
-                source = {"source": line.raw["source"]} if "source" in line.raw else {}
-                annotations.append(entry | source)
+
+    def with_ids() -> Iterator[tuple[int | str, ReleasedGroup]]:
+        return ((n if g.group_id is None else g.group_id, g) for n, g in enumerate(groups))
+
+    images = (
+        {"id": image_id, "video_ids": group.video_ids}
+        | ({"reference_ids": group.reference_ids} if group.reference_ids else {})
+        for image_id, group in with_ids()
+    )
+    numbers = count()
+    annotations = (
+        {"id": next(numbers), "image_id": image_id, "caption": caption} | origin
+        for image_id, group in with_ids()
+        for caption, origin in zip(group.captions, group.origins, strict=True)
+    )
     info = {"description": f"Groups of videos and their captions: {split}"}
-    return {
-        "info": info,
-        "licenses": [],
-        "type": "captions",
-        "images": images,
-        "annotations": annotations,
-    }
+    yield _json({"info": info, "licenses": [], "type": "captions"}).removesuffix("}")
+    for key, items in (("images", images), ("annotations", annotations)):
+        yield f',"{key}":['
+        for number, block in enumerate(blocks_of(items)):
+            yield ("," if number else "") + _json(block)[1:-1]
+        yield "]"
+    yield "}\n"
 
 
 def _write_features(
@@ -133,7 +144,7 @@ def _describe(
     for done, name in enumerate(names):
         progress("Computing checksums", done, len(names))
         files[name] = checksum(stage / name)
-    sizes = contents.sizes()
+    sizes = contents.sizes
     card = data_card(facts, contents, sizes, has_features=layout.FEATURES in files)
     (stage / layout.CARD).write_bytes(card.encode())
     write_json(stage / layout.CROISSANT, croissant(facts, contents, files))

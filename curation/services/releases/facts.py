@@ -1,15 +1,16 @@
 """What the data card of a collection's release says beyond its files."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from sys import intern
 from typing import Any
 
 from django.db.models import Count
 
 from curation.core.audit.checks import AuditGroup, audit_groups
 from curation.core.card_fields import card_values
-from curation.core.formats.ids import clean_id
 from curation.core.formats.records import VideoRecord
 from curation.core.languages import main_other_script, other_script
 from curation.core.mining import ANSWER_NOTE, SHARED_POOL_NOTE
@@ -41,7 +42,7 @@ def release_facts(
     options: ReleaseOptions,
     crowd: CrowdFacts,
     lines: ReleaseLines,
-    videos: Sequence[VideoRecord],
+    videos: Iterable[VideoRecord],
     feature_set: FeatureSet | None,
 ) -> ReleaseFacts:
     is_filtered = lines.any_filtered and not options.unfiltered
@@ -58,19 +59,17 @@ def release_facts(
         notes.append("The filter was not applied.")
     if options.accepted_only:
         notes.append("A reviewer accepted every caption.")
-    released = [line for split_lines in lines.splits.values() for line in split_lines]
-    if is_mined := any(line["source"] == Source.MINED for line in released):
+    if is_mined := Source.MINED in lines.sources:
         notes.append(ANSWER_NOTE)
-    texts = [line["caption"] for line in released if line.get("caption")]
-    is_misnamed = collection.is_english and main_other_script(texts)
-    notes += _language_notes(collection, texts)
+    is_misnamed = collection.is_english and main_other_script(lines.captions)
+    notes += _language_notes(collection, lines.captions)
     notes += _audit_notes(collection, lines, videos, is_mined)
     by_machine = VideoCaption.objects.filter(video__collection=collection).exclude(captioner="")
     if captioners := sorted(set(by_machine.values_list("captioner", flat=True))):
         notes.append(f"Machine captions of single videos were written by {', '.join(captioners)}.")
 
     thresholds = collection.filter_settings.in_use()
-    if not any(line.get("references") for line in released):
+    if not lines.has_references:
         del thresholds["max_fitting_references"]
     described = ("name", "kind", "signature")
     return ReleaseFacts(
@@ -187,24 +186,24 @@ def _vote_notes(votes: Counter[str]) -> Iterator[str]:
 
 
 def _audit_notes(
-    collection: Collection, lines: ReleaseLines, videos: Sequence[VideoRecord], is_mined: bool
+    collection: Collection, lines: ReleaseLines, videos: Iterable[VideoRecord], is_mined: bool
 ) -> Iterator[str]:
     """A leak that arose here is refused, so these came with imported data or a shared pool."""
-    groups = {
-        (split, line["group_id"]): AuditGroup(
-            line["group_id"],
-            split,
-            *(
-                [clean_id(v["video_id"]) for v in line.get(side) or ()]
-                for side in ("videos", "references")
-            ),
-        )
-        for split, own in lines.splits.items()
-        for line in own
-    }
     copies = collection.videos.exclude(copy_of=None).values_list("video_id", "copy_of__video_id")
-    sources = {video.video_id: video.source_video_id for video in videos if video.source_video_id}
-    audit = audit_groups(groups.values(), sources=sources, copies=dict(copies))
+    sources, stated = {}, {}
+    for video in videos:
+        stated[video_id := intern(video.video_id)] = video.split and intern(video.split)
+        if video.source_video_id:
+            sources[video_id] = video.source_video_id
+    elsewhere: set[str] = set()
+
+    def groups() -> Iterator[AuditGroup]:
+        for group in chain.from_iterable(lines.groups.values()):
+            ids = (*group.video_ids, *group.reference_ids)
+            elsewhere.update(one for one in ids if stated.get(one, group.split) != group.split)
+            yield group
+
+    audit = audit_groups(groups(), sources=sources, copies=dict(copies))
     leaks = {
         "Videos that are in more than one split": audit.shared_videos,
         "Source videos with clips in more than one split": audit.shared_sources,
@@ -213,13 +212,7 @@ def _audit_notes(
     for what, found in leaks.items():
         if found:
             yield f"{what}: {len(found):,} ({some_of(sorted(leak.id for leak in found), 3)})."
-    stated = {video.video_id: video.split for video in videos}
-    elsewhere = {
-        video
-        for group in groups.values()
-        for video in (*group.video_ids, *group.reference_ids)
-        if stated.get(video, group.split) != group.split
-    }.difference(leak.id for leak in audit.shared_videos)
+    elsewhere.difference_update(leak.id for leak in audit.shared_videos)
     if elsewhere:
         yield (
             "Videos whose split in video_captions.jsonl is not that of their groups: "

@@ -4,10 +4,11 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Max
 
+from curation.core.audit.checks import AuditGroup
 from curation.core.formats.ids import SPLITS, clean_id
 from curation.core.formats.line_keys import VERDICTS, drop_other_keys
 from curation.core.release.options import ReleaseOptions
@@ -24,19 +25,22 @@ from curation.services.releases.selection import (
 )
 from curation.services.rows import among, chunks
 from curation.services.scoring import verdicts
+from curation.storage import scratch_spool
 from groupcap_common.garbage import collector_paused
+from groupcap_common.spool import Spool
 
 _GROUPS_PER_READ = 500
 _OURS = "groupcap_"
 _FILTERED = (Group.State.PASSED, Group.State.UNJUDGED, Group.State.DROPPED)
 
 
-@dataclass(slots=True)
-class _Video:
+class _Video(NamedTuple):
     pk: int
     video_id: str
-    # What a line says of where it was cut from.
-    origin: dict[str, Any]
+    source_video_id: str
+    start: float | None
+    end: float | None
+    source_duration: float | None
     captions_hash: str
 
 
@@ -51,7 +55,16 @@ class _Member:
 
 @dataclass
 class ReleaseLines:
-    splits: dict[str, list[dict[str, Any]]] = field(default_factory=lambda: {s: [] for s in SPLITS})
+    splits: dict[str, Spool[dict[str, Any]]] = field(
+        default_factory=lambda: {split: scratch_spool() for split in SPLITS}
+    )
+    # What the data card's notes read of all lines, which spares them reading the lines again.
+    captions: list[str] = field(default_factory=list)
+    sources: set[str] = field(default_factory=set)
+    has_references: bool = False
+    groups: dict[str, Spool[AuditGroup]] = field(
+        default_factory=lambda: {split: scratch_spool() for split in SPLITS}
+    )
     group_pks: set[int] = field(default_factory=set)
     # Why captions were left out, and how many for each reason.
     dropped: Counter[str] = field(default_factory=Counter)
@@ -94,7 +107,7 @@ def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]
     settings = None if options.unfiltered else collection.filter_settings
     captioned = collection.groups.exclude(state=Group.State.UNCAPTIONED).order_by("pk")
     videos, reported = _videos_of(collection), held_sets(collection)
-    keys: Counter[tuple[str, str]] = Counter()
+    keys: dict[str, Counter[str]] = defaultdict(Counter)
     for pks in chunks(captioned.values_list("pk", flat=True), _GROUPS_PER_READ):
         members, captions = _members_of(pks, videos), defaultdict(list)
         rows = Caption.objects.filter(group__in=among(pks)).defer("created_at")
@@ -112,9 +125,9 @@ def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]
             gathered.captioned_groups[group.split] += 1
             key = group.release_key or group.key
             # Two imported files may use one id for different groups, released or not.
-            keys[group.split, key] += 1
+            keys[group.split][key] += 1
             for number, part in enumerate(share_videos(going, group.size, settings), 1):
-                repeat = keys[group.split, key]
+                repeat = keys[group.split][key]
                 group_id = (
                     key
                     + (f"~{repeat}" if repeat > 1 else "")
@@ -125,9 +138,10 @@ def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]
                     if str(line.get("group_id")) != group_id:
                         line["group_id"] = group_id
                     line.setdefault("source", caption.source)
-                    gathered.splits[group.split].append(line)
+                    _add_line(gathered, line, group.split)
                     if not (group.split == "test" and options.withholds(collection.withhold_test)):
                         _count(gathered, caption, line, part.dropped, group.split)
+                gathered.groups[group.split].append(_audit_group(line, group.split))
                 gathered.group_pks.add(group.pk)
             released += going
             if settings and not (
@@ -139,6 +153,22 @@ def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]
         for kind, signature in _signatures([c for c in released if c.video_scores]):
             gathered.signatures[kind].add(signature)
     return gathered
+
+
+def _add_line(gathered: ReleaseLines, line: dict[str, Any], split: str) -> None:
+    gathered.splits[split].append(line)
+    if line.get("caption"):
+        gathered.captions.append(line["caption"])
+    gathered.sources.add(str(line["source"]))
+    gathered.has_references |= bool(line.get("references"))
+
+
+def _audit_group(line: dict[str, Any], split: str) -> AuditGroup:
+    videos, references = (
+        [clean_id(video["video_id"]) for video in line.get(side) or ()]
+        for side in ("videos", "references")
+    )
+    return AuditGroup(line["group_id"], split, videos, references)
 
 
 def _bring_up_to_date(
@@ -212,17 +242,8 @@ def _what_votes_did(caption: Caption, settings: FilterSettings) -> Iterator[str]
 
 
 def _videos_of(collection: Collection) -> dict[int, _Video]:
-    videos = {}
-    for pk, video_id, source, start, end, duration, captions_hash in collection.videos.values_list(
-        "pk", "video_id", "source_video_id", "start", "end", "source_duration", "captions_hash"
-    ):
-        origin: dict[str, Any] = {"source_video_id": source} if source else {}
-        if start is not None:
-            origin["start"], origin["end"] = start, end
-        if duration:
-            origin["source_duration"] = duration
-        videos[pk] = _Video(pk, video_id, origin, captions_hash)
-    return videos
+    rows = collection.videos.values_list(*_Video._fields)
+    return {row[0]: _Video._make(row) for row in rows.iterator()}
 
 
 def _members_of(group_pks: list[int], videos: dict[int, _Video]) -> dict[int, list[_Member]]:
@@ -357,10 +378,16 @@ def _add_other_scores(
 
 
 def _video(member: _Member, **scores: int | None) -> dict[str, Any]:
-    entry: dict[str, Any] = {"video_id": member.video.video_id, **scores}
+    video = member.video
+    entry: dict[str, Any] = {"video_id": video.video_id, **scores}
     if member.similarity is not None:
         entry["similarity"] = rounded(member.similarity)
-    entry.update(member.video.origin)
+    if video.source_video_id:
+        entry["source_video_id"] = video.source_video_id
+    if video.start is not None:
+        entry["start"], entry["end"] = video.start, video.end
+    if video.source_duration:
+        entry["source_duration"] = video.source_duration
     return entry
 
 

@@ -30,6 +30,7 @@ from curation.models import (
     FeatureEntry,
     FeatureSet,
     Release,
+    Video,
     VideoCaption,
 )
 from curation.services.features.feature_sets import find_feature_set, frames_of
@@ -50,16 +51,27 @@ from curation.services.scoring import verdicts
 from curation.services.scoring.scorer_runs import captions_in_use, score_captions
 from curation.services.splits.leaks import leaking_groups
 from curation.services.videos.records import listed_videos
-from curation.storage import absent_files, local_folder, scratch_folder, store_file
+from curation.storage import absent_files, local_folder, scratch_folder, scratch_spool, store_file
 from groupcap_common.errors import Conflict, TemporaryError, UserError
 from groupcap_common.garbage import collector_paused
 from groupcap_common.progress import Progress, silent
+from groupcap_common.spool import Spool
 from groupcap_common.wording import counted, some_of
 from jobs.fence import snapshot, writing
 from jobs.models import Job
 from jobs.services import enqueue
 
 _MAX_ATTEMPTS = 3
+_VIDEO_COLUMNS = (
+    "pk",
+    "video_id",
+    "split",
+    "source_video_id",
+    "start",
+    "end",
+    "source_duration",
+    "clip__duration",
+)
 
 
 def releases_of(collection: Collection) -> QuerySet[Release]:
@@ -107,7 +119,7 @@ class _Snapshot:
     """All that goes into a release, as it stood at one moment."""
 
     lines: ReleaseLines
-    videos: list[VideoRecord]
+    videos: Spool[VideoRecord]
     entries: QuerySet[FeatureEntry] | None
     facts: folders.ReleaseFacts
     withhold_test: bool
@@ -228,43 +240,39 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
 
 
 @collector_paused()
-def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
+def _video_records(collection: Collection, held: set[int]) -> Spool[VideoRecord]:
     """An address stays private, since it may carry a key."""
-    rows = listed_videos(collection).values_list(
-        "video_id",
-        "pk",
-        "split",
-        "source_video_id",
-        "start",
-        "end",
-        "source_duration",
-        "clip__duration",
-    )
-    records = {
-        pk: VideoRecord(
-            video_id,
-            split=split,
-            source_video_id=source or None,
-            start=start,
-            end=end,
-            source_duration=length,
-            clip_duration=seconds and round(seconds, 3),
-        )
-        for video_id, pk, split, source, start, end, length, seconds in sorted(rows)
-        if pk not in held
-    }
-    for some in chunks(sorted(records)):
+    listed = listed_videos(collection)
+    # Sorted here, since databases differ in how they order text.
+    in_order = [pk for _, pk in sorted(listed.values_list("video_id", "pk")) if pk not in held]
+    spool = scratch_spool()
+    for some in chunks(in_order):
+        rows = Video.objects.filter(pk__in=among(some)).values_list(*_VIDEO_COLUMNS)
+        records = {
+            pk: VideoRecord(
+                video_id,
+                split=split,
+                source_video_id=source or None,
+                start=start,
+                end=end,
+                source_duration=length,
+                clip_duration=seconds and round(seconds, 3),
+            )
+            for pk, video_id, split, source, start, end, length, seconds in rows
+        }
         captions = VideoCaption.objects.filter(video__in=among(some)).order_by("video", "pk")
         for pk, own in groupby(captions.values_list("video", "text", "source"), itemgetter(0)):
             _, texts, sources = zip(*own, strict=True)
             # One copy of each source's name, in place of one a caption.
             records[pk].captions, records[pk].caption_sources = [*texts], [*map(intern, sources)]
-    return list(records.values())
+        for pk in some:
+            spool.append(records[pk])
+    return spool
 
 
 def _content_hash(
     lines: ReleaseLines,
-    videos: list[VideoRecord],
+    videos: Spool[VideoRecord],
     entries: QuerySet[FeatureEntry] | None,
     facts: folders.ReleaseFacts,
     withhold_test: bool,
