@@ -8,13 +8,14 @@ from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts.models import Role, User
 from curation.models import Collection
 from curation.services.collections.setup import role_in, visible_collections
+from curation.services.deferred import Pending
 from curation.services.releases.withholding import Readable
 from groupcap_common.errors import UserError
 
@@ -48,7 +49,7 @@ def collection_page(read: Role = Role.VIEWER, write: Role = Role.OWNER) -> Calla
     """Guard `view(request, ...)`, whose route has a `collection_id`.
 
     To one who is not a member, the collection does not exist. A UserError from a POST becomes a
-    message on the page that sent it.
+    message on the page that sent it. A page that a job is still computing reloads until it is done.
     """
 
     def guard(view: _View) -> _View:
@@ -67,6 +68,12 @@ def collection_page(read: Role = Role.VIEWER, write: Role = Role.OWNER) -> Calla
             request.is_owner, request.may_review = role == Role.OWNER, role.includes(Role.REVIEWER)
             try:
                 return view(request, **route)
+            except Pending as pending:
+                page = render(
+                    request, "frontend/jobs/pending.html", {"job": pending.job}, status=202
+                )
+                page["Refresh"] = "2"
+                return page
             except UserError as error:
                 messages.error(request, str(error))
                 home = reverse("collection", args=[collection.pk])

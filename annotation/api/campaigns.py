@@ -15,6 +15,7 @@ from annotation.api.payment_shapes import CostSerializer
 from annotation.core.campaign_options import INHERITED, CampaignOptions
 from annotation.models import Assignment, Campaign, ShownClip
 from annotation.services.campaigns import lifecycle
+from annotation.services.campaigns.offers import offer_of
 from annotation.services.workers import identity
 from curation.api.base import CollectionView
 from curation.api.options import OptionsSerializer
@@ -190,7 +191,7 @@ class OfferView(_CampaignView):
     def get(self, request: Request, **route: int) -> Response:
         """What a new campaign would offer, why the rest is left out, and a study's cost."""
         options = self.chosen_options(request.query_params)
-        selection, _ = lifecycle.preview_campaign(self.collection, **options)
+        selection, _ = offer_of(self.readable, **options)
         return Response(CampaignOfferSerializer(selection).data)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import annotation.services.campaigns.offers  # noqa: F401 (it registers its job)
 from annotation.services.assignments import answering, coaching
 from annotation.services.campaigns import lifecycle, opening, quickstart
 from annotation.services.payments import ledger, withdrawing

@@ -16,9 +16,15 @@ class Paging(PageNumberPagination):
 
 
 def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
-    # That module reads the settings, which name this one.
+    # Those modules read the settings, which name this one.
     from rest_framework.views import exception_handler as default_handler
 
+    from curation.services.deferred import Pending
+
+    if isinstance(error, Pending):
+        # Not 202, which a program that knows nothing of this would take for the answer.
+        code, headers = status.HTTP_503_SERVICE_UNAVAILABLE, {"Retry-After": "2"}
+        return Response({"detail": str(error)}, status=code, headers=headers)
     if isinstance(error, UserError):
         code = status.HTTP_409_CONFLICT if isinstance(error, Conflict) else 400
         return Response({"detail": str(error)}, status=code)

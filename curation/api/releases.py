@@ -19,7 +19,7 @@ from curation.core.release.options import ReleaseOptions
 from curation.models import Release
 from curation.release_downloads import file_download, zip_download
 from curation.services.releases import versions
-from curation.services.releases.diffs import CHANGES, Comparison, compare_releases
+from curation.services.releases.diffs import CHANGES, compare_releases, release_problems
 from curation.services.releases.selection import forecast_release
 
 _TAGS = ["releases"]
@@ -102,10 +102,10 @@ class _ReleaseView(CollectionView):
         query.is_valid(raise_exception=True)
         return query.validated_data
 
-    def comparison(self) -> Comparison:
+    def comparison(self, **only: str) -> dict[str, Any]:
         old = get_object_or_404(self.get_queryset(), pk=self.kwargs["old"])
         self.readable.require_release(old)
-        return compare_releases(old, self.readable_release())
+        return compare_releases(self.readable, old=old.pk, new=self.readable_release().pk, **only)
 
     def readable_release(self) -> Release:
         release = self.get_object()
@@ -148,7 +148,7 @@ class CheckView(_ReleaseView):
 
     def get(self, request: Request, **route: Any) -> Response:
         """Compare the stored files with the checksums recorded when they were made."""
-        problems = versions.check_release(self.get_object())
+        problems = release_problems(self.readable, release=self.get_object().pk)["problems"]
         return Response({"intact": not problems, "problems": problems})
 
 
@@ -168,7 +168,7 @@ class DiffGroupsView(_ReleaseView):
     @extend_schema(responses=ReleaseChangedGroupSerializer(many=True))
     def get(self, request: Request, **route: Any) -> Response:
         """The groups that changed from the release `old` to this one."""
-        groups: Any = self.comparison().select(**self.queried(_ChangeFilter))
+        groups = self.comparison(**self.queried(_ChangeFilter))["items"]
         page = self.get_serializer(self.paginate_queryset(groups), many=True)
         return self.get_paginated_response(page.data)
 

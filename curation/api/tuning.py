@@ -11,8 +11,9 @@ from curation.api.base import CollectionView, JobSerializer, accepted
 from curation.api.options import SelfCheckedSerializer
 from curation.core.scoring.abstractness import CONVENTIONS
 from curation.core.scoring.filter import FIT, JUDGES, FilterSettings
-from curation.services.scoring.comparing import Comparison, examples
-from curation.services.scoring.tuning import Trial, start_filter, tried_settings
+from curation.services.scoring.comparing import examples
+from curation.services.scoring.previews import compare_judges, preview_thresholds
+from curation.services.scoring.tuning import explain, start_filter, tried_settings
 
 
 class ThresholdsSerializer(SelfCheckedSerializer):
@@ -64,10 +65,10 @@ class FlipSerializer(serializers.Serializer):
 
 
 class _TrialView(CollectionView):
-    def trial(self) -> Trial:
+    def changes(self) -> dict[str, Any]:
         tried = ThresholdsSerializer(data=self.request.query_params)
         tried.is_valid(raise_exception=True)
-        return Trial(self.collection, tried_settings(self.collection, tried.validated_data))
+        return dict(tried.validated_data)
 
 
 class FilterView(_TrialView):
@@ -78,7 +79,7 @@ class FilterView(_TrialView):
         "query string are tried in place of those in force, and not applied.",
     )
     def get(self, request: Request, collection_id: int) -> Response:
-        return Response(self.trial().summary())
+        return Response(preview_thresholds(self.readable, changes=self.changes())["summary"])
 
     @extend_schema(request=FilterRunSerializer, responses={202: JobSerializer})
     def post(self, request: Request, collection_id: int) -> Response:
@@ -94,22 +95,20 @@ class DroppedView(_TrialView):
 
     @extend_schema(parameters=[ThresholdsSerializer], responses=DroppedCaptionSerializer(many=True))
     def get(self, request: Request, collection_id: int) -> Response:
-        trial = self.trial()
-        affected: Any = self.readable.caption_ids(trial.affected())
+        changes = self.changes()
+        affected = preview_thresholds(self.readable, changes=changes)["items"]
         page: list[Any] = self.paginate_queryset(affected) or []
-        return self.get_paginated_response(trial.explain(page))
+        return self.get_paginated_response(explain(page, tried_settings(self.collection, changes)))
 
 
-class JudgesView(CollectionView):
+class JudgesView(_TrialView):
     @extend_schema(
         parameters=[ThresholdsSerializer],
         responses=dict,
         description="How many videos and captions both judges keep, one alone, or neither.",
     )
     def get(self, request: Request, collection_id: int) -> Response:
-        tried = ThresholdsSerializer(data=request.query_params)
-        tried.is_valid(raise_exception=True)
-        return Response(Comparison(self.collection, tried.validated_data).summary())
+        return Response(compare_judges(self.readable, changes=self.changes())["summary"])
 
 
 class FlipsView(CollectionView):
@@ -123,6 +122,6 @@ class FlipsView(CollectionView):
         query.is_valid(raise_exception=True)
         changes = dict(query.validated_data)
         kept_by = changes.pop("kept_by")
-        flips: Any = Comparison(self.collection, changes).flips(kept_by, self.readable)
+        flips = compare_judges(self.readable, changes=changes, kept_by=kept_by)["items"]
         page: list[Any] = self.paginate_queryset(flips) or []
         return self.get_paginated_response(examples(page, self.readable))

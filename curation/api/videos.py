@@ -85,7 +85,9 @@ class VideosView(CollectionView):
         rows: Any = SortedRows(among, _whole_videos())
         about = {}
         if query.validated_data.keys() & {"meaning", "similar_to"}:
-            ranking = search.rank_videos(self.collection, among, **query.validated_data)
+            ranking = search.rank_videos(
+                self.readable, request.query_params, **query.validated_data
+            )
             if ranking.hits is None:
                 raise Conflict("Post that sentence to videos/search/, and wait for its job.")
             rows = RankedRows(ranking.hits, _whole_videos())

@@ -15,9 +15,9 @@ from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Release
 from curation.release_downloads import file_download, zip_download
 from curation.services.collections.job_list import jobs_of
-from curation.services.releases.diffs import CHANGES, compare_releases
+from curation.services.releases.diffs import CHANGES, compare_releases, release_problems
 from curation.services.releases.selection import forecast_release
-from curation.services.releases.versions import check_release, queue_release, releases_of
+from curation.services.releases.versions import queue_release, releases_of
 from curation.services.releases.withholding import blind_test_warning, set_withholding
 from curation.services.splits.leaks import quickly_found_leaks
 from frontend.access import CollectionRequest, collection_page
@@ -155,7 +155,7 @@ def release_page(request: CollectionRequest, pk: int) -> HttpResponse:
 @require_safe
 def check(request: CollectionRequest, pk: int) -> HttpResponse:
     release = _release(request, pk)
-    if problems := check_release(release):
+    if problems := release_problems(request.readable, release=pk)["problems"]:
         advice = "Restore its files from a backup, or make a new release."
         messages.error(request, f"This release is damaged. {' '.join(problems)} {advice}")
     else:
@@ -188,8 +188,9 @@ def diff(request: CollectionRequest) -> HttpResponse:
     if form.is_valid():
         chosen = form.cleaned_data
         request.readable.require_release(chosen["old"], chosen["new"])
-        comparison = compare_releases(chosen["old"], chosen["new"])
-        groups = comparison.select(chosen["split"], chosen["change"])
+        pair = {side: chosen[side].pk for side in ("old", "new")}
+        only = {name: chosen[name] for name in ("split", "change")}
+        comparison = compare_releases(request.readable, **pair, **only)
         context |= {
             **chosen,
             "comparison": comparison,
@@ -199,9 +200,9 @@ def diff(request: CollectionRequest) -> HttpResponse:
                     in_words(fact["before"]),
                     in_words(fact["after"]),
                 )
-                for name, fact in comparison.facts.items()
+                for name, fact in comparison["facts"].items()
             ],
-            "page": Paginator(groups, 50).get_page(request.GET.get("page")),
+            "page": Paginator(comparison["items"], 50).get_page(request.GET.get("page")),
         }
     return render(request, "frontend/releases/diff.html", context)
 

@@ -300,6 +300,14 @@ def mean_vectors(feature_set: FeatureSet) -> tuple[list[int], np.ndarray]:
     return [video for video, _, _ in entries], vectors
 
 
+def vectors_of(feature_set: FeatureSet, video_pks: Sequence[int]) -> dict[int, np.ndarray]:
+    """The unit mean frames of those of these few videos that have features."""
+    entries = feature_set.entries.filter(video__in=video_pks).select_related("shard")
+    shards = {entry.shard for entry in entries}
+    means = {shard: _load(shard, "means_file", entries)["means"] for shard in shards}
+    return {entry.video_id: means[entry.shard][entry.row] for entry in entries}
+
+
 def frames_of(entries: QuerySet[FeatureEntry]) -> Iterator[tuple[str, np.ndarray]]:
     """Each entry's video id and (frames, width) array, reading every shard once."""
     rows = defaultdict(list)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from accounts.models import User
 from curation.models import Collection, Decision, FeatureSet, Group, Grouping, Member
+from curation.services.features.feature_sets import vectors_of
 from curation.services.groups.derived import refresh_availability
 from curation.services.groups.grouping import (
     DISCARDED,
@@ -16,7 +17,7 @@ from curation.services.groups.grouping import (
 from curation.services.rows import lock_groups
 from curation.services.splits.moving import lock_splits, split_version, videos_stated_elsewhere
 from curation.services.videos.records import listed_videos
-from curation.services.videos.search import features_of, vectors_of
+from curation.services.videos.search import features_of
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.wording import some_of
 from jobs.fence import writing

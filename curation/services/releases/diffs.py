@@ -1,48 +1,50 @@
-"""What changed between two stored releases, as plain rows for the page and the API."""
+"""What changed between two stored releases, and whether one is intact, for pages and the API."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from curation.core.formats.groups import Group
 from curation.core.release import ReleaseDiff, diff_releases
 from curation.models import Release
-from curation.services.releases.versions import opened_release
+from curation.services.deferred import deferred
+from curation.services.releases.versions import check_release, opened_release
+from curation.services.releases.withholding import Readable
+from groupcap_common.errors import UserError
 
 CHANGES = ("added", "removed", "changed")
 # These differ between any two versions.
 _BOOKKEEPING = ("version", "created")
 
 
-@dataclass(frozen=True)
-class ChangedGroup:
-    split: str
-    change: str
-    group_id: str | None
-    # Each has `captions` and `videos`, or is None where that release lacks the group.
-    before: dict[str, list[str]] | None
-    after: dict[str, list[str]] | None
-    differs_in: tuple[str, ...] = ()
+@deferred("release-check", "Check the release's files")
+def release_problems(readable: Readable, release: int) -> dict[str, Any]:
+    return {"problems": check_release(_find(readable, release))}
 
 
-@dataclass(frozen=True)
-class Comparison:
-    splits: dict[str, dict[str, int | bool]]
-    facts: dict[str, dict[str, Any]]
-    files: list[str]
-    groups: list[ChangedGroup]
+@deferred("release-diff", "Compare two releases")
+def compare_releases(
+    readable: Readable, old: int, new: int, split: str = "", change: str = ""
+) -> dict[str, Any]:
+    """The `splits`, `facts` and `files` that differ, and as `items` the groups that do.
 
-    def select(self, split: str = "", change: str = "") -> list[ChangedGroup]:
-        return [g for g in self.groups if split in ("", g.split) and change in ("", g.change)]
+    It reads the public files only. The last few are remembered, so that paging reads no file.
+    """
+    before, after = _find(readable, old), _find(readable, new)
+    summary, rows = _compare(before, after, (before.folder, after.folder))
+    chosen = [row for row in rows if split in ("", row["split"]) and change in ("", row["change"])]
+    return summary | {"any_group_differs": bool(rows), "items": chosen}
 
 
-def compare_releases(old: Release, new: Release) -> Comparison:
-    """Of the public files only. The last few are remembered, so that paging reads no file."""
-    return _compare(old, new, (old.folder, new.folder))
+def _find(readable: Readable, pk: int) -> Release:
+    if (release := readable.collection.releases.filter(pk=pk).first()) is None:
+        raise UserError("That release has been deleted.")
+    return release
 
 
 @lru_cache(maxsize=2)
-def _compare(old: Release, new: Release, folders: tuple[str, str]) -> Comparison:
+def _compare(
+    old: Release, new: Release, folders: tuple[str, str]
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     with (
         opened_release(old, features=False) as before,
         opened_release(new, features=False) as after,
@@ -58,22 +60,32 @@ def _compare(old: Release, new: Release, folders: tuple[str, str]) -> Comparison
         for name, (was, now) in diff.facts.items()
         if name not in _BOOKKEEPING
     }
-    return Comparison(splits, facts, diff.files, _rows(diff))
+    return {"splits": splits, "facts": facts, "files": diff.files}, _rows(diff)
 
 
-def _rows(diff: ReleaseDiff) -> list[ChangedGroup]:
+def _rows(diff: ReleaseDiff) -> list[dict[str, Any]]:
     rows = []
     for name, split in diff.splits.items():
-        rows += [
-            ChangedGroup(
-                name, "changed", c.after.group_id, _side(c.before), _side(c.after), c.changes
-            )
-            for c in split.changed
-        ]
-        rows += [ChangedGroup(name, "removed", g.group_id, _side(g), None) for g in split.removed]
-        rows += [ChangedGroup(name, "added", g.group_id, None, _side(g)) for g in split.added]
+        rows += [_row(name, "changed", c.before, c.after, c.changes) for c in split.changed]
+        rows += [_row(name, "removed", group, None) for group in split.removed]
+        rows += [_row(name, "added", None, group) for group in split.added]
     return rows
 
 
-def _side(group: Group) -> dict[str, list[str]]:
-    return {"captions": list(group.captions), "videos": list(group.video_ids)}
+def _row(
+    split: str,
+    change: str,
+    before: Group | None,
+    after: Group | None,
+    differs_in: tuple[str, ...] = (),
+) -> dict[str, Any]:
+    """A side is None where that release lacks the group."""
+    latest = after or before
+    return {
+        "split": split,
+        "change": change,
+        "group_id": latest and latest.group_id,
+        "differs_in": differs_in,
+        "before": before and {"captions": before.captions, "videos": before.video_ids},
+        "after": after and {"captions": after.captions, "videos": after.video_ids},
+    }

@@ -127,27 +127,27 @@ class Trial:
         )
         return self._scored.ids[np.argsort(rank, kind="stable")[_count(rank == 0) :]].tolist()
 
-    def explain(self, caption_ids: Sequence[int]) -> list[dict[str, Any]]:
-        """For a page of `affected`: what each caption would lose, and why."""
-        found = Caption.objects.filter(SCORED).defer("imported_line").in_bulk(caption_ids)
-        targets = targets_of(caption.group_id for caption in found.values())
-        rows = []
-        captions = [found[pk] for pk in caption_ids if pk in found]
-        for caption, outcome in zip(captions, outcomes_of(captions, self.settings), strict=True):
-            rows.append(
-                {
-                    "id": caption.pk,
-                    "group": caption.group_id,
-                    "text": caption.text,
-                    "source": caption.source,
-                    "review": caption.review,
-                    "reason": outcome.reason,
-                    "newly_dropped": bool(outcome.reason)
-                    and caption.state in ("passed", "unjudged"),
-                    "dropped_videos": left_out(caption, outcome.dropped, targets[caption.group_id]),
-                }
-            )
-        return rows
+
+def explain(caption_ids: Sequence[int], settings: FilterSettings) -> list[dict[str, Any]]:
+    """For a page of `Trial.affected`: what each caption would lose, and why."""
+    found = Caption.objects.filter(SCORED).defer("imported_line").in_bulk(caption_ids)
+    targets = targets_of(caption.group_id for caption in found.values())
+    rows = []
+    captions = [found[pk] for pk in caption_ids if pk in found]
+    for caption, outcome in zip(captions, outcomes_of(captions, settings), strict=True):
+        rows.append(
+            {
+                "id": caption.pk,
+                "group": caption.group_id,
+                "text": caption.text,
+                "source": caption.source,
+                "review": caption.review,
+                "reason": outcome.reason,
+                "newly_dropped": bool(outcome.reason) and caption.state in ("passed", "unjudged"),
+                "dropped_videos": left_out(caption, outcome.dropped, targets[caption.group_id]),
+            }
+        )
+    return rows
 
 
 def _count(mask: np.ndarray) -> int:

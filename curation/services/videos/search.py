@@ -1,9 +1,9 @@
 """Rank videos by their likeness to a clip or to a sentence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import timedelta
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
@@ -11,11 +11,14 @@ from django.utils import timezone
 
 from accounts.models import User
 from curation.models import Collection, FeatureSet, Video
+from curation.services.deferred import deferred
 from curation.services.features.encoding import encodable
 from curation.services.features.feature_sets import find_feature_set, mean_vectors
+from curation.services.listing import VideoFilter
+from curation.services.releases.withholding import Readable
 from curation.services.videos.records import listed_videos
 from groupcap_common.errors import UserError
-from jobs.models import Job
+from jobs.models import Job, Lane
 from jobs.services import enqueue
 
 MAX_SENTENCE_LENGTH = 300
@@ -47,12 +50,6 @@ def _index(feature_set: FeatureSet) -> tuple[np.ndarray, np.ndarray]:
     """Rising primary keys and their unit vectors, read again only once the set has changed."""
     entries = feature_set.entries.aggregate(count=Count("*"), shards=Sum("shard_id"))
     return _loaded(feature_set, (feature_set.created_at, *entries.values()))
-
-
-def vectors_of(feature_set: FeatureSet, video_pks: Sequence[int]) -> dict[int, np.ndarray]:
-    """The unit vectors of those of the videos that have features."""
-    pks, vectors = _index(feature_set)
-    return {int(pks[row]): vectors[row] for row in np.flatnonzero(np.isin(pks, video_pks))}
 
 
 def features_of(video: Video, name: str = "") -> FeatureSet | None:
@@ -139,14 +136,21 @@ def queue_search(feature_set: FeatureSet, sentence: str, user: User) -> Job:
 
 
 def rank_videos(
-    collection: Collection,
-    among: QuerySet[Video],
+    readable: Readable,
+    filters: Mapping[str, str],
     *,
     meaning: str = "",
     similar_to: str = "",
     feature_set: str = "",
 ) -> Ranking:
-    """By a sentence that `queue_search` was given, or by a video's id. It changes nothing."""
+    """By a sentence that `queue_search` was given, or by a video's id. It may raise `Pending`.
+
+    `filters` are the fields of a `VideoFilter`, among any others.
+    """
+    collection = readable.collection
+    rank = partial(
+        _rank, readable, filters={k: filters[k] for k in VideoFilter.base_filters if k in filters}
+    )
     if meaning and similar_to:
         raise UserError("Search either by meaning or by a similar clip, not both.")
     if meaning:
@@ -154,14 +158,26 @@ def rank_videos(
         job = _find_search(able, meaning)
         if job is None or job.state != Job.State.SUCCEEDED or not job.result:
             return Ranking(able, None, job)
-        return Ranking(able, nearest(able, np.array(job.result["vector"]), among), job)
+        return Ranking(able, rank(feature_set=able.name, to=job.result["vector"])["hits"], job)
     video = listed_videos(collection).filter(video_id=similar_to).first()
     if video is None:
         raise UserError(f"{collection} has no video called {similar_to}.")
     features = features_of(video, feature_set)
     if features is None:
         raise UserError(f"{video} has no features to compare. Encode the videos first.")
-    return Ranking(features, nearest(features, video, among))
+    return Ranking(features, rank(feature_set=features.name, to=video.pk)["hits"])
+
+
+@deferred("rank-videos", "Find the nearest videos", lane=Lane.INTERACTIVE)
+def _rank(
+    readable: Readable, filters: Mapping[str, str], feature_set: str, to: int | list[float]
+) -> dict[str, Any]:
+    """`to` is a video's primary key, or a vector."""
+    collection = readable.collection
+    chosen = VideoFilter(filters, readable.videos(listed_videos(collection)))
+    among = chosen.qs if chosen.is_valid() else collection.videos.none()
+    target = Video(pk=to) if isinstance(to, int) else np.array(to)
+    return {"hits": nearest(find_feature_set(collection, feature_set), target, among)}
 
 
 def forget_old_searches() -> None:

@@ -17,9 +17,11 @@ from annotation.core.tasks import task_for
 from annotation.models import Assignment, Campaign, KnownAnswer, PaymentTerms
 from annotation.services.assignments.turns import preview_turn
 from annotation.services.campaigns import lifecycle
+from annotation.services.campaigns.offers import offer_of
 from annotation.services.campaigns.selection import failed_and_waiting, sent_back_and_waiting
 from annotation.services.workers.identity import invitation_url
 from curation.models import Source, VideoCaption
+from curation.services.deferred import Pending
 from frontend.access import CollectionRequest, collection_page
 from frontend.option_forms import form_field
 from frontend.views.campaigns.campaign_form import CampaignForm
@@ -77,6 +79,8 @@ def new(request: CollectionRequest, pk: int | None = None) -> HttpResponse:
     if not form.errors:
         try:
             context |= _offer(request, form.arguments())
+        except Pending as pending:
+            context["pending"] = pending.job
         except UserError as error:
             if not form.is_bound:
                 raise
@@ -97,12 +101,12 @@ def _initial(request: CollectionRequest, pk: int | None) -> dict[str, Any]:
 
 def _offer(request: CollectionRequest, options: dict[str, Any]) -> dict[str, Any]:
     collection = request.collection
-    selection, quotas = lifecycle.preview_campaign(collection, **options)
+    selection, answers = offer_of(request.readable, **options)
     first = collection.groups.filter(pk__in=selection.group_ids[:_GROUPS_SHOWN])
     return {
         "selection": selection,
         "task": task_for(with_task_defaults(options)["subject"]),
-        "answers": sum(quotas.values()),
+        "answers": answers,
         "first_groups": first.order_by("pk").prefetch_related("members__video__clip"),
         "first_videos": collection.videos.filter(pk__in=selection.video_ids[:6]),
     }

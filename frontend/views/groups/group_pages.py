@@ -15,6 +15,7 @@ from accounts.models import Role
 from annotation.services.campaigns.quotas import WORKERS_TO_GIVE_UP, nothing_in_common_of
 from curation.core.grouping import GroupingSettings
 from curation.models import Collection, Group, Video
+from curation.services.deferred import is_large
 from curation.services.groups import manual_groups
 from curation.services.groups.building import queue_build
 from curation.services.groups.grouping import current_groups
@@ -116,7 +117,10 @@ def group_view(request: CollectionRequest, pk: int) -> HttpResponse:
     videos = [member.video for member in group.members.all()]
     editable = request.is_owner and group.current and not group.frozen
     suggestions = []
-    if editable and not group.references and (features := search.features_of(videos[0])):
+    features = search.features_of(videos[0]) if editable and not group.references else None
+    # A search of a large collection is a job, which only a click should start.
+    searches_on_request = features and is_large(request.collection)
+    if features and not searches_on_request:
         usable = listed_videos(request.collection).filter(split=group.split, copy_of=None)
         others = usable.exclude(pk__in=[video.pk for video in videos]).exclude(clip__blank=True)
         hits = search.nearest(features, videos[0], others, _SUGGESTIONS)
@@ -130,6 +134,7 @@ def group_view(request: CollectionRequest, pk: int) -> HttpResponse:
         "is_given_up": len(agreeing) >= WORKERS_TO_GIVE_UP,
         "editable": editable,
         "suggestions": suggestions,
+        "seed_to_search": searches_on_request and videos[0],
         "history": group.decisions.select_related("user").order_by("-pk")[:20],
     }
     return render(request, "frontend/groups/group.html", context)

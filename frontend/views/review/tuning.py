@@ -12,8 +12,9 @@ from django.views.decorators.http import require_POST, require_safe
 from curation.core.scoring.abstractness import CONVENTIONS, DEFAULT_CONVENTION
 from curation.core.scoring.filter import FIT, JUDGES, TER, THRESHOLD_OF, FilterSettings, other_judge
 from curation.models import Collection
-from curation.services.scoring.comparing import Comparison, examples
-from curation.services.scoring.tuning import Trial, start_filter, tried_settings
+from curation.services.scoring.comparing import examples
+from curation.services.scoring.previews import compare_judges, preview_thresholds
+from curation.services.scoring.tuning import explain, start_filter, tried_settings
 from curation.services.verification.refitting import judge_report
 from frontend.access import CollectionRequest, collection_page
 from frontend.charts import histogram
@@ -21,7 +22,6 @@ from frontend.option_forms import OptionsForm
 from groupcap_common.errors import UserError
 from jobs.models import Job
 
-_EXAMPLES = 3
 _AXES = {FIT: ("fit", "Fit"), TER: ("TER", "Captions of the video that entail")}
 
 
@@ -124,14 +124,11 @@ def filter_view(request: CollectionRequest) -> HttpResponseBase:
     in_force = request.collection.filter_settings
     form, changes = _tried(request)
     settings = tried_settings(request.collection, changes)
-    trial = Trial(request.collection, settings)
-    summary = trial.summary()
+    preview = preview_thresholds(request.readable, changes=changes, with_judges=True)
+    summary = preview["summary"]
     if not summary["references"]:
         del form.fields["max_fitting_references"]
-    page = Paginator(request.readable.caption_ids(trial.affected()), 20).get_page(
-        request.GET.get("page")
-    )
-    comparison, readable = Comparison(request.collection, changes), request.readable
+    page = Paginator(preview["items"], 20).get_page(request.GET.get("page"))
     jobs = Job.objects.filter(scope=request.collection.scope, kind="filter")
     context = {
         "form": form,
@@ -141,12 +138,9 @@ def filter_view(request: CollectionRequest) -> HttpResponseBase:
         "summary": summary,
         "charts": _charts(summary["histograms"], settings),
         "page": page,
-        "rows": trial.explain(list(page)),
-        "comparison": comparison.summary(),
-        "flips": [
-            (judge, examples(comparison.flips(judge, readable)[:_EXAMPLES], readable))
-            for judge in JUDGES
-        ],
+        "rows": explain(list(page), settings),
+        "comparison": preview["judges"],
+        "flips": [(judge, examples(preview["flips"][judge], request.readable)) for judge in JUDGES],
         "report": request.collection.studies.exists() and judge_report(request.collection),
         "job": jobs.order_by("-pk").first(),
     }
@@ -178,13 +172,12 @@ def compute_fit(request: CollectionRequest) -> HttpResponseBase:
 @require_safe
 def flips_view(request: CollectionRequest) -> HttpResponseBase:
     judge = TER if request.GET.get("kept_by") == TER else FIT
-    comparison = Comparison(request.collection, _tried(request)[1])
-    flips = comparison.flips(judge, request.readable)
-    page = Paginator(flips, 20).get_page(request.GET.get("page"))
+    comparison = compare_judges(request.readable, changes=_tried(request)[1], kept_by=judge)
+    page = Paginator(comparison["items"], 20).get_page(request.GET.get("page"))
     context = {
         "judge": judge,
-        "thresholds": comparison.settings,
-        "without_fit": comparison.summary()["without_fit"],
+        "thresholds": comparison["summary"]["thresholds"],
+        "without_fit": comparison["summary"]["without_fit"],
         "page": page,
         "rows": examples(list(page), request.readable),
     }

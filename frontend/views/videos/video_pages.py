@@ -11,7 +11,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
 from accounts.models import Role
-from curation.models import Collection, FeatureSet, Video
+from curation.models import FeatureSet, Video
+from curation.services.deferred import is_large
 from curation.services.groups.grouping import current_groups
 from curation.services.listing import VideoFilter, whole_groups
 from curation.services.paging import RankedRows, SortedRows
@@ -39,14 +40,14 @@ def _with_clips() -> QuerySet[Video]:
     return Video.objects.select_related("clip").defer("clip__fingerprint")
 
 
-def _searched(collection: Collection, among: QuerySet[Video], form: _Search) -> dict[str, Any]:
+def _searched(request: CollectionRequest, among: QuerySet[Video], form: _Search) -> dict[str, Any]:
     """The rows to list, and what the page says of the search."""
     if not form.is_valid():
         return {"rows": [], "refusal": "That search is too long, or holds a NUL character."}
     if not (form.cleaned_data["meaning"] or form.cleaned_data["similar_to"]):
         return {"rows": SortedRows(among, _with_clips())}
     try:
-        ranking = search.rank_videos(collection, among, **form.cleaned_data)
+        ranking = search.rank_videos(request.readable, request.GET, **form.cleaned_data)
     except UserError as error:
         return {"rows": [], "refusal": str(error)}
     context = {"rows": RankedRows(ranking.hits or [], _with_clips()), "ranking": ranking}
@@ -70,7 +71,7 @@ def videos_view(request: CollectionRequest) -> HttpResponse:
     videos = request.readable.videos(listed_videos(request.collection))
     chosen = VideoFilter(request.GET, videos.order_by("video_id"))
     among = chosen.qs if chosen.is_valid() else videos.none()
-    context = _searched(request.collection, among, _Search(request.GET))
+    context = _searched(request, among, _Search(request.GET))
     page = Paginator(context["rows"], _PER_PAGE).get_page(request.GET.get("page"))
     context |= {
         "form": chosen.form,
@@ -120,7 +121,9 @@ def video_view(request: CollectionRequest, pk: int) -> HttpResponse:
     groups = current_groups(request.collection).filter(pk__in=video.members.values("group"))
     group_rows = SortedRows(request.readable.groups(groups).order_by("pk"), whole_groups())
     features = search.features_of(video)
-    hits = search.nearest(features, video, videos, _SIMILAR_SHOWN) if features else []
+    # A search of a large collection is a job, which only a click should start.
+    ranked = None if is_large(request.collection) else features
+    hits = search.nearest(ranked, video, videos, _SIMILAR_SHOWN) if ranked else []
     context = {
         "video": video,
         "captions": video.captions.all(),
@@ -128,6 +131,8 @@ def video_view(request: CollectionRequest, pk: int) -> HttpResponse:
         "groups": group_rows[:_GROUPS_SHOWN],
         "group_count": len(group_rows),
         "similar": RankedRows(hits, _with_clips())[:],
-        **(_unsearched(features, videos) if features else {}),
+        "features": features,
+        "searches_on_request": features and not ranked,
+        **(_unsearched(ranked, videos) if ranked else {}),
     }
     return render(request, "frontend/videos/video.html", context)

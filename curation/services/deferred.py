@@ -1,0 +1,131 @@
+"""What a request reads of a whole collection. For a large one, a worker computes it.
+
+The first request queues a job and is told to come back. The same request then gets that job's
+result for a minute. So web processes never hold a large collection in memory, and workers who send
+answers never wait behind such a request.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from functools import cache, partial, wraps
+from typing import Any, overload
+
+from django.db.models import Q
+from django.utils import timezone
+
+from accounts.models import Role
+from curation.models import Collection
+from curation.services.releases.withholding import Readable
+from curation.services.rows import content_hash
+from groupcap_common.errors import UserError
+from jobs.models import Job, Lane
+from jobs.registry import job_kind
+from jobs.runner import JobContext
+from jobs.services import enqueue
+
+# The most videos, and groups, of a collection that a request reads in full by itself.
+MAX_ROWS = 50_000
+ITEMS_PER_JOB = 1000
+_FRESH = timedelta(minutes=1)
+_KEPT = timedelta(minutes=10)
+# No list shows these jobs, so a result reaches only a request that may read it.
+_SCOPES = "deferred:"
+_Function = Callable[..., dict[str, Any]]
+
+
+class Pending(Exception):
+    """A job is computing what was asked for. Ask again."""
+
+    def __init__(self, job: Job) -> None:
+        super().__init__("The collection is large, so a worker is computing this. Ask again.")
+        self.job = job
+
+
+def is_large(collection: Collection) -> bool:
+    rows = (collection.videos.all(), collection.groups.all())
+    return any(one.order_by()[MAX_ROWS:].exists() for one in rows)
+
+
+def deferred(
+    kind: str,
+    title: str,
+    *,
+    lane: Lane = Lane.CPU,
+    version: Callable[[Collection], Any] = lambda collection: None,
+) -> Callable[[_Function], _Function]:
+    """Make `function(readable, **arguments)` raise `Pending` until a large collection's is done.
+
+    Its arguments are JSON, and so is the dict that it returns. A long list goes under `items`, and
+    is then fetched in parts. A result is not used once `version` has changed. A module of `tasks`
+    must import the function, so that workers know its job.
+    """
+
+    def decorate(function: _Function) -> _Function:
+        @job_kind(kind, title, lane)
+        def compute(context: JobContext, collection: int, role: str, given: str, part: int) -> str:
+            found = Collection.objects.filter(pk=collection).first()
+            if found is None:
+                raise UserError("The job's collection no longer exists.")
+            result = function(Readable(found, Role(role)), **json.loads(given))
+            if (items := result.get("items")) is not None:
+                some = items[part * ITEMS_PER_JOB : (part + 1) * ITEMS_PER_JOB]
+                result = result | {"items": {"count": len(items), "part": some}}
+            # As text, since PostgreSQL would put the keys in another order.
+            return json.dumps(result)
+
+        @wraps(function)
+        def ask(readable: Readable, **arguments: Any) -> dict[str, Any]:
+            collection = readable.collection
+            if not is_large(collection):
+                return function(readable, **arguments)
+            given = json.dumps(arguments, sort_keys=True)
+            asked = {"collection": collection.pk, "role": readable.role.value, "given": given}
+            state = [readable.is_blind, version(collection)]
+            part = cache(partial(_result, kind, asked, state))
+            return part(0) | ({"items": _Items(part)} if "items" in part(0) else {})
+
+        return ask
+
+    return decorate
+
+
+def _result(kind: str, asked: dict[str, Any], version: Any, part: int) -> dict[str, Any]:
+    scope = _SCOPES + content_hash(kind, asked, version, part)
+    usable = Q(state__in=Job.ACTIVE) | Q(finished_at__gte=timezone.now() - _FRESH)
+    jobs = Job.objects.filter(usable, scope=scope).exclude(state=Job.State.CANCELLED)
+    job = jobs.order_by("pk").last() or enqueue(kind, asked | {"part": part}, scope=scope)
+    if job.is_active:
+        raise Pending(job)
+    if job.state == Job.State.FAILED:
+        raise UserError(job.error)
+    return json.loads(job.result or "")
+
+
+class _Items(Sequence[Any]):
+    def __init__(self, part: Callable[[int], dict[str, Any]]) -> None:
+        self._part = part
+
+    def __len__(self) -> int:
+        return self._part(0)["items"]["count"]
+
+    @overload
+    def __getitem__(self, place: int) -> Any: ...
+    @overload
+    def __getitem__(self, place: slice) -> list[Any]: ...
+    def __getitem__(self, place: int | slice) -> Any:
+        if isinstance(place, slice):
+            return self._at(range(len(self))[place])
+        return self._at([range(len(self))[place]])[0]
+
+    def _at(self, places: Sequence[int]) -> list[Any]:
+        found = []
+        for part, place in (divmod(place, ITEMS_PER_JOB) for place in places):
+            # A later part may come from a later state of the collection, with fewer items.
+            found += self._part(part)["items"]["part"][place : place + 1]
+        return found
+
+
+def forget_old_results() -> None:
+    ended = Job.objects.filter(finished_at__lt=timezone.now() - _KEPT)
+    ended.filter(scope__startswith=_SCOPES).delete()

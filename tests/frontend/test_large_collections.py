@@ -1,0 +1,135 @@
+"""A large collection's requests leave to a worker whatever reads all of it."""
+
+import re
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.db.models import F
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+from playwright.sync_api import expect
+
+from accounts.models import Role
+from curation.models import Caption, Collection
+from curation.services import deferred
+from curation.services.features import feature_sets
+from jobs.models import Job
+from jobs.worker import run_waiting_jobs
+from tests.modeling.runs.lab import release_of
+from tests.world import caption_groups, make_collection, make_user, set_scores
+
+
+@pytest.fixture
+def things(tmp_path, owner):
+    collection = make_collection(tmp_path, owner, count=18, splits=("train", "test"))
+    for number, caption in enumerate(caption_groups(collection)):
+        set_scores(caption, [number % 2, 0, 3])
+    return collection
+
+
+@pytest.fixture
+def enlarge(monkeypatch):
+    monkeypatch.setattr(deferred, "ITEMS_PER_JOB", 2)
+    return lambda: monkeypatch.setattr(deferred, "MAX_ROWS", 0)
+
+
+def waited_for(client, address):
+    """The response once no job is waiting, and how many times it was put off."""
+    for times in range(10):
+        response = client.get(address, follow=True)
+        if not run_waiting_jobs():
+            return response, times
+        assert response.status_code in (202, 503) or "a worker is choosing" in response.text
+    raise AssertionError(f"{address} never answered.")
+
+
+def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, enlarge):
+    old = release_of(things, features=False)
+    Caption.objects.filter(group__split="train").update(review="rejected")
+    new = release_of(things, features=False)
+    client.force_login(owner)
+
+    def route(name, *more, query=""):
+        return f"{reverse(name, args=[things.pk, *more])}?{query}"
+
+    addresses = [
+        *(route(name, query="judge=ter&min_ter=2") for name in ("filter", "v1:filter")),
+        route("v1:dropped", query="judge=ter&min_ter=2&page_size=3&page=2"),
+        *(route(name, query="min_ter=2") for name in ("filter-flips", "v1:judges", "v1:flips")),
+        *(route(n, query="include_captioned=true") for n in ("campaign-new", "v1:campaign-offer")),
+        *(route(name, query="similar_to=v00&split=train") for name in ("videos", "v1:videos")),
+        route("release-diff"),
+        *(route(name, new.pk) for name in ("release-check", "v1:release-check")),
+        *(
+            reverse(name, kwargs={"collection_id": things.pk, "pk": new.pk, "old": old.pk})
+            for name in ("v1:release-diff", "v1:release-diff-groups")
+        ),
+    ]
+
+    def text_of(response):
+        assert response.status_code == 200
+        return re.sub(
+            r'token" value="\w+"|/media/\d+/[^/]+|\d+.seconds? ago|>now<', "", response.text
+        )
+
+    direct = [text_of(client.get(address, follow=True)) for address in addresses]
+    enlarge()
+    for address, expected in zip(addresses, direct, strict=True):
+        Job.objects.filter(scope__startswith="deferred:").delete()
+        response, times = waited_for(client, address)
+        assert times and text_of(response) == expected, address
+
+
+def test_a_result_is_used_for_a_minute_and_is_in_no_list(client, things, owner, enlarge):
+    enlarge()
+    client.force_login(owner)
+    address = reverse("v1:filter", args=[things.pk])
+    first, second = client.get(address), client.get(address)
+    assert (first.status_code, second["Retry-After"]) == (503, "2")
+    [job] = run_waiting_jobs()
+    assert waited_for(client, address)[1] == 0
+    assert client.get(reverse("v1:job", args=[things.pk, job.pk])).status_code == 404
+
+    Collection.objects.update(thresholds={"judge": "ter"})
+    assert waited_for(client, address)[0].json()["thresholds"]["judge"] == "ter"
+    Job.objects.update(finished_at=F("finished_at") - timedelta(minutes=11))
+    assert waited_for(client, address)[1] == 1
+    deferred.forget_old_results()
+    assert Job.objects.filter(kind=job.kind).count() == 1
+
+
+def test_a_result_never_shows_a_viewer_what_was_withheld_since(client, things, enlarge):
+    enlarge()
+    client.force_login(make_user("viewer", things, Role.VIEWER))
+    address = f"{reverse('v1:dropped', args=[things.pk])}?judge=ter&min_ter=4"
+
+    def splits_shown():
+        groups = [row["group"] for row in waited_for(client, address)[0].json()["results"]]
+        return set(things.groups.filter(pk__in=groups).values_list("split", flat=True))
+
+    assert splits_shown() == {"train", "test"}
+    Collection.objects.update(withhold_test=True)
+    assert splits_shown() == {"train"}
+
+
+def test_a_videos_page_and_a_groups_read_no_features(
+    client, collection, owner, enlarge, monkeypatch
+):
+    enlarge()
+    monkeypatch.setattr(feature_sets, "read_file", None)
+    client.force_login(owner)
+    for name, rows in (("video", collection.videos), ("group", collection.groups)):
+        with CaptureQueriesContext(connection) as queries:
+            page = client.get(reverse(name, args=[collection.pk, rows.first().pk]))
+        assert "Find similar clips" in page.text
+        assert sum("curation_featureentry" in query["sql"] for query in queries) == 1
+
+
+def test_a_waiting_page_opens_by_itself(page, sign_in, things, owner, enlarge):
+    enlarge()
+    sign_in(owner)
+    page.goto(reverse("filter", args=[things.pk]))
+    expect(page.get_by_role("main")).to_contain_text("a worker is preparing the page")
+    run_waiting_jobs()
+    expect(page.get_by_role("button", name="Score and filter")).to_be_visible(timeout=30_000)
