@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -17,6 +17,7 @@ from curation import models
 from curation.core.verification.sampling import CertifyOptions
 from curation.services.groups.manual_groups import create_group
 from curation.services.rows import chunks
+from curation.services.scoring.verdicts import background_of
 from curation.services.verification.certifying import plan_certification
 from curation.services.verification.samples import start_study
 from jobs.models import Job
@@ -25,10 +26,52 @@ from jobs.worker import run_waiting_jobs
 from modeling.models import Run
 from modeling.services.runs.lifecycle import upload_predictions
 
+# So many videos are drawn, and then copied.
+BLOCK = 4000
 WORKERS = 200
 CLUSTERS = 200
 # One video in so many lacks its clip, and one group in so many has a worker's answer on record.
 MISSING_EVERY, ANSWERED_EVERY = 10, 10
+
+
+def _copy_rows(model: Any, copies: int, shifted: dict[str, int], renamed: tuple[str, ...]) -> None:
+    """Copy the table's rows in SQL. Each copy's ids are shifted, and its names get a prefix."""
+    quote, key, count = connection.ops.quote_name, model._meta.pk.column, model.objects.count()
+    shifted = {key: count} | shifted
+    columns = [field.column for field in model._meta.concrete_fields]
+    table, names = quote(model._meta.db_table), ", ".join(map(quote, columns))
+    for copy in range(1, copies):
+        values = {name: quote(name) for name in columns}
+        values |= {name: f"{quote(name)} + {copy * step}" for name, step in shifted.items()}
+        values |= {name: f"'{copy:03}' || substr({quote(name)}, 4)" for name in renamed}
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(
+                f"INSERT INTO {table} ({names}) SELECT {', '.join(values.values())} "
+                f"FROM {table} WHERE {key} <= {count}"
+            )
+
+
+def _multiply(collection: models.Collection, copies: int) -> None:
+    """Much quicker than drawing every row. The copies share files, and have no `Score` rows."""
+    shards, of_video = models.FeatureShard.objects.count(), {"video_id": BLOCK}
+    of_group = {"group_id": BLOCK}
+    for model, shifted, renamed in (
+        (models.Clip, {}, ("key",)),
+        (models.Video, {"clip_id": BLOCK}, ("video_id", "source_video_id")),
+        (models.VideoCaption, of_video, ()),
+        (models.VideoWords, of_video, ()),
+        (models.FeatureShard, {}, ()),
+        (models.FeatureEntry, of_video | {"shard_id": shards}, ()),
+        (models.Group, {}, ("key", "set_key")),
+        (models.Member, of_video | of_group, ()),
+        (models.Caption, of_group, ()),
+        (models.CaptionRevision, {"caption_id": BLOCK}, ()),
+        (Task, of_group | {"position": BLOCK}, ()),
+    ):
+        if model is models.Caption:
+            scored_on = model.objects.first().fingerprint | {"background": background_of(collection)}
+            model.objects.update(fingerprint=scored_on)
+        _copy_rows(model, copies, shifted, renamed)
 
 
 def _add_import(collection: models.Collection) -> None:
@@ -126,12 +169,15 @@ STEPS: list[tuple[Any, Any, int]] = [
 _BY_INSERT = (_add_import, _add_answers, _add_clusters)
 
 
-def complete(videos: int) -> None:
-    """Add what the workspace still lacks."""
+def complete(videos: int, only_rows: bool = False) -> None:
+    """Add what the SQLite workspace still lacks. `only_rows` leaves out what jobs make."""
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA synchronous=OFF")
     if not models.Collection.objects.exists():
-        build(videos)
+        build(BLOCK)
+        _multiply(models.Collection.objects.get(), videos // BLOCK)
     collection = models.Collection.objects.get(name="benchmark")
-    for step, rows, wanted in STEPS:
+    for step, rows, wanted in STEPS[: 4 if only_rows else None]:
         for _ in range(wanted - rows.count()):
             started = time.process_time()
             with transaction.atomic() if step in _BY_INSERT else nullcontext():
@@ -142,7 +188,7 @@ def complete(videos: int) -> None:
 def things_of() -> dict[str | None, Any]:
     """By the names that `tests.frontend.routes` gives to what a route's id stands for."""
     collection = models.Collection.objects.get(name="benchmark")
-    group = collection.groups.filter(state="passed").latest("pk")
+    group = collection.groups.filter(state="passed").earliest("pk")
     video, tree = group.members.all()[0].video, collection.cluster_trees.first()
     releases, runs = collection.releases.order_by("pk"), Run.objects.order_by("pk")
     return {

@@ -3,12 +3,13 @@
     python -m benchmarks.routes --home FOLDER [--videos 400000] [--only REGEX] [--queries]
 
 The collection is that of `benchmarks.pages`: synthetic videos with ten captions each, and a scored
-group for each video. This adds an import's journal, missing clips, a crowd's answers, clusters, an
+group for each video, 4,000 of them copied many times. This adds an import's journal, missing clips, a crowd's answers, clusters, an
 audit, two releases, two runs and a study. Keep FOLDER, since all that takes minutes to make.
 
 Each request is the first of a forked process, so it finds the code loaded and no cache filled but
 the system's. The figures are that process's CPU time and the growth of its peak memory. A download
-is measured up to its first bytes. It needs Linux, and exits with 1 if any request is over a limit.
+is measured up to its first bytes. A request that hands its work to a job (status 202 or 503) is
+measured again with --run-jobs, once that has run. It needs Linux, and exits with 1 if any request is over a limit.
 """
 
 import argparse
@@ -116,13 +117,32 @@ def measure(client: Any, address: str, show_queries: bool) -> dict[str, Any] | N
     return json.loads(found) if found else None
 
 
+def _report(label: str, found: dict[str, Any] | None) -> bool:
+    """Print a row, and say whether it is over a limit."""
+    is_over = not found or found["s"] > MAX_SECONDS or found["mb"] > MAX_MEGABYTES
+    row = "{s:5.2f}  {mb:5.0f}  {status:6}".format(**found) if found else f"{'stopped':20}"
+    print(f"{row}  {label}{'  OVER' if is_over else ''}", flush=True)
+    return is_over
+
+
+def _run_jobs() -> float | None:
+    """The CPU time of the waiting jobs, if any. A child runs them, so that no cache fills here."""
+    if not (child := os.fork()):
+        from jobs.worker import run_waiting_jobs
+
+        os._exit(0 if run_waiting_jobs() else 1)
+    _, status, usage = os.wait4(child, 0)
+    return None if status else usage.ru_utime + usage.ru_stime
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--home", type=Path, required=True)
     parser.add_argument("--videos", type=int, default=400_000)
     parser.add_argument("--only", default="", help="measure the routes whose name matches this")
     parser.add_argument("--queries", action="store_true", help="print the slow queries")
-    parser.add_argument("--as-it-is", action="store_true", help="add nothing to the workspace")
+    parser.add_argument("--only-rows", action="store_true", help="make no release, run or study")
+    parser.add_argument("--run-jobs", action="store_true", help="run the jobs that requests queue")
     options = parser.parse_args()
     os.environ["GROUPCAP_HOME"] = str(options.home)
     from groupcap.workspace import open_workspace
@@ -134,8 +154,7 @@ def main() -> int:
     from accounts.models import User
     from benchmarks.large_collection import complete
 
-    if not options.as_it_is:
-        complete(options.videos)
+    complete(options.videos, options.only_rows)
     client = Client(HTTP_HOST="localhost", raise_request_exception=False)
     client.force_login(User.objects.get(username="benchmark"))
     client.get("/account/")
@@ -147,12 +166,11 @@ def main() -> int:
     for name, address in chosen:
         if address is None:
             continue
-        found = measure(client, address, options.queries)
         label = " ".join([name, *address.split("?")[1:]])
-        is_over = not found or found["s"] > MAX_SECONDS or found["mb"] > MAX_MEGABYTES
-        over += is_over
-        row = "{s:5.2f}  {mb:5.0f}  {status:6}".format(**found) if found else f"{'stopped':20}"
-        print(f"{row}  {label}{'  OVER' if is_over else ''}", flush=True)
+        over += _report(label, measure(client, address, options.queries))
+        if options.run_jobs and (seconds := _run_jobs()) is not None:
+            label = f"{label}, after a job of {seconds:.1f} CPU s"
+            over += _report(label, measure(client, address, options.queries))
     left_out = [name for name, address in chosen if address is None]
     print(f"{over} of {len(chosen) - len(left_out)} over {MAX_SECONDS} s or {MAX_MEGABYTES} MB.")
     print(f"Not measured: {', '.join(left_out) or 'none'}.")

@@ -25,13 +25,18 @@ _logger = logging.getLogger(__name__)
 # The routes that stream, by their names in the pages and the API.
 _KINDS = {
     "media": "media",
+    **dict.fromkeys(["missing-clips", "missing-clips-csv"], "list"),
     **dict.fromkeys(
         ["release-download", "release-answers", "release-file", "run-download"], "archive"
     ),
 }
 # A download holds a place only until its first byte, while its files are opened and checked.
 # That can take minutes for an archive, and takes a connection to the database.
-_PLACES = {"media": threading.Semaphore(8), "archive": threading.Semaphore(4)}
+_PLACES = {
+    "media": threading.Semaphore(8),
+    "archive": threading.Semaphore(4),
+    "list": threading.Semaphore(4),
+}
 # A browser stops reading a clip that is paused, and asks for the rest when it finds it cut off.
 _MAX_STALLED_SECONDS = 600.0
 _WANTED_OPEN_FILES = (32_768, 10_240)  # macOS allows no more than the second

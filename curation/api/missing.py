@@ -1,6 +1,6 @@
 """The clips that are still to be downloaded."""
 
-from django.http import HttpResponse
+from django.http import StreamingHttpResponse
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -8,8 +8,7 @@ from rest_framework.response import Response
 
 from accounts.models import Role
 from curation.api.base import CollectionView
-from curation.core.formats.missing import missing_csv
-from curation.services.videos.missing import as_missing, missing_clips, missing_videos
+from curation.services.videos.missing import as_missing, missing_list, missing_videos
 
 
 class MissingClipSerializer(serializers.Serializer):
@@ -37,7 +36,7 @@ class MissingView(_MissingView):
 
 class MissingCsvView(_MissingView):
     @extend_schema(responses={(200, "text/csv"): str})
-    def get(self, request: Request, **route: int) -> HttpResponse:
+    def get(self, request: Request, **route: int) -> StreamingHttpResponse:
         """The whole list, as CSV."""
-        table = missing_csv(missing_clips(self.collection))
-        return HttpResponse(table, content_type="text/csv; charset=utf-8")
+        table = missing_list(self.collection, "csv")
+        return StreamingHttpResponse(table, content_type="text/csv; charset=utf-8")

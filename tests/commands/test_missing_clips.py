@@ -25,15 +25,23 @@ def vatex(folder, ids=IDS):
     return ImportRequest(captions=str(path))
 
 
-def test_the_list_is_the_same_everywhere_and_no_cell_is_a_formula(command, client, owner, tmp_path):
+def test_the_list_is_the_same_everywhere_and_no_cell_is_a_formula(
+    command, client, owner, tmp_path, monkeypatch
+):
     collection = create_collection("vatex", owner)
     run_import(collection, vatex(tmp_path))
     client.force_login(owner)
     page = f"/collections/{collection.pk}/videos/missing/"
     api = f"/api/v1/collections/{collection.pk}/missing-clips/"
+    monkeypatch.setattr("curation.services.videos.missing._CLIPS_PER_PART", 4)
+
+    def downloaded(address):
+        return b"".join(client.get(address).streaming_content).decode()
 
     listed = json.loads(command("list", "missing", "vatex", "--json").out)
-    assert listed == client.get(f"{page}?format=json").json() == client.get(api).json()["results"]
+    assert (
+        listed == json.loads(downloaded(f"{page}?format=json")) == client.get(api).json()["results"]
+    )
     assert listed[0] == {
         **{"video_id": CUT, "source_id": "-3hKq_9zLm4", "start": 30, "end": 32},
         **{"url": "https://www.youtube.com/watch?v=-3hKq_9zLm4", "save_as": f"./{CUT}.mp4"},
@@ -42,7 +50,7 @@ def test_the_list_is_the_same_everywhere_and_no_cell_is_a_formula(command, clien
     assert all((tmp_path / clip["save_as"]).resolve().parent == tmp_path for clip in listed)
 
     table = command("list", "missing", "vatex", "--csv").out
-    assert table == client.get(f"{page}?format=csv").text == client.get(f"{api}csv/").text
+    assert table == downloaded(f"{page}?format=csv") == downloaded(f"{api}csv/")
     rows = list(csv.DictReader(io.StringIO(table)))
     assert not [cell for row in rows for cell in row.values() if cell.startswith(tuple("-=+@"))]
     assert [row["source_id"][3:] for row in rows] == [clip["source_id"] for clip in listed]

@@ -42,7 +42,7 @@ def id_within(file_stem: str) -> str:
     return titled[1] if titled else unquote(file_stem)
 
 
-def missing_csv(clips: Iterable[MissingClip]) -> str:
+def missing_csv(clips: Iterable[MissingClip], *, header: bool = True) -> str:
     """The missing clips as a CSV file.
 
     No cell starts with an id: a spreadsheet would take `-a1` for a formula, a shell for a flag.
@@ -51,7 +51,8 @@ def missing_csv(clips: Iterable[MissingClip]) -> str:
     """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["source_id", "url", "start", "end", "save_as"])
+    if header:
+        writer.writerow(["source_id", "url", "start", "end", "save_as"])
     for clip in clips:
         times = [None if time is None else f"{time:.10g}" for time in (clip.start, clip.end)]
         writer.writerow([f"id:{clip.source_id}", clip.url, *times, clip.save_as])

@@ -1,13 +1,15 @@
 """The videos that a collection has no file for, or only a damaged one."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from django.db.models import Q, QuerySet
 
 from curation.core.checksums import Fault
-from curation.core.formats.missing import MissingClip, missing_clip
+from curation.core.formats.missing import MissingClip, missing_clip, missing_csv
 from curation.models import CLIP_FILES, Clip, Collection, DamagedFile, Video, damaged_clips
+from curation.services.deferred import is_large
 from curation.services.videos.damage import check_files, record_faults, recorded_faults
 from curation.services.videos.records import listed_videos
 from curation.storage import absent_files, is_on_disk
@@ -16,6 +18,7 @@ from groupcap_common.progress import Progress, silent
 _FACTS = ("video_id", "source_video_id", "url", "start", "end")
 # A page looks for lost files by itself only where that is quick.
 _MAX_VIDEOS_PER_REQUEST = 5000
+_CLIPS_PER_PART = 2000
 
 
 def missing_videos(collection: Collection) -> QuerySet[Video]:
@@ -69,3 +72,21 @@ def as_missing(videos: Iterable[Video]) -> list[MissingClip]:
 def missing_clips(collection: Collection) -> list[MissingClip]:
     _look_for_lost_files(collection)
     return [missing_clip(*row) for row in _on_record(collection).values_list(*_FACTS)]
+
+
+def missing_list(collection: Collection, kind: str) -> Iterator[str]:
+    """The whole list as "csv" or "json", a part at a time. Each part is a short query."""
+    # A large collection's lost files are left to the job that checks them.
+    if not is_large(collection):
+        _look_for_lost_files(collection)
+    rows, last = _on_record(collection).values_list("pk", *_FACTS), 0
+    yield missing_csv([]) if kind == "csv" else "["
+    while some := list(rows.filter(pk__gt=last)[:_CLIPS_PER_PART]):
+        clips = [missing_clip(*row[1:]) for row in some]
+        if kind == "csv":
+            yield missing_csv(clips, header=False)
+        else:
+            yield (", " if last else "") + json.dumps([vars(clip) for clip in clips])[1:-1]
+        last = some[-1][0]
+    if kind == "json":
+        yield "]"
