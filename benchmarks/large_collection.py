@@ -69,7 +69,9 @@ def _multiply(collection: models.Collection, copies: int) -> None:
         (Task, of_group | {"position": BLOCK}, ()),
     ):
         if model is models.Caption:
-            scored_on = model.objects.first().fingerprint | {"background": background_of(collection)}
+            scored_on = model.objects.first().fingerprint | {
+                "background": background_of(collection)
+            }
             model.objects.update(fingerprint=scored_on)
         _copy_rows(model, copies, shifted, renamed)
 
