@@ -3,13 +3,14 @@
     python -m benchmarks.routes --home FOLDER [--videos 400000] [--only REGEX] [--queries]
 
 The collection is that of `benchmarks.pages`: synthetic videos with ten captions each, and a scored
-group for each video, 4,000 of them copied many times. This adds an import's journal, missing clips, a crowd's answers, clusters, an
-audit, two releases, two runs and a study. Keep FOLDER, since all that takes minutes to make.
+group for each video, 4,000 of them copied many times. This adds an import's journal, missing clips,
+a crowd's answers, clusters, two releases, two runs, a study and an audit. Keep FOLDER, since all
+that takes minutes to make.
 
 Each request is the first of a forked process, so it finds the code loaded and no cache filled but
 the system's. The figures are that process's CPU time and the growth of its peak memory. A download
-is measured up to its first bytes. A request that hands its work to a job (status 202 or 503) is
-measured again with --run-jobs, once that has run. It needs Linux, and exits with 1 if any request is over a limit.
+is measured up to its first bytes. With --run-jobs, a request that hands its work to a job is
+measured again once that has run. It needs Linux, and exits with 1 if any request is over a limit.
 """
 
 import argparse

@@ -1,14 +1,23 @@
 """What changed between two releases."""
 
+import json
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Any, TypeVar
 
-from curation.core.formats.groups import Group, GroupLine
+from curation.core.formats.groups import Group, GroupLine, merge_references, parse_group_line
 from curation.core.formats.ids import SPLITS
 from curation.core.release.folder import ReleaseFolder
-from curation.core.release.manifest import CLIPS, FEATURES, VIDEO_CAPTIONS, checksum, clips_in
+from curation.core.release.manifest import (
+    CLIPS,
+    FEATURES,
+    VIDEO_CAPTIONS,
+    checksum,
+    clips_in,
+    split_file,
+)
 
 _LINE_SCORES = ("abstractness", "groupcap_abstractness", "specificity")
 _MEMBER_SCORES = (
@@ -20,6 +29,8 @@ _MEMBER_SCORES = (
     "similarity",
 )
 _Item = TypeVar("_Item")
+# By group id: a hash of its lines, and their numbers.
+_Hashes = dict[str, tuple[bytes, tuple[int, ...]]]
 
 
 @dataclass(frozen=True)
@@ -55,16 +66,51 @@ def diff_releases(old: ReleaseFolder, new: ReleaseFolder) -> ReleaseDiff:
     splits = {}
     for split in SPLITS:
         withheld = split == "test" and (old.test_withheld or new.test_withheld)
-        splits[split] = _diff_split(old.groups(split), new.groups(split), not withheld)
-    before, after = _facts(old), _facts(new)
-    facts = {
-        key: (before.get(key), after.get(key))
-        for key in sorted(before | after)
-        if before.get(key) != after.get(key)
-    }
+        before, after, same = _groups_to_compare(old, new, split)
+        found = _diff_split(before, after, not withheld)
+        splits[split] = replace(found, unchanged=found.unchanged + same)
+    was, now = _facts(old), _facts(new)
+    facts = {k: (was.get(k), now.get(k)) for k in sorted(was | now) if was.get(k) != now.get(k)}
     files = [name for name in (VIDEO_CAPTIONS, FEATURES) if _sum(old, name) != _sum(new, name)]
     files += [f"{CLIPS}/"] if _clip_sums(old) != _clip_sums(new) else []
     return ReleaseDiff(splits, facts, files)
+
+
+def _groups_to_compare(
+    old: ReleaseFolder, new: ReleaseFolder, split: str
+) -> tuple[list[Group], list[Group], int]:
+    """Each side's groups without those whose lines are the same bytes, and how many those are."""
+    ours, theirs = (_line_hashes(release, split) for release in (old, new))
+    if ours is None or theirs is None:
+        return old.groups(split), new.groups(split), 0
+    same = {key for key in ours.keys() & theirs.keys() if ours[key][0] == theirs[key][0]}
+
+    def others(release: ReleaseFolder, hashes: _Hashes) -> list[Group]:
+        wanted = {n for key, (_, numbers) in hashes.items() if key not in same for n in numbers}
+        with (release.path / split_file(split)).open("rb") as file:
+            chosen = ((n, line) for n, line in enumerate(file, 1) if n in wanted)
+            lines = [parse_group_line(json.loads(line), n, False) for n, line in chosen]
+        return merge_references(replace(line, split=split) for line in lines)
+
+    return others(old, ours), others(new, theirs), len(same)
+
+
+def _line_hashes(release: ReleaseFolder, split: str) -> _Hashes | None:
+    """None unless the file is as groupcap wrote it, and each of its lines has a group id."""
+    path, hashes = release.path / split_file(split), _Hashes()
+    if release.manifest is None or checksum(path) != release.manifest["files"].get(path.name):
+        return None
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            try:
+                key = json.loads(line)["group_id"]
+            except (ValueError, LookupError, TypeError, RecursionError):
+                return None  # The full reader takes it, or says what is wrong.
+            if not isinstance(key, str) or not key or key != key.strip():
+                return None
+            digest, numbers = hashes.get(key, (b"", ()))
+            hashes[key] = blake2b(digest + line, digest_size=16).digest(), (*numbers, number)
+    return hashes
 
 
 def _facts(release: ReleaseFolder) -> dict[str, Any]:

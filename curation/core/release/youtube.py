@@ -34,4 +34,4 @@ def _youtube_clips(contents: Contents) -> Iterator[MissingClip]:
         if video.video_id not in contents.clips
     )
     # The YouTube id, unlike an id of the user's, has no comma to shift the command's columns.
-    return [replace(c, source_id=c.url.rpartition("=")[2]) for c in clips if c.url]
+    return (replace(c, source_id=c.url.rpartition("=")[2]) for c in clips if c.url)
