@@ -26,6 +26,7 @@ _logger = logging.getLogger(__name__)
 _KINDS = {
     "media": "media",
     **dict.fromkeys(["missing-clips", "missing-clips-csv"], "list"),
+    "release-report-download": "archive",
     **dict.fromkeys(
         ["release-download", "release-answers", "release-file", "run-download"], "archive"
     ),

@@ -38,6 +38,7 @@ viewer    -         -            review-history filter releases release-diff tra
 viewer    -         -            filter-flips v1:judges v1:flips v1:refit
 owner     owner     -            study-clean v1:study-clean
 -         owner     -            filter-fit
+owner     owner     -            filter-frames
 viewer    -         -            leaderboard-csv compare-choose compare
 viewer    -         -            v1:people v1:videos v1:jobs v1:review v1:decisions v1:reports
 viewer    -         -            v1:dropped v1:release-forecast v1:campaign-offer v1:run-models
@@ -80,6 +81,9 @@ viewer    owner     campaign     v1:campaign
 viewer    -         release      release release-check release-download release-file
 viewer    -         release      v1:release v1:release-check v1:release-download v1:release-file
 viewer    -         release      v1:release-diff v1:release-diff-groups
+viewer    owner     release      release-report v1:release-report
+viewer    -         release      release-report-download release-report-file
+viewer    -         release      v1:release-report-download v1:release-report-file
 owner     -         release      release-answers v1:release-answers
 viewer    -         run          run run-download run-coco
 viewer    -         run          v1:run-download v1:run-predictions v1:run-coco

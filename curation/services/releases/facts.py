@@ -134,10 +134,15 @@ def _origin_notes(lines: ReleaseLines) -> Iterator[str]:
             f"accepted them: {lines.imported_drafts:,}."
         )
     if lines.drafts:
+        bias = ""
+        if not all(drafter.startswith("chat:") for drafter in lines.drafters):
+            bias = (
+                "Unless a chat model wrote it, a draft is chosen by entailment from its videos' "
+                "own captions, so its fit and TER score flatter it. "
+            )
         yield (
             f"groupcap drafted {lines.drafts:,} of the {total:,} lines, and no reviewer has "
-            f"accepted or edited {lines.unreviewed_drafts:,} of those. A draft is chosen by "
-            "entailment from its videos' own captions, so its fit and TER score flatter it. "
+            f"accepted or edited {lines.unreviewed_drafts:,} of those. {bias}"
             f"Drafted by: {', '.join(sorted(lines.drafters))}."
         )
 
@@ -164,6 +169,12 @@ def _filter_notes(lines: ReleaseLines) -> Iterator[str]:
         yield (
             "Videos in lines with no captions of their own that the judge reads, so kept with no "
             f"score: {lines.unjudged_videos:,}."
+        )
+    if lines.from_frames or lines.lost_by_frames:
+        yield (
+            "A model judged videos with no captions by their frames. Videos in lines with such a "
+            f"fit, marked fit_from: {lines.from_frames:,}. Videos that such a fit left out, "
+            f"counting captions that were then dropped: {lines.lost_by_frames:,}."
         )
     if lines.kept_by_reviewer:
         yield (

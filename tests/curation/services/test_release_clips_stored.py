@@ -11,6 +11,7 @@ from curation.core.media import probe
 from curation.core.release import open_release, unzip_release, verify_release
 from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Report
+from curation.services.chat import release_clip_files
 from curation.services.collections.setup import create_collection
 from curation.services.deletion.freeing import collect_garbage
 from curation.services.imports.importing import ImportRequest, run_import
@@ -23,7 +24,6 @@ from curation.storage import delete_folder, stored_files
 from devkit.clips import CAMERA_SECRETS, write_camera_clip, write_clip
 from devkit.inputs import write_lines
 from groupcap_common.errors import Conflict, TemporaryError, UserError
-from modeling.services.chat import release_clip_files
 from tests.world import caption_groups, make_collection
 
 
