@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+import modeling.services.runs.forecasts  # noqa: F401 (it registers its job)
 from curation.models import Cluster, Collection
 from curation.services.collections.setup import collection_of_scope
 from groupcap_common.errors import UserError

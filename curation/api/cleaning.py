@@ -13,6 +13,7 @@ from curation.api.base import CollectionView
 from curation.api.options import SelfCheckedSerializer
 from curation.api.verification import TAGS, StudySerializer
 from curation.core.verification.cleaning import CleanOptions
+from curation.services.forecasts import cleaning_forecast
 from curation.services.verification.cleaning import plan_cleaning, start_cleaning
 from curation.services.verification.refitting import judge_report
 
@@ -33,8 +34,8 @@ class CleanView(CollectionView):
     @extend_schema(tags=TAGS, parameters=[CleanOptionsSerializer], responses=dict)
     def get(self, request: Request, collection_id: int) -> Response:
         """How many pairs and votes these options take, and what workers would cost."""
-        plan = plan_cleaning(self.collection, _options(request.query_params))
-        return Response(asdict(plan.forecast) | {"warnings": plan.warnings})
+        plan = cleaning_forecast(self.readable, options=asdict(_options(request.query_params)))
+        return Response(plan["forecast"] | {"warnings": plan["warnings"]})
 
     @extend_schema(tags=TAGS, request=CleanOptionsSerializer, responses={201: StudySerializer})
     def post(self, request: Request, collection_id: int) -> Response:

@@ -14,8 +14,9 @@ from accounts.models import Role
 from curation.api import uploads
 from curation.api.base import CollectionView, JobSerializer, accepted
 from curation.models import Import
+from curation.services.forecasts import undo_forecast
 from curation.services.imports import history
-from curation.services.imports.undo_plan import plan_undo, queue_undo
+from curation.services.imports.undo_plan import queue_undo
 
 
 class ImportRecordSerializer(serializers.ModelSerializer):
@@ -63,7 +64,7 @@ class UndoView(CollectionView):
     def get(self, request: Request, collection_id: int, pk: int) -> Response:
         """What undoing the import would delete and put back, and what depends on it."""
         record = get_object_or_404(self.collection.imports, pk=pk)
-        return Response(self.get_serializer(plan_undo(record)).data)
+        return Response(self.get_serializer(undo_forecast(self.readable, record=record.pk)).data)
 
     @extend_schema(request=None, responses={202: JobSerializer})
     def post(self, request: Request, collection_id: int, pk: int) -> Response:

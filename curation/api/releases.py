@@ -1,5 +1,6 @@
 """Make releases, and read, check, compare and download them."""
 
+from dataclasses import asdict
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,9 +19,9 @@ from curation.core.formats.ids import SPLITS
 from curation.core.release.options import ReleaseOptions
 from curation.models import Release
 from curation.release_downloads import file_download, zip_download
+from curation.services.forecasts import release_forecast
 from curation.services.releases import versions
 from curation.services.releases.diffs import CHANGES, compare_releases, release_problems
-from curation.services.releases.selection import forecast_release
 
 _TAGS = ["releases"]
 _ZIP = {(200, "application/zip"): OpenApiTypes.BINARY}
@@ -134,7 +135,7 @@ class ForecastView(BaseReleaseView):
     def get(self, request: Request, **route: Any) -> Response:
         """How many captions a release with these options would hold, and leave out."""
         options = ReleaseOptions(**self.queried(ReleaseOptionsSerializer))
-        forecast = forecast_release(self.collection, options)
+        forecast = release_forecast(self.readable, options=asdict(options))
         return Response(self.get_serializer(forecast).data)
 
 

@@ -18,6 +18,7 @@ from curation.api.options import OptionsSerializer, SelfCheckedSerializer
 from curation.core.verification.export_options import ExportOptions
 from curation.core.verification.sampling import CertifyOptions
 from curation.models import Release, Study, VoteImport
+from curation.services.forecasts import certification_forecast
 from curation.services.verification import importing, publishing, studies
 from curation.services.verification.certifying import certificate_of, plan_certification
 from curation.services.verification.exporting import export_votes
@@ -166,19 +167,24 @@ class SampleView(CollectionView):
     def plan(self, release: Release, options: Any) -> Plan:
         raise NotImplementedError
 
-    def _plan(self, data: Any) -> Plan:
+    def forecast(self, **arguments: Any) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _asked(self, data: Any) -> tuple[Release, Any]:
         release = get_object_or_404(self.collection.releases, pk=self.kwargs["pk"])
         asked = self.options_serializer(data=data)
         asked.is_valid(raise_exception=True)
-        return self.plan(release, asked.declaration(**asked.validated_data))
+        return release, asked.declaration(**asked.validated_data)
 
     def get(self, request: Request, **route: int) -> Response:
         """How many pairs and votes these options take, and what workers would cost."""
-        return Response(StudyPlanSerializer(self._plan(request.query_params).forecast).data)
+        release, options = self._asked(request.query_params)
+        plan = self.forecast(release=release.pk, options=asdict(options))
+        return Response(StudyPlanSerializer(plan["forecast"]).data)
 
     def post(self, request: Request, **route: int) -> Response:
         """Draw the sample. This costs nothing until a campaign takes the study."""
-        study = start_study(self._plan(request.data), self.user)
+        study = start_study(self.plan(*self._asked(request.data)), self.user)
         return Response(StudySerializer(study).data, status=status.HTTP_201_CREATED)
 
 
@@ -195,6 +201,9 @@ class CertifyView(SampleView):
 
     def plan(self, release: Release, options: CertifyOptions) -> Plan:
         return plan_certification(release, options)
+
+    def forecast(self, **arguments: Any) -> dict[str, Any]:
+        return certification_forecast(self.readable, **arguments)
 
 
 @extend_schema(

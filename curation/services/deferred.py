@@ -47,6 +47,13 @@ def is_large(collection: Collection) -> bool:
     return any(one.order_by()[MAX_ROWS:].exists() for one in rows)
 
 
+def find_row(rows: Any, pk: int) -> Any:
+    """One of a manager's rows, which may have gone since a request named it."""
+    if (row := rows.filter(pk=pk).first()) is None:
+        raise UserError(f"That {rows.model._meta.verbose_name} has been deleted.")
+    return row
+
+
 def deferred(
     kind: str,
     title: str,
@@ -64,9 +71,7 @@ def deferred(
     def decorate(function: _Function) -> _Function:
         @job_kind(kind, title, lane)
         def compute(context: JobContext, collection: int, role: str, given: str, part: int) -> str:
-            found = Collection.objects.filter(pk=collection).first()
-            if found is None:
-                raise UserError("The job's collection no longer exists.")
+            found = find_row(Collection.objects, collection)
             result = function(Readable(found, Role(role)), **json.loads(given))
             if (items := result.get("items")) is not None:
                 some = items[part * ITEMS_PER_JOB : (part + 1) * ITEMS_PER_JOB]

@@ -1,5 +1,6 @@
 """The jobs that compute pages of a large collection. Importing their functions registers them."""
 
+import curation.services.forecasts
 import curation.services.releases.diffs
 import curation.services.scoring.previews
 import curation.services.videos.search  # noqa: F401

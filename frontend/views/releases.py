@@ -1,5 +1,6 @@
 """Make releases, and read, check, compare and download them."""
 
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -16,9 +17,9 @@ from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Release
 from curation.release_downloads import file_download, zip_download
 from curation.services.collections.job_list import jobs_of
-from curation.services.releases.clips import choose_clips, clips_warning
+from curation.services.forecasts import release_forecast
+from curation.services.releases.clips import clips_warning
 from curation.services.releases.diffs import CHANGES, compare_releases, release_problems
-from curation.services.releases.selection import forecast_release
 from curation.services.releases.stored import removed_files
 from curation.services.releases.versions import (
     queue_release,
@@ -107,13 +108,13 @@ def new_release(request: CollectionRequest) -> HttpResponse:
             return redirect("release-making", collection.pk, job.pk)
         except UserError as error:
             form.add_error(None, str(error))
-    forecast = forecast_release(collection, options)
+    forecast = release_forecast(request.readable, options=asdict(options))
     context = {
         "form": form,
         "forecast": forecast,
-        "total": sum(forecast.captions.values()),
-        "clips": choose_clips(collection) if options.videos else None,
-        "held": forecast.left_out.get("reported content"),
+        "total": sum(forecast["captions"].values()),
+        "clips": forecast["clips"],
+        "held": forecast["left_out"].get("reported content"),
         "leaks": quickly_found_leaks(collection),
         "withheld": options.withholds(collection.withhold_test),
     }

@@ -59,7 +59,11 @@ def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, 
         *(route(name, query="min_ter=2") for name in ("filter-flips", "v1:judges", "v1:flips")),
         *(route(n, query="include_captioned=true") for n in ("campaign-new", "v1:campaign-offer")),
         *(route(name, query="similar_to=v00&split=train") for name in ("videos", "v1:videos")),
-        route("release-diff"),
+        *(route(name) for name in ("release-diff", "release-new", "v1:release-forecast")),
+        *(route(name) for name in ("study-certify", "study-clean", "v1:study-clean")),
+        route("v1:study-certify", new.pk),
+        *(route(name, things.imports.get().pk) for name in ("import-undo", "v1:import-undo")),
+        route("delete", query="whole=1"),
         *(route(name, new.pk) for name in ("release-check", "v1:release-check")),
         *(
             reverse(name, kwargs={"collection_id": things.pk, "pk": new.pk, "old": old.pk})

@@ -6,7 +6,7 @@ from annotation.models import Campaign
 from annotation.services.campaigns.lifecycle import preview_campaign
 from annotation.services.campaigns.selection import Selection
 from curation.models import Collection
-from curation.services.deferred import deferred
+from curation.services.deferred import deferred, find_row
 from curation.services.releases.withholding import Readable
 
 
@@ -30,6 +30,6 @@ def _campaigns_and_builds(collection: Collection) -> list[Any]:
 @deferred("campaign-preview", "Choose what a campaign would offer", version=_campaigns_and_builds)
 def _offer(readable: Readable, previous: int | None, options: dict[str, Any]) -> dict[str, Any]:
     collection = readable.collection
-    before = collection.campaigns.get(pk=previous) if previous else None
+    before = find_row(collection.campaigns, previous) if previous else None
     selection, quotas = preview_campaign(collection, previous=before, **options)
     return {"selection": vars(selection), "answers": sum(quotas.values())}

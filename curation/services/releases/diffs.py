@@ -6,10 +6,9 @@ from typing import Any
 from curation.core.formats.groups import Group
 from curation.core.release import ReleaseDiff, diff_releases
 from curation.models import Release
-from curation.services.deferred import deferred
+from curation.services.deferred import deferred, find_row
 from curation.services.releases.versions import check_release, opened_release
 from curation.services.releases.withholding import Readable
-from groupcap_common.errors import UserError
 
 CHANGES = ("added", "removed", "changed")
 # These differ between any two versions.
@@ -18,7 +17,7 @@ _BOOKKEEPING = ("version", "created")
 
 @deferred("release-check", "Check the release's files")
 def release_problems(readable: Readable, release: int) -> dict[str, Any]:
-    return {"problems": check_release(_find(readable, release))}
+    return {"problems": check_release(find_row(readable.collection.releases, release))}
 
 
 @deferred("release-diff", "Compare two releases")
@@ -29,16 +28,10 @@ def compare_releases(
 
     It reads the public files only. The last few are remembered, so that paging reads no file.
     """
-    before, after = _find(readable, old), _find(readable, new)
+    before, after = (find_row(readable.collection.releases, pk) for pk in (old, new))
     summary, rows = _compare(before, after, (before.folder, after.folder))
     chosen = [row for row in rows if split in ("", row["split"]) and change in ("", row["change"])]
     return summary | {"any_group_differs": bool(rows), "items": chosen}
-
-
-def _find(readable: Readable, pk: int) -> Release:
-    if (release := readable.collection.releases.filter(pk=pk).first()) is None:
-        raise UserError("That release has been deleted.")
-    return release
 
 
 @lru_cache(maxsize=2)

@@ -35,6 +35,7 @@ from curation.models import (
     Video,
     VideoCaption,
 )
+from curation.services.deferred import is_large
 from curation.services.features.feature_sets import find_feature_set, frames_of
 from curation.services.groups.derived import held_sets, held_video_ids
 from curation.services.releases.clips import clips_to_release
@@ -93,11 +94,12 @@ def releases_of(collection: Collection) -> QuerySet[Release]:
 
 
 def queue_release(collection: Collection, options: ReleaseOptions, user: User) -> Job:
-    """What is sure to fail is refused here, before there is a job."""
+    """What is sure to fail is refused here, before there is a job, if it is quick to tell."""
     _check(collection, options)
-    forecast = forecast_release(collection, options)
-    if not forecast.to_score and not verdicts.judged_by_other_thresholds(collection).exists():
-        _require_captions(collection, options, forecast.captions, forecast.left_out)
+    if not is_large(collection):
+        forecast = forecast_release(collection, options)
+        if not forecast.to_score and not verdicts.judged_by_other_thresholds(collection).exists():
+            _require_captions(collection, options, forecast.captions, forecast.left_out)
     arguments = asdict(options) | {"keep_keys": list(options.keep_keys)}
     return enqueue("release", arguments, owner=user, scope=collection.scope)
 

@@ -8,7 +8,8 @@ form?.addEventListener("change", async () => {
   history.replaceState(null, "", `?${options}`);
   const turn = ++latest;
   const response = await fetch(location.href).catch(() => null);
-  if (!response?.ok) return location.reload();
+  // A large collection answers 202, with a page that waits for the forecast.
+  if (response?.status !== 200) return location.reload();
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const fresh = page.getElementById("forecast");
   if (fresh && turn === latest) document.getElementById("forecast").replaceChildren(...fresh.children);

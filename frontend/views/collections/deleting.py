@@ -16,6 +16,7 @@ from curation.services.deletion import freeing
 from curation.services.deletion.deleting import delete, preview_deletion
 from curation.services.deletion.hooks import Selection
 from curation.services.deletion.selecting import select
+from curation.services.forecasts import deletion_forecast
 from curation.services.releases.versions import releases_of
 from frontend.access import CollectionRequest, collection_page, user_of
 from groupcap_common.errors import UserError
@@ -23,6 +24,7 @@ from groupcap_common.errors import UserError
 _with_a_form = require_http_methods(["GET", "HEAD", "POST"])
 _NAMES = ("videos", "feature_sets")
 _NUMBERS = ("groupings", "groups", "releases")
+_WIDE = ("whole", "feature_sets", "groupings")
 _FLAGS = ("whole", "with_answers")
 
 
@@ -70,8 +72,12 @@ def delete_view(request: CollectionRequest) -> HttpResponse:
                 messages.info(request, note)
             return redirect(_page_after(selection))
         error = f"Type {collection.name} to confirm."
+    # A few videos or groups are quick to follow up, however large their collection is.
+    is_wide = request.method != "POST" and any(named[key] for key in _WIDE)
     context = {
-        "impact": preview_deletion(selection, request.user),
+        "impact": deletion_forecast(request.readable, named=named, user=request.user.pk)
+        if is_wide
+        else preview_deletion(selection, request.user),
         "selection": selection,
         "fields": [(key, value) for key in named for value in given.getlist(key)],
         "error": error,

@@ -7,8 +7,9 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from accounts.models import Role
 from curation.services.collections.job_list import jobs_of
+from curation.services.forecasts import undo_forecast
 from curation.services.imports import history
-from curation.services.imports.undo_plan import plan_undo, queue_undo
+from curation.services.imports.undo_plan import queue_undo
 from frontend.access import CollectionRequest, collection_page
 from jobs.models import Job
 
@@ -42,5 +43,5 @@ def undo(request: CollectionRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         queue_undo(record, request.user)
         return redirect("imports", request.collection.pk)
-    context = {"record": record, "plan": plan_undo(record)}
+    context = {"record": record, "plan": undo_forecast(request.readable, record=record.pk)}
     return render(request, "frontend/imports/undo.html", context)

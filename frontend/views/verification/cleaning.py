@@ -9,6 +9,7 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.models import Role
 from curation.core.verification.cleaning import CleanOptions
+from curation.services.forecasts import cleaning_forecast
 from curation.services.verification.cleaning import plan_cleaning, start_cleaning
 from frontend.access import CollectionRequest, collection_page
 from frontend.option_forms import OptionsForm
@@ -27,10 +28,11 @@ def clean(request: CollectionRequest) -> HttpResponse:
     context: dict[str, Any] = {"form": form}
     if form.is_valid():
         try:
-            plan = plan_cleaning(collection, CleanOptions(**form.options()))
+            options = CleanOptions(**form.options())
             if is_sent:
-                return redirect("study", collection.pk, start_cleaning(plan, request.user).pk)
-            context["plan"] = plan
+                study = start_cleaning(plan_cleaning(collection, options), request.user)
+                return redirect("study", collection.pk, study.pk)
+            context["plan"] = cleaning_forecast(request.readable, options=asdict(options))
         except UserError as error:
             context["refusal"] = str(error)
     return render(request, "frontend/verification/clean.html", context)

@@ -1,6 +1,7 @@
 """The forms that say what a sample of a release would cost, and draw it."""
 
 from collections.abc import Callable
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -11,6 +12,7 @@ from django.views.decorators.http import require_http_methods
 from accounts.models import Role
 from curation.core.verification.sampling import PLANNED_ERROR_RATE, CertifyOptions
 from curation.models import Release
+from curation.services.forecasts import certification_forecast
 from curation.services.verification.certifying import plan_certification
 from curation.services.verification.samples import Plan, start_study
 from frontend.access import CollectionRequest, collection_page
@@ -18,6 +20,7 @@ from frontend.option_forms import OptionsForm
 from groupcap_common.errors import UserError
 from modeling.core.human_options import EvaluateOptions
 from modeling.models import Run
+from modeling.services.runs.forecasts import evaluation_forecast
 from modeling.services.runs.human import plan_evaluation
 from modeling.services.runs.lifecycle import choose_release
 
@@ -64,15 +67,21 @@ class _EvaluateForm(_SampleForm):
 
 
 def _sample_page(
-    request: CollectionRequest, form: _SampleForm, planner: Callable[[Release, Any], Plan]
+    request: CollectionRequest,
+    form: _SampleForm,
+    planner: Callable[[Release, Any], Plan],
+    forecast: Callable[..., dict[str, Any]],
 ) -> HttpResponse:
     context: dict[str, Any] = {"form": form, "error_rate": PLANNED_ERROR_RATE}
     if form.is_valid():
         try:
-            plan = planner(form.cleaned_data["release"], form.declaration(**form.options()))
+            release, options = form.cleaned_data["release"], form.declaration(**form.options())
             if request.method == "POST":
-                return redirect("study", request.collection.pk, start_study(plan, request.user).pk)
-            context["plan"] = plan
+                study = start_study(planner(release, options), request.user)
+                return redirect("study", request.collection.pk, study.pk)
+            context["plan"] = forecast(
+                request.readable, release=release.pk, options=asdict(options)
+            )
         except UserError as error:
             context["refusal"] = str(error)
     context["certifies"] = isinstance(form, _CertifyForm)
@@ -82,10 +91,10 @@ def _sample_page(
 @collection_page(read=Role.OWNER)
 @require_http_methods(["GET", "HEAD", "POST"])
 def certify(request: CollectionRequest) -> HttpResponse:
-    return _sample_page(request, _CertifyForm(request), plan_certification)
+    return _sample_page(request, _CertifyForm(request), plan_certification, certification_forecast)
 
 
 @collection_page(read=Role.OWNER)
 @require_http_methods(["GET", "HEAD", "POST"])
 def evaluate(request: CollectionRequest) -> HttpResponse:
-    return _sample_page(request, _EvaluateForm(request), plan_evaluation)
+    return _sample_page(request, _EvaluateForm(request), plan_evaluation, evaluation_forecast)
