@@ -36,10 +36,28 @@ class ReleasedGroup(NamedTuple):
 
 @dataclass
 class LineCounts:
-    """Of the lines that have a caption, by their `source`."""
+    """Of the lines that have a caption."""
 
+    # By their `source`.
     written: Counter[str] = field(default_factory=Counter)
     edited: Counter[str] = field(default_factory=Counter)
+    verdicts: Counter[str] = field(default_factory=Counter)
+    # Their videos that carry the result of people's votes.
+    voted: int = 0
+
+    def add(self, row: Row) -> None:
+        if row.get("caption"):
+            self.written[str(row.get("source"))] += 1
+            self.edited[str(row.get("source"))] += bool(row.get("edited"))
+            self.verdicts[str(row.get("groupcap_verdict", row.get("verdict")))] += 1
+            for video in (*row.get("videos", ()), *(row.get("references") or ())):
+                self.voted += isinstance(video, dict) and video.get("voted_true") is not None
+
+    def merge(self, other: "LineCounts") -> None:
+        self.written += other.written
+        self.edited += other.edited
+        self.verdicts += other.verdicts
+        self.voted += other.voted
 
 
 @dataclass
@@ -61,6 +79,8 @@ class Contents:
     # The types of the lines' keys, in each split and in all.
     split_fields: dict[str, dict[str, Shape]]
     line_fields: dict[str, Shape]
+    # The keys to which some line, or one of its videos, gives a value.
+    filled_keys: set[str]
     line_counts: LineCounts
     videos: Spool[VideoRecord]
     video_fields: dict[str, Shape]
@@ -103,14 +123,14 @@ def gather(
     schema, counts = Schema(), LineCounts()
     for one in read.values():
         schema.merge(one.schema)
-        counts.written += one.counts.written
-        counts.edited += one.counts.edited
+        counts.merge(one.counts)
     return Contents(
         rows=rows,
         groups={split: one.groups for split, one in read.items()},
         sizes={split: one.sizes for split, one in read.items()},
         split_fields={split: one.schema.fields() for split, one in read.items()},
         line_fields=schema.fields(),
+        filled_keys=schema.filled_keys() | schema.of_items("videos").filled_keys(),
         line_counts=counts,
         videos=records,
         video_fields=video_fields,
@@ -176,9 +196,7 @@ def _read_split(split: str, rows: Spool[Row], merge: _Merge) -> _Split:
             yield from block
             read.schema.add(block)
             for row in block:
-                if row.get("caption"):
-                    read.counts.written[str(row.get("source"))] += 1
-                    read.counts.edited[str(row.get("source"))] += bool(row.get("edited"))
+                read.counts.add(row)
 
     captions, videos, unique = 0, 0, set()
     for group in merge(_parsed(split, counted(), _has_captions(rows))):

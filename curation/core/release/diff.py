@@ -68,11 +68,17 @@ def diff_releases(old: ReleaseFolder, new: ReleaseFolder) -> ReleaseDiff:
     splits = {}
     for split in SPLITS:
         withheld = split == "test" and (old.test_withheld or new.test_withheld)
-        before, after, same = _groups_to_compare(old, new, split)
-        found = _diff_split(before, after, not withheld)
+        ours, theirs, same = _groups_to_compare(old, new, split)
+        found = _diff_split(ours, theirs, not withheld)
         splits[split] = replace(found, unchanged=found.unchanged + same)
-    was, now = _facts(old), _facts(new)
-    facts = {k: (was.get(k), now.get(k)) for k in sorted(was | now) if was.get(k) != now.get(k)}
+    before, after = _facts(old), _facts(new)
+    facts = {
+        key: (before.get(key), after.get(key))
+        for key in sorted(before | after)
+        if before.get(key) != after.get(key)
+        # A blank fact that only one version's groupcap knew of is no change.
+        and ((key in before and key in after) or before.get(key) or after.get(key))
+    }
     files = [name for name in (VIDEO_CAPTIONS, FEATURES) if _sum(old, name) != _sum(new, name)]
     files += [f"{CLIPS}/"] if _clip_sums(old) != _clip_sums(new) else []
     return ReleaseDiff(splits, facts, files)

@@ -52,53 +52,61 @@ class Schema:
         for key, column in other._columns.items():
             self._columns[key].merge(column)
 
+    def filled_keys(self) -> set[str]:
+        return {key for key, column in self._columns.items() if column.types}
+
+    def of_items(self, key: str) -> "Schema":
+        """Of the objects in the lists under this key."""
+        items = self._columns[key].items if key in self._columns else None
+        return items.fields if items else Schema()
+
     def fields(self) -> dict[str, Shape]:
         return {key: column.shape(key) for key, column in self._columns.items()}
 
 
 class _Column:
     def __init__(self) -> None:
-        self._types: set[type] = set()
+        self.types: set[type] = set()
         self._fits_int64 = True
-        self._fields = Schema()
-        self._items: _Column | None = None
+        self.fields = Schema()
+        self.items: _Column | None = None
 
     def add(self, values: list[Any]) -> None:
         types = set(map(type, values)) - {NoneType}
-        self._types |= types
+        self.types |= types
 
         def of(base: Any) -> list[Any]:
             found = any(issubclass(one, base) for one in types)
             return [value for value in values if isinstance(value, base)] if found else []
 
         if lists := of(list | tuple):
-            self._items = self._items or _Column()
-            self._items.add(list(chain.from_iterable(lists)))
+            self.items = self.items or _Column()
+            self.items.add(list(chain.from_iterable(lists)))
         if structs := of(dict):
-            self._fields.add(structs)
+            self.fields.add(structs)
         self._fits_int64 &= max(map(abs, of(int)), default=0) < 2**63
 
     def merge(self, other: "_Column") -> None:
-        self._types |= other._types
+        self.types |= other.types
         self._fits_int64 &= other._fits_int64
-        self._fields.merge(other._fields)
-        if other._items:
-            self._items = self._items or _Column()
-            self._items.merge(other._items)
+        self.fields.merge(other.fields)
+        if other.items:
+            self.items = self.items or _Column()
+            self.items.merge(other.items)
 
     def shape(self, name: str) -> Shape:
-        if not self._types:
+        if not self.types:
             return Shape(_USUAL.get(name, "string"))
-        if self._items and all(issubclass(found, list | tuple) for found in self._types):
-            return Shape("list", item=self._items.shape(name))
-        if all(issubclass(found, dict) for found in self._types):
-            fields = self._fields.fields()
+        if self.items and all(issubclass(found, list | tuple) for found in self.types):
+            return Shape("list", item=self.items.shape(name))
+        if all(issubclass(found, dict) for found in self.types):
+            fields = self.fields.fields()
             return (
                 Shape("struct", fields=fields) if 0 < len(fields) <= _MAX_FIELDS else Shape("json")
             )
         kinds = {
             next((kind for base, kind in _SCALARS if issubclass(found, base)), "json")
-            for found in self._types
+            for found in self.types
         }
         if kinds == {"int64"} and _USUAL.get(name) != "float64" and self._fits_int64:
             return Shape("int64")
