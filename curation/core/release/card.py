@@ -172,7 +172,7 @@ def _scores(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
     meanings = [
         f"`{score}` {meaning}"
         for score, meaning in _SCORES.items()
-        if given & {score, f"groupcap_{score}"}
+        if contents.filled_keys & {score, f"groupcap_{score}"}
     ]
     signatures = [(score, s) for score, each in sorted(facts.signatures.items()) for s in each]
     if meanings or signatures:
