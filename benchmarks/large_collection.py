@@ -43,7 +43,7 @@ def _copy_rows(model: Any, copies: int, shifted: dict[str, int], renamed: tuple[
     for copy in range(1, copies):
         values = {name: quote(name) for name in columns}
         values |= {name: f"{quote(name)} + {copy * step}" for name, step in shifted.items()}
-        values |= {name: f"'{copy:03}' || substr({quote(name)}, 4)" for name in renamed}
+        values |= {name: f"'x{copy:02x}' || substr({quote(name)}, 4)" for name in renamed}
         with transaction.atomic(), connection.cursor() as cursor:
             cursor.execute(
                 f"INSERT INTO {table} ({names}) SELECT {', '.join(values.values())} "
@@ -177,6 +177,7 @@ def complete(videos: int, only_rows: bool = False) -> None:
         cursor.execute("PRAGMA synchronous=OFF")
     if not models.Collection.objects.exists():
         build(BLOCK)
+    if models.Video.objects.count() == BLOCK:
         _multiply(models.Collection.objects.get(), videos // BLOCK)
     collection = models.Collection.objects.get(name="benchmark")
     for step, rows, wanted in STEPS[: 4 if only_rows else None]:
