@@ -26,6 +26,7 @@ _logger = logging.getLogger(__name__)
 _KINDS = {
     "media": "media",
     **dict.fromkeys(["missing-clips", "missing-clips-csv"], "list"),
+    **dict.fromkeys(["clusters-json", "clusters-csv", "cluster-tree", "cluster-tree-csv"], "list"),
     "release-report-download": "archive",
     **dict.fromkeys(
         ["release-download", "release-answers", "release-file", "run-download"], "archive"

@@ -3,7 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-import modeling.services.runs.forecasts  # noqa: F401 (it registers its job)
+import modeling.services.runs.browsing
+import modeling.services.runs.forecasts  # noqa: F401 (they register their jobs)
 from curation.models import Cluster, Collection
 from curation.services.collections.setup import collection_of_scope
 from groupcap_common.errors import UserError

@@ -14,6 +14,7 @@ from curation.api.base import CollectionView
 from modeling.api import serializers
 from modeling.models import Result, Run
 from modeling.services.runs import blind, lifecycle, results
+from modeling.services.runs.browsing import group_rows, paired_tests
 
 SPLIT = OpenApiParameter("split", str, description="val or test. Test by default, if scored.")
 ORDER = OpenApiParameter("order", str, description="high or low: by CIDEr, or the first's lead.")
@@ -80,7 +81,7 @@ class Comparison(RunsView):
         found = {
             "first": first,
             "second": second,
-            "paired_test": results.compare(first, second),
+            "paired_test": paired_tests(self.readable, [first, second]),
             "preferences": blind.tally(first, second),
         }
         return Response(self.get_serializer(found).data)
@@ -92,7 +93,7 @@ class ComparedGroups(RunsView):
     @extend_schema(parameters=[SPLIT, ORDER], responses=serializer_class(many=True))
     def get(self, request: Request, **route: int) -> Response:
         """Two runs' captions, group by group."""
-        return self.paged(results.GroupRows(self.pair(), self.role, self.asked("order")))
+        return self.paged(group_rows(self.readable, self.pair(), self.asked("order")))
 
 
 @extend_schema(parameters=[SPLIT], responses=serializers.BlindStateSerializer)

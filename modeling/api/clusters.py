@@ -2,7 +2,7 @@
 
 import django_filters
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import StreamingHttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -15,7 +15,7 @@ from curation.api.base import CollectionView, JobSerializer, accepted
 from curation.models import Cluster, ClusterMember, ClusterTree
 from curation.services.clusters import trees
 from curation.services.clusters.contact_sheets import clusters_of
-from curation.services.clusters.export import tree_values
+from curation.services.clusters.export import tree_csv, tree_json
 from modeling.api.machine_captions import NamingSerializer
 from modeling.core.naming.options import LabelOptions
 from modeling.services.labelling import cluster_names
@@ -97,17 +97,18 @@ class TreesView(_TreeView):
 
 class TreeView(_TreeView):
     @extend_schema(responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, pk: int, **route: int) -> Response:
+    def get(self, request: Request, pk: int, **route: int) -> StreamingHttpResponse:
         """Its `themes`, `clusters` and `outliers`, as in the command's clusters.json."""
-        return Response(tree_values(get_object_or_404(self.get_queryset(), pk=pk)))
+        parts = tree_json(get_object_or_404(self.get_queryset(), pk=pk))
+        return StreamingHttpResponse(parts, content_type="application/json")
 
 
 class TreeCsvView(_TreeView):
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
-    def get(self, request: Request, pk: int, **route: int) -> HttpResponse:
+    def get(self, request: Request, pk: int, **route: int) -> StreamingHttpResponse:
         """One row per video."""
-        values = tree_values(get_object_or_404(self.get_queryset(), pk=pk))
-        return HttpResponse(cluster_names.tree_csv(values), content_type="text/csv; charset=utf-8")
+        parts = tree_csv(get_object_or_404(self.get_queryset(), pk=pk))
+        return StreamingHttpResponse(parts, content_type="text/csv; charset=utf-8")
 
 
 @extend_schema(tags=["clusters"])

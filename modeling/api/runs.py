@@ -16,6 +16,7 @@ from modeling.api import serializers
 from modeling.api._comparing import ORDER, SPLIT, RunsView
 from modeling.models import Run
 from modeling.services.runs import catalog, files, lifecycle, results
+from modeling.services.runs.browsing import group_rows
 from modeling.services.runs.frame_weights import frame_weights_of
 
 
@@ -123,7 +124,7 @@ class PredictionsView(RunsView):
     def get(self, request: Request, **route: int) -> Response:
         """The run's captions, with each group's references and scores."""
         result = results.find_result(self.run(), self.asked("split"))
-        return self.paged(results.GroupRows([result], self.role, self.asked("order")))
+        return self.paged(group_rows(self.readable, [result], self.asked("order")))
 
 
 class FrameWeightsView(RunsView):

@@ -1,40 +1,81 @@
 """A named tree as plain values, for the command, the downloads and the API."""
 
-from collections import defaultdict
+import csv
+import io
+import json
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from curation.models import Cluster, ClusterMember, ClusterTree
+from curation.core.formats.spreadsheets import as_text
+from curation.models import Cluster, ClusterTree
+from curation.services.rows import chunks
+
+_COLUMNS = (
+    "video_id",
+    "cluster_id",
+    "cluster",
+    "theme",
+    "model_written",
+    "similarity",
+    "fits",
+    "outlier",
+)
+_ROWS_PER_PART = 2000
 
 
 def tree_values(tree: ClusterTree) -> dict[str, Any]:
-    rows = list(tree.clusters.select_related("theme"))
-    videos = defaultdict(list)
-    members = ClusterMember.objects.filter(cluster__tree=tree)
-    for cluster_pk, video_id, similarity, fits in members.exclude(
-        cluster__kind=Cluster.Kind.THEME
-    ).values_list("cluster", "video__video_id", "similarity", "fits"):
-        cosine = None if similarity is None else round(similarity, 4)
-        videos[cluster_pk].append({"video_id": video_id, "similarity": cosine, "fits": fits})
-    themes, clusters, outliers = (
-        [row for row in rows if row.kind == kind] for kind in Cluster.Kind.values
-    )
+    return _heading(tree) | {"clusters": list(_clusters(tree)), "outliers": list(_outliers(tree))}
+
+
+def tree_json(tree: ClusterTree) -> Iterator[str]:
+    """`tree_values` as text, with one cluster in memory at a time."""
+    yield json.dumps(_heading(tree)).removesuffix("}")
+    for key, items in (("clusters", _clusters(tree)), ("outliers", _outliers(tree))):
+        yield f', "{key}": ['
+        for number, some in enumerate(chunks(items, 1 if key == "clusters" else _ROWS_PER_PART)):
+            yield (",\n" if number else "\n") + json.dumps(some)[1:-1]
+        yield "]"
+    yield "}\n"
+
+
+def tree_csv(tree: ClusterTree) -> Iterator[str]:
+    """One row per video, in parts. A cell that looks like a formula gets an apostrophe."""
+    yield _csv([dict(zip(_COLUMNS, _COLUMNS, strict=True))])
+    yield from map(_csv, chunks(_records(tree), _ROWS_PER_PART))
+
+
+def _csv(records: Iterable[dict[str, object]]) -> str:
+    text = io.StringIO()
+    cells = ({name: as_text(value) for name, value in record.items()} for record in records)
+    csv.DictWriter(text, _COLUMNS).writerows(cells)
+    return text.getvalue()
+
+
+def _heading(tree: ClusterTree) -> dict[str, Any]:
     return {
         "collection": tree.collection.name,
         "feature_set": tree.feature_set.name,
         "signature": tree.signature,
         "notes": tree.notes,
-        "themes": [_facts(row) for row in themes],
-        "clusters": [
-            _facts(row)
-            | {
-                "theme": str(row.theme) if row.theme else None,
-                "theme_id": row.theme_id,
-                "videos": videos[row.pk],
-            }
-            for row in clusters
-        ],
-        "outliers": [{"video_id": v["video_id"]} for row in outliers for v in videos[row.pk]],
+        "themes": [_facts(row) for row in tree.clusters.filter(kind=Cluster.Kind.THEME)],
     }
+
+
+def _clusters(tree: ClusterTree) -> Iterator[dict[str, Any]]:
+    for row in tree.clusters.filter(kind=Cluster.Kind.CLUSTER).select_related("theme"):
+        members = row.members.values_list("video__video_id", "similarity", "fits")
+        videos = [
+            {"video_id": video_id, "similarity": cosine and round(cosine, 4), "fits": fits}
+            for video_id, cosine, fits in members
+        ]
+        theme = str(row.theme) if row.theme else None
+        yield _facts(row) | {"theme": theme, "theme_id": row.theme_id, "videos": videos}
+
+
+def _outliers(tree: ClusterTree) -> Iterator[dict[str, Any]]:
+    for row in tree.clusters.filter(kind=Cluster.Kind.OUTLIERS):
+        for video_id in row.members.values_list("video__video_id", flat=True):
+            yield {"video_id": video_id}
 
 
 def _facts(cluster: Cluster) -> dict[str, Any]:
@@ -51,20 +92,15 @@ def _facts(cluster: Cluster) -> dict[str, Any]:
     }
 
 
-def tree_records(values: dict[str, Any]) -> list[dict[str, object]]:
-    """One a video, for a table. An outlier has no cluster."""
-    inside = [
-        {
-            "video_id": video["video_id"],
+def _records(tree: ClusterTree) -> Iterator[dict[str, object]]:
+    """An outlier has no cluster."""
+    for cluster in _clusters(tree):
+        shared = {
             "cluster_id": cluster["id"],
             "cluster": cluster["name"],
             "theme": cluster["theme"],
             "model_written": cluster["model_written"],
-            "similarity": video["similarity"],
-            "fits": video["fits"],
             "outlier": False,
         }
-        for cluster in values["clusters"]
-        for video in cluster["videos"]
-    ]
-    return inside + [video | {"outlier": True} for video in values["outliers"]]
+        yield from (video | shared for video in cluster["videos"])
+    yield from (video | {"outlier": True} for video in _outliers(tree))

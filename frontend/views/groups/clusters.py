@@ -1,12 +1,11 @@
 """A collection's named clusters: the tree of contact sheets, and one cluster's page."""
 
-import json
 from typing import Any
 
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 
@@ -18,7 +17,7 @@ from curation.services.clusters.contact_sheets import (
     members_with_clips,
     sheets_of,
 )
-from curation.services.clusters.export import tree_values
+from curation.services.clusters.export import tree_csv, tree_json
 from curation.services.clusters.trees import MAX_NAME_LENGTH, named_trees, queue_groups
 from curation.services.videos.records import captions_of
 from frontend.access import CollectionRequest, collection_page
@@ -99,12 +98,11 @@ def tree_view(request: CollectionRequest) -> HttpResponse:
 
 @collection_page()
 @require_safe
-def download(request: CollectionRequest, pk: int, ending: str) -> HttpResponse:
+def download(request: CollectionRequest, pk: int, ending: str) -> StreamingHttpResponse:
     request.readable.require_video_captions()
-    values = tree_values(get_object_or_404(named_trees(request.collection), pk=pk))
-    text = cluster_names.tree_csv(values) if ending == "csv" else json.dumps(values, indent=2)
-    return HttpResponse(
-        text,
+    tree = get_object_or_404(named_trees(request.collection), pk=pk)
+    return StreamingHttpResponse(
+        tree_csv(tree) if ending == "csv" else tree_json(tree),
         content_type="text/csv; charset=utf-8" if ending == "csv" else "application/json",
         headers={"Content-Disposition": f'attachment; filename="clusters.{ending}"'},
     )

@@ -11,8 +11,9 @@ from curation.models import Video
 from frontend.access import CollectionRequest
 from modeling.core.metrics.formatting import format_interval, format_score
 from modeling.models import Result, Run
+from modeling.services.runs.browsing import group_rows
 from modeling.services.runs.lifecycle import runs_of
-from modeling.services.runs.results import GroupRows
+from modeling.services.runs.results import may_see_answers
 
 _GROUPS_PER_PAGE = 10
 _VIDEOS_SHOWN = 12
@@ -71,8 +72,7 @@ def with_clips(request: CollectionRequest, groups: list[dict[str, Any]]) -> None
 def group_page(request: CollectionRequest, results: Sequence[Result]) -> dict[str, Any]:
     """The context of training/groups.html."""
     order = request.GET.get("order", "")
-    # A paginator needs only its length and its slices, though the stubs ask for more.
-    rows: Any = GroupRows(results, request.role, order)
+    rows = group_rows(request.readable, results, order)
     page = Paginator(rows, _GROUPS_PER_PAGE).get_page(request.GET.get("page"))
     groups = list(page)
     with_clips(request, groups)
@@ -86,6 +86,6 @@ def group_page(request: CollectionRequest, results: Sequence[Result]) -> dict[st
         "page": page,
         "groups": groups,
         "order": order,
-        "shows_answers": rows.shows_answers,
+        "shows_answers": may_see_answers(results[0], request.role),
         "has_steps": any(clip["steps"] for group in groups for clip in group["clips"]),
     }

@@ -22,6 +22,7 @@ from modeling.core.metrics.formatting import format_difference, format_interval,
 from modeling.core.metrics.registry import METRICS
 from modeling.models import Result
 from modeling.services.runs import blind, catalog, lifecycle, results
+from modeling.services.runs.browsing import paired_tests
 from modeling.services.runs.human import HUMAN
 
 _RUNS_PER_PAGE = 20
@@ -118,17 +119,17 @@ def _pair(request: CollectionRequest, first: int, second: int) -> tuple[Result, 
 @require_safe
 def compare(request: CollectionRequest, first: int, second: int) -> HttpResponse:
     pair = _pair(request, first, second)
-    tests = results.compare(*pair)
+    tests = paired_tests(request.readable, pair)
     metrics = []
     for name in results.metrics_of(pair):
         row: dict[str, Any] = {"metric": METRICS[name], "cells": [cell(r, name) for r in pair]}
         row["ceiling"] = _shared.ceiling(pair, name)
         if test := tests.get(name):
             row["difference"] = {
-                "score": format_difference(name, test.difference),
-                "interval": format_interval(name, test.interval),
+                "score": format_difference(name, test["difference"]),
+                "interval": format_interval(name, test["interval"]),
             }
-            row["p_value"] = format_p_value(test.p_value)
+            row["p_value"] = format_p_value(test["p_value"])
         metrics.append(row)
     context = {
         "first": pair[0].run,

@@ -37,10 +37,9 @@ def command(target: str, out: Path | None, as_json: bool, **options: Any) -> Non
     open_workspace()
     from django.conf import settings
 
-    from curation.services.clusters.export import tree_values
+    from curation.services.clusters.export import tree_csv, tree_values
     from modeling.core.naming.options import LabelOptions
     from modeling.core.runs.folder import replacing
-    from modeling.services.labelling.cluster_names import tree_csv
 
     options = given(**options)
     LabelOptions(**options)
@@ -48,10 +47,11 @@ def command(target: str, out: Path | None, as_json: bool, **options: Any) -> Non
         out.mkdir(parents=True, exist_ok=True)
     collection = _collection(target)
     result = run_job(collection, "label", **options)
-    values = tree_values(collection.cluster_trees.get(pk=result["tree"]))
+    tree = collection.cluster_trees.get(pk=result["tree"])
+    values = tree_values(tree)
     out = out or settings.GROUPCAP_HOME / "labels" / str(result["tree"])
     out.mkdir(parents=True, exist_ok=True)
-    texts = {"json": json.dumps(values, indent=2) + "\n", "csv": tree_csv(values)}
+    texts = {"json": json.dumps(values, indent=2) + "\n", "csv": "".join(tree_csv(tree))}
     for ending, text in texts.items():
         with replacing(out / f"clusters.{ending}") as draft:
             draft.write_text(text, encoding="utf-8", newline="")

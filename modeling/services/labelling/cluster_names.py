@@ -2,15 +2,12 @@
 
 import random
 from dataclasses import asdict
-from typing import Any
 
 from django.utils import timezone
 
 from accounts.models import User
-from curation.core.formats.paper_tables import Table
 from curation.models import Cluster, ClusterTree, Collection, FeatureSet, VideoCaption
 from curation.services.clusters import trees
-from curation.services.clusters.export import tree_records
 from curation.services.features.encoding import ensure_features
 from curation.services.features.feature_sets import find_feature_set
 from curation.services.features.model_names import allowed_model, model_folders
@@ -182,8 +179,3 @@ def rename_and_check(cluster: Cluster, name: str, user: User) -> None:
     trees.rename_cluster(cluster, name, user)
     if cluster.name not in ("", before):
         queue_check(cluster, user)
-
-
-def tree_csv(values: dict[str, Any]) -> str:
-    """A tree as CSV, one row per video. A cell that looks like a formula gets an apostrophe."""
-    return Table("", (), (), tree_records(values), "").to_csv()

@@ -148,7 +148,7 @@ def test_a_trained_run_describes_videos_and_suggests_names(tmp_path, owner, api)
 
     api("post", toys, "cluster-trees/", {"run": run.pk, "clusters": 4})
     [job] = run_waiting_jobs()
-    tree = api("get", toys, f"cluster-trees/{job.result['tree']}/").data
+    tree = json.loads(api("get", toys, f"cluster-trees/{job.result['tree']}/").getvalue())
     assert f"|bank:v1|run:run-{run.pk}|model-written-premises:some" in tree["signature"]
     assert len({cluster["name"] for cluster in tree["clusters"]}) == 4
 
