@@ -16,7 +16,7 @@ from curation.services import deferred
 from curation.services.features import feature_sets
 from jobs.models import Job
 from jobs.worker import run_waiting_jobs
-from tests.modeling.runs.lab import release_of
+from tests.modeling.runs.lab import release_of, uploaded
 from tests.world import caption_groups, make_collection, make_user, set_scores
 
 
@@ -48,6 +48,8 @@ def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, 
     old = release_of(things, features=False)
     Caption.objects.filter(group__split="train").update(review="rejected")
     new = release_of(things, features=False)
+    count = new.manifest["sizes"]["test"]["groups"]
+    runs = [uploaded(new, [text] * count, text).pk for text in ("a dog runs", "someone cooks")]
     client.force_login(owner)
 
     def route(name, *more, query=""):
@@ -64,6 +66,8 @@ def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, 
         route("v1:study-certify", new.pk),
         *(route(name, things.imports.get().pk) for name in ("import-undo", "v1:import-undo")),
         route("delete", query="whole=1"),
+        *(route(name, runs[0], query="order=low") for name in ("run", "v1:run-predictions")),
+        *(route(name, *runs) for name in ("compare", "v1:compare", "v1:compare-groups")),
         *(route(name, new.pk) for name in ("release-check", "v1:release-check")),
         *(
             reverse(name, kwargs={"collection_id": things.pk, "pk": new.pk, "old": old.pk})
