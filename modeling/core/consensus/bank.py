@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 from modeling.core.consensus.phrases import is_progressive
 from modeling.core.consensus.vectors import Video, Whitening, unit, video_vectors
@@ -25,7 +25,7 @@ class Bank:
         captions: Sequence[str],
         members: Sequence[Sequence[str]],
         video_captions: Mapping[str, Video],
-        encoder: TextEncoder,
+        encoder: SentenceVectors,
         progress: Progress,
     ) -> None:
         keys = [caption.lower().rstrip(". ") for caption in captions]
@@ -50,16 +50,29 @@ class Bank:
         means = video_vectors(encoder, [tuple(video_captions.values())], progress)
         for video, texts in video_captions.items():
             described[video] += self.whiten(unit(means[texts]))
-        self._contexts = np.zeros((len(keys), encoder.width), np.float32)
-        for entry, group in enumerate(members):
-            self._contexts[entry] = unit(sum(unit(described[video]) for video in group))
+        self._contexts = _group_vectors(described, members, encoder.width)
+        # One step further, to what was written of videos that only look like a caption's own.
+        around = {video: np.zeros(encoder.width, np.float32) for video in described}
+        for context, group in zip(self._contexts, members, strict=True):
+            for video in group:
+                around[video] += context
+        self._wide_contexts = _group_vectors(around, members, encoder.width)
 
-    def context_similarity(self, query: np.ndarray) -> np.ndarray:
-        """For each sentence, a soft maximum of how like `query` the groups that it captions are."""
-        each = np.exp(_SHARPNESS * (self._contexts @ query))
-        return np.log(np.bincount(self._rows, each) / self.repeats) / _SHARPNESS
+    def context_similarity(self, queries: np.ndarray, wide: bool = False) -> np.ndarray:
+        """(queries, sentences): a soft maximum of how like a query a sentence's groups are."""
+        each = np.exp(_SHARPNESS * (queries @ (self._wide_contexts if wide else self._contexts).T))
+        sums = np.array([np.bincount(self._rows, row) for row in each])
+        return np.log(sums / self.repeats) / _SHARPNESS
 
     def spell(self, sentence: str) -> str:
         """A bank caption as it was written, and any other sentence in the bank's manner."""
         styled = (sentence.capitalize() if self._capitals else sentence) + "." * self._stops
         return self._spellings.get(sentence, styled)
+
+
+def _group_vectors(
+    videos: Mapping[str, np.ndarray], members: Sequence[Sequence[str]], width: int
+) -> np.ndarray:
+    units = {video: unit(vector) for video, vector in videos.items()}
+    sums = [sum(units[video] for video in group) for group in members]
+    return unit(np.array(sums, np.float32).reshape(-1, width))

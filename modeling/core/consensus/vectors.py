@@ -1,16 +1,25 @@
 """Sentence vectors of videos, and search among them."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from curation.core.encoders import TextEncoder
+from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
 
 # A video is the captions that are read of it, and a group its videos.
 Video = tuple[str, ...]
 Videos = tuple[Video, ...]
+
+
+class Query(NamedTuple):
+    """What is read for a group: its videos, and those `around` it with a share for each."""
+
+    videos: Videos
+    around: Videos
+    shares: tuple[float, ...]
+
 
 _VIDEOS_PER_BATCH = 1000
 # A small bank says little about the spread of captions, so it is blended with this many
@@ -20,7 +29,7 @@ _SHRINKAGE = 2.0
 
 
 def video_vectors(
-    encoder: TextEncoder, groups: Iterable[Videos], progress: Progress
+    encoder: SentenceVectors, groups: Iterable[Videos], progress: Progress
 ) -> dict[Video, np.ndarray]:
     """The mean caption vector of each distinct video."""
     videos = list(dict.fromkeys(video for group in groups for video in group))
