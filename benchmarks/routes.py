@@ -154,6 +154,7 @@ def main() -> int:
 
     from accounts.models import User
     from benchmarks.large_collection import complete
+    from groupcap.server import limit_page_cache
 
     complete(options.videos, options.only_rows)
     client = Client(HTTP_HOST="localhost", raise_request_exception=False)
@@ -161,6 +162,7 @@ def main() -> int:
     client.get("/account/")
     chosen = [pair for pair in addresses() if re.search(options.only, pair[0])]
     connections.close_all()
+    limit_page_cache()
     gc.freeze()
     print("CPU s     MB  status  route", flush=True)
     over = 0

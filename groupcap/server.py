@@ -29,12 +29,19 @@ _LANES_BY_WORKER = ([Lane.CONTROL], [Lane.INTERACTIVE], [Lane.CPU, Lane.GPU])
 _SECONDS_TO_STOP = 15
 
 
+def limit_page_cache() -> None:
+    """Each thread has its own connection to SQLite, and a scan of a big table fills its cache."""
+    if connection.vendor == "sqlite":
+        connection.settings_dict["OPTIONS"]["init_command"] += ";PRAGMA cache_size=-16000"
+
+
 def listen(host: str, port: int) -> tuple[Any, str]:
     """The server, bound but not yet running, and the address at which this machine reaches it."""
     try:
         ip = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
     except ValueError:
         raise UserError(f"--host takes an IP address, such as 0.0.0.0, not {host}.") from None
+    limit_page_cache()
     # Waitress keeps a large upload in a temporary file while it arrives.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     try:

@@ -58,7 +58,6 @@ def deferred(
     kind: str,
     title: str,
     *,
-    lane: Lane = Lane.CPU,
     version: Callable[[Collection], Any] = lambda collection: None,
 ) -> Callable[[_Function], _Function]:
     """Make `function(readable, **arguments)` raise `Pending` until a large collection's is done.
@@ -69,7 +68,8 @@ def deferred(
     """
 
     def decorate(function: _Function) -> _Function:
-        @job_kind(kind, title, lane)
+        # Somebody waits for it, and the other lanes may be busy for hours.
+        @job_kind(kind, title, Lane.INTERACTIVE)
         def compute(context: JobContext, collection: int, role: str, given: str, part: int) -> str:
             found = find_row(Collection.objects, collection)
             result = function(Readable(found, Role(role)), **json.loads(given))

@@ -18,7 +18,7 @@ from curation.services.listing import VideoFilter
 from curation.services.releases.withholding import Readable
 from curation.services.videos.records import listed_videos
 from groupcap_common.errors import UserError
-from jobs.models import Job, Lane
+from jobs.models import Job
 from jobs.services import enqueue
 
 MAX_SENTENCE_LENGTH = 300
@@ -168,7 +168,7 @@ def rank_videos(
     return Ranking(features, rank(feature_set=features.name, to=video.pk)["hits"])
 
 
-@deferred("rank-videos", "Find the nearest videos", lane=Lane.INTERACTIVE)
+@deferred("rank-videos", "Find the nearest videos")
 def _rank(
     readable: Readable, filters: Mapping[str, str], feature_set: str, to: int | list[float]
 ) -> dict[str, Any]:
