@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from av.sidedata.sidedata import Type as SideDataType
 from av.video.frame import VideoFrame
+from av.video.plane import VideoPlane
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 
@@ -59,27 +60,28 @@ class Geometry:
             return self.rgb(frame, width, height)
         return np.ascontiguousarray(self._upright(self._tone_mapped(frame, width, height)))
 
-    def yuv(self, frame: VideoFrame, width: int, height: int) -> VideoFrame:
-        """A new frame of even size for an ordinary screen, in limited-range BT.709 yuv420p."""
+    def yuv(self, frame: VideoFrame, width: int, height: int, matrix: Colorspace) -> VideoFrame:
+        """A frame of even size for an ordinary screen, in limited-range yuv420p.
+
+        It may be the frame that was given, if that is so already.
+        """
         if is_hdr(frame):
             frame = VideoFrame.from_ndarray(self._tone_mapped(frame, width, height), "rgb24")
         stored = self._scaler.reformat(
             frame,
             *self._stored_size(width, height),
             "yuv420p",
-            dst_colorspace=Colorspace.ITU709,
+            dst_colorspace=matrix,
             dst_color_range=ColorRange.MPEG,
-            interpolation=_SCALING,
+            interpolation=_SCALING if frame.format.is_rgb else Interpolation.BICUBIC,
             threads=1,
         )
-        planes = [
-            np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size).reshape(
-                plane.height, plane.line_size
-            )[:, : plane.width]
-            for plane in stored.planes
-        ]
-        packed = np.concatenate([self._upright(plane).ravel() for plane in planes])
-        return VideoFrame.from_ndarray(packed.reshape(-1, width), format="yuv420p")
+        if not (self.transposed or self.flipped_across or self.flipped_down):
+            return stored
+        upright = VideoFrame(width, height, "yuv420p")
+        for source, target in zip(stored.planes, upright.planes, strict=True):
+            _pixels(target)[:] = self._upright(_pixels(source))
+        return upright
 
     def _tone_mapped(self, frame: VideoFrame, width: int, height: int) -> np.ndarray:
         size = self._stored_size(width, height)
@@ -93,3 +95,8 @@ class Geometry:
         if self.transposed:
             pixels = pixels.swapaxes(0, 1)
         return pixels[:: -1 if self.flipped_down else 1, :: -1 if self.flipped_across else 1]
+
+
+def _pixels(plane: VideoPlane) -> np.ndarray:
+    rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
+    return rows.reshape(plane.height, plane.line_size)[:, : plane.width]

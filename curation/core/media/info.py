@@ -42,6 +42,17 @@ def probe(path: Path | str) -> VideoInfo:
         )
 
 
+def browsers_decode(decoder: Decoder, frame: VideoFrame) -> bool:
+    """Whether they would play the picture stream that has this frame, if it were in an MP4."""
+    return (
+        decoder.stream.codec_context.name == "h264"
+        and decoder.stream.profile in _BROWSER_PROFILES
+        and frame.format.name in ("yuv420p", "yuvj420p")
+        and not frame.interlaced_frame
+        and frame.width * frame.height <= _BROWSER_PIXELS
+    )
+
+
 def _is_plain_mp4(decoder: Decoder, frame: VideoFrame) -> bool:
     container = decoder.container
     return (
@@ -49,11 +60,7 @@ def _is_plain_mp4(decoder: Decoder, frame: VideoFrame) -> bool:
         # From the file's first box: the metadata can be a tag copied from an earlier file.
         and _brand(decoder.path).startswith(_BROWSER_BRANDS)
         and len(container.streams.video) == 1
-        and decoder.stream.codec_context.name == "h264"
-        and decoder.stream.profile in _BROWSER_PROFILES
-        and frame.format.name in ("yuv420p", "yuvj420p")
-        and not frame.interlaced_frame
-        and frame.width * frame.height <= _BROWSER_PIXELS
+        and browsers_decode(decoder, frame)
         and all(
             sound.codec_context is not None
             and sound.codec_context.name == "aac"

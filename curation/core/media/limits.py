@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from curation.core.media.decoder import decoding
-from curation.core.media.info import probe
+from curation.core.media.decoder import Decoder, decoding
+from curation.core.media.info import browsers_decode, probe
 from curation.core.media.tone_mapping import is_hdr
 
 LONG_SIDE, SHORT_SIDE = 1280, 720
@@ -29,20 +29,30 @@ def max_bytes(seconds: float) -> int:
     return round(max_bit_rate(seconds) * (seconds + BUFFER_SECONDS) / 8)
 
 
+def picture_suits_pages(decoder: Decoder) -> bool:
+    """Whether the file is light, and its picture stream begins as one that pages can be given."""
+    timeline, stream = decoder.timeline, decoder.stream
+    gaps = np.diff([0, *timeline.key_times, timeline.end])
+    short, long = sorted((stream.width, stream.height))
+    if (
+        stream.codec_context.name != "h264"
+        or short > SHORT_SIDE
+        or long > LONG_SIDE
+        or decoder.path.stat().st_size > max_bytes(timeline.end)
+        or round(gaps.max() / timeline.step) > _MAX_FRAMES_PER_KEY_FRAME
+    ):
+        return False
+    [frame] = decoder.frames_at([0])
+    return (
+        browsers_decode(decoder, frame) and decoder.geometry(frame).as_stored and not is_hdr(frame)
+    )
+
+
 def suits_pages(path: Path | str) -> bool:
     """Whether browsers play the file as it is, load it quickly and can seek in it."""
     with decoding(path) as decoder:
-        timeline = decoder.timeline
-        if decoder.path.stat().st_size > max_bytes(timeline.end):
+        if not picture_suits_pages(decoder):
             return False
-        if is_hdr(next(decoder.frames_at([0]))):
-            return False
-    gaps = np.diff([0, *timeline.key_times, timeline.end])
     info = probe(path)
     short, long = sorted((info.width, info.height))
-    return (
-        info.browser_playable
-        and short <= SHORT_SIDE
-        and long <= LONG_SIDE
-        and round(gaps.max() / timeline.step) <= _MAX_FRAMES_PER_KEY_FRAME
-    )
+    return info.browser_playable and short <= SHORT_SIDE and long <= LONG_SIDE

@@ -11,30 +11,41 @@ from av.container import InputContainer
 
 from curation.core.media.container import open_video, read_packets
 
-SAMPLE_RATE = 48_000
+# Every browser plays these, so a source that has one is not resampled. The first is for others.
+_SAMPLE_RATES = (48_000, 44_100)
 # Time stamps are rounded, so smaller gaps and overlaps than this are not real.
-_JITTER = SAMPLE_RATE // 20
+_JITTER_SECONDS = 0.05
 
 
-def read_sound(path: Path, first: float, last: float) -> Iterator[np.ndarray]:
+def sample_rate(container: InputContainer) -> int | None:
+    """The rate at which to read the file's sound, or None if it has none."""
+    if (stream := _sound_stream(container)) is None:
+        return None
+    return stream.rate if stream.rate in _SAMPLE_RATES else _SAMPLE_RATES[0]
+
+
+def _sound_stream(container: InputContainer) -> AudioStream | None:
+    return next((s for s in container.streams.audio if s.codec_context is not None), None)
+
+
+def read_sound(path: Path, first: float, last: float, rate: int) -> Iterator[np.ndarray]:
     """float32 (2, n) chunks between two of the file's own time stamps; gaps become silence."""
     container, _ = open_video(path)
     with container:
-        stream = next((s for s in container.streams.audio if s.codec_context is not None), None)
-        if stream is None:
+        if (stream := _sound_stream(container)) is None:
             return
         if first - (container.start_time or 0) / av.time_base > 2:
             with suppress(av.FFmpegError):  # Reading from the start gives the same, more slowly.
                 container.seek(int((first - 1) * av.time_base))
-        written, total = 0, round((last - first) * SAMPLE_RATE)
-        for time, samples in _stereo_chunks(container, stream):
-            position = written if time is None else round((time - first) * SAMPLE_RATE)
-            if written and abs(position - written) < _JITTER:
+        written, total = 0, round((last - first) * rate)
+        for time, samples in _stereo_chunks(container, stream, rate):
+            position = written if time is None else round((time - first) * rate)
+            if written and abs(position - written) < _JITTER_SECONDS * rate:
                 position = written
             if position >= total:
                 return
             while written < position:
-                length = min(SAMPLE_RATE, position - written)
+                length = min(rate, position - written)
                 yield np.zeros((2, length), np.float32)
                 written += length
             kept = samples[:, written - position : total - position]
@@ -44,7 +55,7 @@ def read_sound(path: Path, first: float, last: float) -> Iterator[np.ndarray]:
 
 
 def _stereo_chunks(
-    container: InputContainer, stream: AudioStream
+    container: InputContainer, stream: AudioStream, rate: int
 ) -> Iterator[tuple[float | None, np.ndarray]]:
     # Broadcast recordings change layout midway, and a resampler takes only one.
     resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
@@ -56,6 +67,6 @@ def _stereo_chunks(
         for frame in frames:
             kind = (frame.format.name, frame.layout.name, frame.sample_rate)
             if kind not in resamplers:
-                resamplers[kind] = av.AudioResampler("fltp", "stereo", SAMPLE_RATE)
+                resamplers[kind] = av.AudioResampler("fltp", "stereo", rate)
             for chunk in resamplers[kind].resample(frame):
                 yield chunk.time, chunk.to_ndarray()

@@ -18,11 +18,12 @@ from groupcap_common.errors import InputError
 _SEEK_BY_DTS = ("mpegts", "mpeg", "mpegvideo", "avi")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Timeline:
     origin: float  # the file's own time stamp at zero
     end: float  # when the last stored frame stops showing
     step: float  # the usual time between frames
+    frame_times: np.ndarray  # rising
     key_times: tuple[float, ...]
     key_stamps: tuple[int, ...]  # what to ask the demuxer for, to reach each key frame
     cut_short: bool  # the header promises more than the file holds
@@ -67,7 +68,8 @@ def _read(path: Path, version: object) -> Timeline:
             raise no_frames(path)
         # A download that reserved its space and then stopped ends in zeros.
         broken = final.is_corrupt or not any(bytes(final))
-        gaps = np.diff(np.unique(times))
+        frame_times = np.unique(times)
+        gaps = np.diff(frame_times)
         step = float(np.median(gaps)) if len(gaps) else last_length or 0.04
         # Some muxers give the last frame no length, or a single tick.
         end = last + (last_length if last_length > min(step / 2, 0.002) else step)
@@ -83,6 +85,7 @@ def _read(path: Path, version: object) -> Timeline:
             origin=origin,
             end=end,
             step=step,
+            frame_times=frame_times,
             key_times=tuple(time for time, _ in keys),
             key_stamps=tuple(stamp for _, stamp in keys),
             cut_short=broken or ends_early or lacks_frames,
