@@ -15,7 +15,7 @@ from jobs.models import Job
 
 MEDIA, FEATURES, RELEASES = "media", "features", "releases"
 STORAGE_FOLDERS = (
-    StorageFolder(MEDIA, jobs=("import", "undo", "update-clips")),
+    StorageFolder(MEDIA, jobs=("import", "clips-chunk", "undo", "update-clips")),
     StorageFolder(FEATURES, jobs=("import", "undo", "encode", "encode-chunk", "preview", "build")),
     StorageFolder(RELEASES, jobs=("certify",)),
 )

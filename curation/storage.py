@@ -9,10 +9,12 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
@@ -80,10 +82,13 @@ def store_file(path: Path, name: str) -> str:
         return default_storage.save(name, File(file))
 
 
+def name_by_content(path: Path, folder: str, digest: str) -> str:
+    return f"{folder}/{digest[:2]}/{digest}{path.suffix.lower()}"
+
+
 def store_by_content(path: Path, folder: str, *, digest: str = "") -> str:
     """Store a file once, however often it arrives, and return its name. It replaces a bad copy."""
-    digest = digest or hash_file(path)
-    name = f"{folder}/{digest[:2]}/{digest}{path.suffix.lower()}"
+    name = name_by_content(path, folder, digest or hash_file(path))
     return store_file(path, name) if fault_of(name) else name
 
 
@@ -263,6 +268,36 @@ def local_copy(name: str, sha256: str = "") -> Iterator[Path]:
     with scratch_folder() as folder:
         fetch_file(name, folder / Path(name).name, sha256)
         yield folder / Path(name).name
+
+
+class SharedCopies:
+    """`local_copy` for threads, so that a long video is fetched once for all of its clips.
+
+    `names` has a file once for each time that it will be opened. Its copy goes after the last.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._uses = Counter(names)
+        self._locks = {name: threading.Lock() for name in self._uses}
+        self._stacks = {name: ExitStack() for name in self._uses}
+        self._paths: dict[str, Path] = {}
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Path]:
+        try:
+            with self._locks[name]:
+                if name not in self._paths:
+                    self._paths[name] = self._stacks[name].enter_context(local_copy(name))
+            yield self._paths[name]
+        finally:
+            with self._locks[name]:
+                self._uses[name] -= 1
+                if not self._uses[name]:
+                    self._stacks[name].close()
+
+    def close(self) -> None:
+        for stack in self._stacks.values():
+            stack.close()
 
 
 @contextmanager

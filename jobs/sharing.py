@@ -9,7 +9,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import DatabaseError
 from django.db.models import Q
@@ -21,28 +21,31 @@ from jobs.fence import claimed, current_job, writing
 from jobs.models import Job
 from jobs.registry import KINDS
 
+_Id = TypeVar("_Id")
 _OFFERS_PER_WORKER = 2
 _SECONDS_BETWEEN_LOOKS = 0.25
 _SILENT_TOO_LONG = timedelta(seconds=6 * services.HEARTBEAT_SECONDS)
 
 
 def fan_out(
-    ids: Sequence[int],
-    work: Callable[[list[int], Progress], Any],
+    ids: Sequence[_Id],
+    work: Callable[[list[_Id], Progress], Any],
     *,
     size: int,
     kind: str,
     arguments: Mapping[str, Any],
     stage: str,
     progress: Progress,
+    collect: Callable[[Any], Any] = lambda result: result,
 ) -> list[Any]:
     """The result of `work(chunk, progress)` for each chunk of `size` ids, in order.
 
     Other workers run the job `kind` in its place, with `ids=chunk` and the `arguments`. Both must
-    do the same, return JSON, and skip what is done: a chunk may run twice.
+    do the same, return JSON, and skip what is done: a chunk may run twice. An id is any JSON
+    value. Another worker's result passes through `collect` as soon as it arrives.
     """
     chunks = [list(ids[start : start + size]) for start in range(0, len(ids), size)]
-    board, title = _Board(chunks, kind, arguments), stage
+    board, title = _Board(chunks, kind, arguments, collect), stage
     number: int | None = None
 
     def report(stage: str = "", done: int = 0, total: int = 0) -> None:
@@ -65,16 +68,33 @@ def fan_out(
     return [board.results[number] for number in range(len(chunks))]
 
 
+def other_workers(lane: str) -> int:
+    """How many workers the current job could share its chunks with just now."""
+    job = current_job()
+    return len(set(services.workers_of(lane)) - {job.worker}) if job and _may_offer(job) else 0
+
+
+def _may_offer(job: Job) -> bool:
+    # On one machine, a command and the server's worker would only share the same cores.
+    return broker.is_used() or not job.foreground
+
+
 class _Board:
     """Which chunks are to do, on offer and done. Outside a job, none is ever offered."""
 
-    def __init__(self, chunks: list[list[int]], kind: str, arguments: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        chunks: list[list[Any]],
+        kind: str,
+        arguments: Mapping[str, Any],
+        collect: Callable[[Any], Any],
+    ) -> None:
+        self._on_result = collect
         self.results: dict[int, Any] = {}
         self.done = 0
         self._chunks, self._kind, self._arguments = chunks, KINDS[kind], arguments
         self._job = job = current_job()
-        # On one machine, a command and the server's worker would only share the same cores.
-        self._may_offer = job is not None and (broker.is_used() or not job.foreground)
+        self._may_offer = job is not None and _may_offer(job)
         self._to_do = deque(range(len(chunks)))
         self._offers: dict[int, int] = {}  # a job's id to its chunk's number
         self._helpers: Counter[str] = Counter()
@@ -111,7 +131,7 @@ class _Board:
         for pk in ended:
             number, row = self._offers.pop(pk), rows.get(pk)
             if row and row.state == Job.State.SUCCEEDED:
-                self.record(number, row.result)
+                self.record(number, self._on_result(row.result))
                 self._helpers[row.worker] += 1
                 continue
             # If the fault is the chunk's and not that worker's, the job meets it too.
@@ -123,8 +143,8 @@ class _Board:
             Job.objects.filter(pk__in=ended).delete()
 
     def _offer(self, job: Job) -> None:
-        others = set(services.workers_of(self._kind.lane)) - {job.worker}
-        count = min(_OFFERS_PER_WORKER * len(others) - len(self._offers), len(self._to_do))
+        others = other_workers(self._kind.lane)
+        count = min(_OFFERS_PER_WORKER * others - len(self._offers), len(self._to_do))
         for _ in range(count):
             number = self._to_do.popleft()
             with writing():

@@ -7,48 +7,16 @@ Both have loaded their model and encoded one generated clip before the clock sta
 """
 
 import shutil
-from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-import av
 import numpy as np
 
 from benchmarks.speed.results import Bench, Comparison, Growth, timed
-from curation.core.encoders import DEFAULT_FRAMES, DEFAULT_VIDEO_ENCODER
+from benchmarks.speed.video_peers import Float32Encoder, cosines
 from curation.core.media import probe, scan_folder, timeline
 from devkit.clips import write_clip
-from groupcap_common.hub import fetch_model
-
-
-class _Peer:
-    def __init__(self) -> None:
-        from transformers import AutoImageProcessor, AutoModel
-
-        folder = fetch_model(DEFAULT_VIDEO_ENCODER).path
-        self._model = AutoModel.from_pretrained(folder).requires_grad_(False)
-        self._processor = AutoImageProcessor.from_pretrained(folder, backend="pil")
-
-    def features(self, path: Path, duration: float) -> np.ndarray:
-        pixels = self._processor(_sampled(path, duration), return_tensors="pt")["pixel_values"][0]
-        return self._model.visual_projection(self._model.vision_model(pixels).pooler_output).numpy()
-
-
-def _sampled(path: Path, duration: float) -> list[np.ndarray]:
-    with av.open(path) as container:
-        stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
-        frames = []
-        for packet in container.demux(stream):
-            if container.format.name == "avi":  # It stores no times of showing.
-                packet.pts = packet.dts
-            frames += packet.decode()
-        origin = (container.start_time or 0) / av.time_base
-    times = sorted(frame.time - origin for frame in frames)
-    moments = duration * (np.arange(DEFAULT_FRAMES) + 0.5) / DEFAULT_FRAMES
-    shown = [frames[max(bisect_right(times, moment + 1e-4) - 1, 0)] for moment in moments]
-    return [frame.to_ndarray(format="rgb24") for frame in shown]
 
 
 def _encode_job(bench: Bench, name: str, paths: Sequence[Path]) -> Callable[[], object]:
@@ -74,14 +42,9 @@ def _warm_up(bench: Bench) -> Path:
     return clip
 
 
-def _cosines(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(first, axis=-1) * np.linalg.norm(second, axis=-1)
-    return (first * second).sum(-1) / lengths
-
-
 def compare(bench: Bench) -> Iterator[Comparison]:
     files = scan_folder(bench.data / "clips").files
-    generated, peer = _warm_up(bench), _Peer()
+    generated, peer = _warm_up(bench), Float32Encoder()
     from curation.models import FeatureEntry
     from curation.services.features.feature_sets import frames_of
 
@@ -89,11 +52,11 @@ def compare(bench: Bench) -> Iterator[Comparison]:
     stored = dict(frames_of(FeatureEntry.objects.filter(feature_set__collection__name="clips")))
     ours = np.array([stored[video_id] for video_id in files])
 
-    peer.features(generated, 1.0)
-    clips = [(path, probe(path).duration) for path in files.values()]
-    theirs, peer_seconds = timed(lambda: np.array([peer.features(*clip) for clip in clips]))
+    peer.features(generated, [(0, 1)])
+    clips = [(path, [(0.0, probe(path).duration)]) for path in files.values()]
+    theirs, peer_seconds = timed(lambda: np.concatenate([peer.features(*clip) for clip in clips]))
 
-    videos, frames = _cosines(ours.mean(1), theirs.mean(1)), _cosines(ours, theirs)
+    videos, frames = cosines(ours.mean(1), theirs.mean(1)), cosines(ours, theirs)
     yield Comparison(
         "Video to features",
         f"{len(files) / peer_seconds:.2f} clips/s",

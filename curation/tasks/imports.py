@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 from typing import Any
 
+from curation.models import FeatureSet
 from curation.services.collections import totals
 from curation.services.collections.setup import collection_of_scope
 from curation.services.imports.importing import run_import
 from curation.services.imports.options import ImportRequest
 from curation.services.imports.preview import preview_import
 from curation.services.imports.uploads import PREVIEW, local_request
+from curation.services.videos.new_clips import render_chunk
 from curation.storage import delete_folder
 from jobs.models import Lane
 from jobs.registry import job_kind
@@ -47,3 +49,11 @@ def _import(context: JobContext, uploads: str = "", **asked: Any) -> dict[str, A
     if uploads:
         context.after_success.append(lambda: delete_folder(uploads))
     return asdict(tally)
+
+
+@job_kind("clips-chunk", "Prepare a chunk of clips", Lane.CPU)
+def _clips_chunk(
+    context: JobContext, ids: list[Any], feature_set: int | None
+) -> list[dict[str, Any]]:
+    chosen = FeatureSet.objects.get(pk=feature_set) if feature_set else None
+    return render_chunk(ids, chosen, context.progress)

@@ -43,6 +43,9 @@ class VideoEncoder(Protocol):
     ) -> np.ndarray:
         """uint8 (frames, H, W, 3), resized and cropped for the model. Safe on any thread."""
 
+    def fit(self, frame: np.ndarray) -> np.ndarray:
+        """One uint8 RGB frame of any size, as `read_clip` gives it. Safe on any thread."""
+
     def encode(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
         """float32 (frames, width) for each result of `read_clip`. Safe on any thread."""
 

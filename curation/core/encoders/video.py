@@ -82,7 +82,7 @@ class PretrainedVideoEncoder:
         self, path: Path | str, start: float | None = None, end: float | None = None
     ) -> np.ndarray:
         frames = iterate_frames(path, self.frames, start=start, end=end)
-        return np.stack([self._fit(frame) for frame in frames])
+        return np.stack([self.fit(frame) for frame in frames])
 
     def encode(self, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
         if any(clip.shape != self._shape or clip.dtype != np.uint8 for clip in clips):
@@ -140,14 +140,14 @@ class PretrainedVideoEncoder:
             )
         return {name: values.to(self._model.device) for name, values in tokens.items()}
 
-    def _fit(self, frame: np.ndarray) -> np.ndarray:
+    def fit(self, frame: np.ndarray) -> np.ndarray:
         """The checkpoint's own resizing and cropping. Scaling waits, so that clips stay small."""
         fitted = self._processor([Image.fromarray(frame)], do_rescale=False, do_normalize=False)
         pixels = np.asarray(fitted["pixel_values"])
         return np.moveaxis(pixels.reshape(pixels.shape[-3:]), 0, -1)
 
     def _frame_shape(self) -> tuple[int, ...]:
-        wide, tall = (self._fit(np.zeros((*s, 3), np.uint8)) for s in ((48, 64), (64, 48)))
+        wide, tall = (self.fit(np.zeros((*s, 3), np.uint8)) for s in ((48, 64), (64, 48)))
         if wide.shape != tall.shape or wide.shape[-1] != 3 or wide.dtype != np.uint8:
             raise ModelError(
                 f"{self._files.name} does not bring pictures to one size. "

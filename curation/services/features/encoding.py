@@ -1,6 +1,7 @@
 """Encode the videos that lack features, from their frames or from their captions."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ from curation.services.features.feature_sets import (
 from curation.services.rows import chunks, content_hash, lock_collection
 from curation.services.videos.damage import record_faults
 from curation.services.videos.records import captions_of, listed_videos
-from curation.storage import local_copy
+from curation.storage import SharedCopies
 from groupcap_common.errors import InputError, UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted
@@ -219,12 +220,26 @@ def encode_clips(
     *,
     precision: str = "",
 ) -> Encoded:
-    inputs = _clips(collection)
-    if not inputs:
+    if not listed_videos(collection).filter(_HAS_PICTURES).exists():
         raise UserError(
             f"{collection} has no playable videos to encode. Import some, or encode the captions "
             "instead (--from-text)."
         )
+    return fill_from_clips(_set_of_clips(collection, name, frames, precision, progress), progress)
+
+
+def set_for_new_clips(collection: Collection, progress: Progress) -> FeatureSet:
+    """The newest set that was encoded from the collection's clips, or else a new one."""
+    encoded_here = collection.feature_sets.filter(kind=FeatureSet.Kind.VIDEO).exclude(encoder="")
+    if (newest := encoded_here.order_by("pk").last()) is None:
+        return _set_of_clips(collection, "", None, "", progress)
+    precision = encoders.precision_of(newest.signature)
+    return _set_of_clips(collection, newest.encoder, newest.frames, precision, progress)
+
+
+def _set_of_clips(
+    collection: Collection, name: str, frames: int | None, precision: str, progress: Progress
+) -> FeatureSet:
     name = _lasting(name or settings.GROUPCAP_ENCODER or encoders.DEFAULT_VIDEO_ENCODER)
     frames = frames or encoders.DEFAULT_FRAMES
     precision = precision or settings.GROUPCAP_ENCODER_PRECISION
@@ -232,7 +247,7 @@ def encode_clips(
     if begun and precision == "auto":
         precision = encoders.precision_of(begun.signature)
     encoder = _video_encoder(name, frames, precision, progress)
-    feature_set = _feature_set(
+    return _feature_set(
         collection,
         encoder.signature,
         Path(name).name[:150] + ("" if frames == encoders.DEFAULT_FRAMES else f"-{frames}f"),
@@ -242,7 +257,24 @@ def encode_clips(
         width=encoder.width,
         has_text_tower=encoder.has_text_tower,
     )
+
+
+def fill_from_clips(feature_set: FeatureSet, progress: Progress) -> Encoded:
+    inputs = _clips(feature_set.collection)
     return _fill(feature_set, inputs, _CLIPS_PER_SHARD, "Encoding videos", progress)
+
+
+def clip_item(
+    feature_set: FeatureSet, video: int, clip_key: str, frames: np.ndarray
+) -> FeatureItem:
+    """A clip's features that were computed elsewhere, by `checked_encoder`."""
+    return FeatureItem(video, content_hash(feature_set.signature, clip_key), frames)
+
+
+def checked_encoder(feature_set: FeatureSet, progress: Progress) -> "encoders.VideoEncoder":
+    encoder = _encoder_of(feature_set, progress)
+    _check_encoder(feature_set, encoder.signature)
+    return encoder
 
 
 def _fill(
@@ -283,20 +315,20 @@ def _check_encoder(feature_set: FeatureSet, signature: str) -> None:
 def _from_clips(
     feature_set: FeatureSet, ids: list[int], problems: list[str], progress: Progress
 ) -> list[FeatureItem]:
-    encoder = _encoder_of(feature_set, progress)
-    _check_encoder(feature_set, encoder.signature)
+    encoder = checked_encoder(feature_set, progress)
     videos = Video.objects.filter(pk__in=ids).exclude(clip=None)
     lacking = _lacking(feature_set, dict(videos.values_list("pk", "clip__key")), among=ids)
     chosen = list(videos.filter(pk__in=lacking).select_related("clip__media").order_by("pk"))
+    copies = SharedCopies(video.clip.media.file for video in chosen if video.clip)
 
     def encode(video: Video) -> np.ndarray:
         assert video.clip is not None
-        with local_copy(video.clip.media.file) as path:
+        with copies.open(video.clip.media.file) as path:
             pixels = encoder.read_clip(path, start=video.clip.start, end=video.clip.end)
         return encoder.encode([pixels])[0]
 
     items: list[FeatureItem] = []
-    with map_on_cores(encode, chosen) as results:
+    with closing(copies), map_on_cores(encode, chosen) as results:
         for video, result in zip(chosen, results, strict=True):
             progress("Encoding videos", len(items), len(chosen))
             try:

@@ -29,6 +29,7 @@ from curation.services.videos.media import (
     prepare_clips,
     repair_clips,
 )
+from curation.services.videos.new_clips import encode_the_rest
 from curation.services.videos.records import ImportTally, add_records, listed_videos
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of
@@ -101,7 +102,9 @@ def _import(collection: Collection, request: ImportRequest, progress: Progress) 
     urls = urls_to_fetch(collection, request, inputs)
     linked = [record.video_id for records in inputs.records for record in records if record.url]
     repair_clips(collection, added + linked, tally, urls=urls, progress=progress)
-    prepare_clips(collection, tally, urls=urls, progress=progress)
+    prepare_clips(collection, tally, urls=urls, encode=request.encode, progress=progress)
+    if request.encode:
+        encode_the_rest(collection, tally, progress)
     cut_features(collection, tally, fps=request.features_fps, progress=progress)
     # Long files that are only there to be cut are not listed as videos.
     tally.videos -= collection.videos.filter(is_source=True, pk__gt=newest).count()

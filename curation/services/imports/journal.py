@@ -41,7 +41,8 @@ _current: ContextVar[Import | None] = ContextVar("current_import", default=None)
 
 
 @contextmanager
-def writing_to(record: Import) -> Iterator[None]:
+def writing_to(record: Import | None) -> Iterator[None]:
+    """With None, what the block writes is no part of the import that is under way."""
     token = _current.set(record)
     try:
         yield

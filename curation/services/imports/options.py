@@ -39,6 +39,11 @@ class ImportOptions:
         maximum=86_400,
         flag="--cut",
     )
+    encode: bool = option(
+        False,
+        "Encode now",
+        "Compute the clips' features too, from the frames that the import decodes anyway.",
+    )
     feature_set: str = option(
         "", "Name of the features", "To keep several sets apart.", max_length=200
     )
@@ -89,6 +94,8 @@ class ImportOptions:
             raise UserError(f"Choose something to import: {', '.join(INPUTS)}.")
         if self.cut_seconds is not None and "videos" not in given:
             raise UserError("Cutting at a fixed length needs the videos to cut.")
+        if self.encode and "features" in given:
+            raise UserError("Either import features or encode the clips, not both at once.")
         for table, pair in map(_table_and_pair, self.columns):
             if not any(kind in given for kind in ([table] if table else TABLES)):
                 wanted = table or "captions, clips or urls"

@@ -1,17 +1,19 @@
 """Take video files into storage, and make from them the clips that pages play."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from django.core.files.storage import default_storage
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from curation.core import media
-from curation.core.checksums import DamagedFileError, hash_file
+from curation.core.checksums import hash_file
 from curation.core.formats.ids import split_clip_id
 from curation.core.formats.missing import id_within
 from curation.core.formats.records import VideoRecord
@@ -29,13 +31,14 @@ from curation.models import (
 from curation.services.groups.derived import refresh_availability
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import chunks, content_hash, save_fields
+from curation.services.rows import chunks, save_fields
 from curation.services.videos.damage import (
     check_files,
     record_faults,
     recorded_faults,
     refresh_groups_that_play,
 )
+from curation.services.videos.new_clips import give_clips
 from curation.services.videos.records import (
     ImportTally,
     add_records,
@@ -43,31 +46,31 @@ from curation.services.videos.records import (
     listed_videos,
     mark_sources,
 )
+from curation.services.videos.rendering import Cut, render_clip
 from curation.services.videos.replacing import drop_clips, shown_through
 from curation.storage import (
     fault_of,
     local_copy,
+    name_by_content,
     scratch_folder,
     store_by_content,
     store_file,
 )
-from groupcap_common.errors import InputError
+from groupcap_common.errors import InputError, UserError
 from groupcap_common.parallel import parallel_steps
 from groupcap_common.progress import Progress, held_at, silent
 from groupcap_common.wording import counted, some_of
 from jobs.fence import writing
 
-_CLIPS_PER_BATCH = 200
+_ORIGINALS = "media/originals"
 
 
-class _Wanted(NamedTuple):
-    """A video that lacks its clip."""
+class _Examined(NamedTuple):
+    """What was learnt of a file ahead of its turn."""
 
-    video: Video
-    source: MediaFile
-    start: float | None
-    end: float | None
-    key: str
+    version: tuple[int, ...]
+    digest: str
+    info: media.VideoInfo | None
 
 
 def add_files(
@@ -84,15 +87,14 @@ def add_files(
     has, unless the import replaces.
     """
     added = []
-    for done, (video_id, given) in enumerate(files.items()):
-        still_at = held_at(progress, "Reading video files", done, len(files))
+    for video_id, given, examined, still_at in _examined_ahead(files, progress):
         path = given if isinstance(given, Path) else given.path
         stored, error = None, ""
         try:
-            stored = _store_given(given, tally, still_at)
+            stored = _store_given(given, examined, tally, still_at)
             _replace_damaged_original(collection.videos.all(), video_id, stored, tally)
         except (InputError, PermissionError) as failure:
-            error = _without_folder(failure, path)
+            error = str(failure).replace(str(path), path.name)
         with writing():
             video = ensure_videos(collection, [video_id], tally)[video_id]
             row = Video.objects.filter(pk=video.pk)
@@ -127,6 +129,33 @@ def add_files(
                 f"{path.name} is cut short or damaged: its first {stored.duration:.1f} s are used."
             )
     return added
+
+
+def _examined_ahead(
+    files: Mapping[str, Path | media.FrameFolder], progress: Progress
+) -> Iterator[tuple[str, Path | media.FrameFolder, _Examined | None, Progress]]:
+    """Each file in its turn, while the other cores hash and probe those that follow."""
+
+    def examine(video_id: str, _: Progress) -> _Examined | None:
+        # A file that fails here is read again in its turn, which reports the fault.
+        with suppress(UserError, OSError):
+            if isinstance(path := files[video_id], Path):
+                version, digest = _version(path), hash_file(path)
+                is_new = not default_storage.exists(name_by_content(path, _ORIGINALS, digest))
+                return _Examined(version, digest, media.probe(path) if is_new else None)
+        return None
+
+    with parallel_steps() as steps:
+        ahead = steps.start_ahead(partial(examine, video_id) for video_id in files)
+        for done, (video_id, step) in enumerate(zip(files, ahead, strict=True)):
+            still_at = held_at(progress, "Reading video files", done, len(files))
+            examined = steps.result(step, still_at)
+            yield video_id, files[video_id], examined, still_at
+
+
+def _version(path: Path) -> tuple[int, ...]:
+    status = path.stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _may_replace(video: Video, stored: MediaFile) -> bool:
@@ -182,7 +211,7 @@ def _shows(file: MediaFile, clip: Clip, start: float | None, end: float | None) 
     # Still clips are nobody's copies, so they must match exactly.
     return fingerprint == clip.fingerprint or bool(
         media.find_copies(
-            [clip.fingerprint, fingerprint], [clip.duration, _duration(file, start, end)]
+            [clip.fingerprint, fingerprint], [clip.duration, Cut(file, start, end).duration]
         )
     )
 
@@ -191,30 +220,30 @@ def _attach(video: Video, stored: MediaFile) -> None:
     journal.update(Video.objects.filter(pk=video.pk), media=stored, clip=None, media_error="")
 
 
-def _without_folder(error: Exception, path: Path) -> str:
-    return str(error).replace(str(path), path.name)
-
-
 def _store_given(
-    given: Path | media.FrameFolder, tally: ImportTally, progress: Progress
+    given: Path | media.FrameFolder,
+    examined: _Examined | None,
+    tally: ImportTally,
+    progress: Progress,
 ) -> MediaFile:
     if isinstance(given, Path):
-        return _store(given, tally)
+        is_current = examined is not None and examined.version == _version(given)
+        return _store(given, tally, examined if is_current else None)
     with scratch_folder() as folder:
         media.write_frames(given.frames, given.fps, folder / "frames.mp4", progress)
         return _store(folder / "frames.mp4", tally)
 
 
-def _store(path: Path, tally: ImportTally) -> MediaFile:
-    digest = hash_file(path)
+def _store(path: Path, tally: ImportTally, examined: _Examined | None = None) -> MediaFile:
+    digest = examined.digest if examined else hash_file(path)
     if known := MediaFile.objects.filter(sha256=digest).first():
         if fault_of(known.file):
             store_file(path, known.file)
             tally.repaired += 1
         record_faults({known.file: None})
         return known
-    info = media.probe(path)
-    name = store_by_content(path, "media/originals", digest=digest)
+    info = examined.info if examined and examined.info else media.probe(path)
+    name = store_by_content(path, _ORIGINALS, digest=digest)
     with writing():
         return MediaFile.objects.get_or_create(
             sha256=digest, defaults={"file": name, **vars(info)}
@@ -248,11 +277,13 @@ def prepare_clips(
     tally: ImportTally,
     *,
     urls: Mapping[str, bool],
+    encode: bool = False,
     progress: Progress = silent,
 ) -> None:
     """Give a clip to each video that can now have one, whichever of its parts arrived last.
 
-    `urls` has the addresses that may be downloaded, and whether each may be a private one.
+    `urls` has the addresses that may be downloaded, and whether each may be a private one. With
+    `encode`, a new clip's features are computed from the same pass over its file.
     """
     downloads = _download(collection, tally, urls, progress)
     stored = collection.videos.exclude(media=None).order_by("-pk")
@@ -274,19 +305,18 @@ def prepare_clips(
         elif video.source_video_id in names and video.start is not None:
             waiting.append((video, files[names[video.source_video_id]], True))
     clips_of = Counter(collection.videos.values_list("source_video_id", flat=True))
-    for offset in range(0, len(waiting), _CLIPS_PER_BATCH):
-        batch = []
-        for video, media_pk, cut in waiting[offset : offset + _CLIPS_PER_BATCH]:
-            file = MediaFile.objects.get(pk=media_pk)
-            if cut and clips_of[video.source_video_id] == 1 and _is_the_clip_itself(video, file):
-                cut = False
-                tally.notes.append(
-                    f"The file for {video.video_id} is as long as that clip, and too short to be "
-                    "its whole source, so it is taken as already cut."
-                )
-            start, end = (video.start, video.end) if cut else (None, None)
-            batch.append(_Wanted(video, file, start, end, content_hash(file.sha256, start, end)))
-        _give_clips(batch, tally, progress, offset, len(waiting))
+    sources = MediaFile.objects.in_bulk({media_pk for _, media_pk, _ in waiting})
+    cuts = {}
+    for video, media_pk, cut in waiting:
+        file = sources[media_pk]
+        if cut and clips_of[video.source_video_id] == 1 and _is_the_clip_itself(video, file):
+            cut = False
+            tally.notes.append(
+                f"The file for {video.video_id} is as long as that clip, and too short to be "
+                "its whole source, so it is taken as already cut."
+            )
+        cuts[video] = Cut(file, video.start, video.end) if cut else Cut(file, None, None)
+    give_clips(collection, cuts, tally, encode=encode, progress=progress)
     _flag_copies(collection)
     refresh_availability(collection)
 
@@ -352,79 +382,6 @@ def _source_files(collection: Collection, names: Mapping[str, str]) -> set[str]:
     return {names[video_id] for video_id in wanted & names.keys()}
 
 
-def _give_clips(
-    batch: list[_Wanted], tally: ImportTally, progress: Progress, offset: int, total: int
-) -> None:
-    """Render the clips side by side, one to a core, and save each in its turn."""
-    known = Clip.objects.in_bulk([wanted.key for wanted in batch], field_name="key")
-    lacking = {wanted.key: wanted for wanted in batch if wanted.key not in known}
-    with parallel_steps() as steps:
-        renders = {key: steps.start(partial(_new_clip, one)) for key, one in lacking.items()}
-        for done, (video, *_, key) in enumerate(batch, offset):
-            still_at = held_at(progress, "Preparing clips and posters", done, total)
-            error = ""
-            try:
-                if key not in known:
-                    facts = steps.result(renders[key], still_at)
-                    with writing():
-                        known[key] = Clip.objects.get_or_create(key=key, defaults=facts)[0]
-                tally.clips += 1
-            except InputError as failure:
-                if isinstance(failure, DamagedFileError):
-                    record_faults({failure.name: failure.fault})
-                error = str(failure)
-                tally.problems.append(f"{video.video_id}: {error}")
-            with writing():
-                row = Video.objects.filter(pk=video.pk)
-                journal.update(row, clip=known.get(key), media_error=error)
-
-
-def _new_clip(wanted: _Wanted, progress: Progress) -> dict[str, Any]:
-    """Store the clip's files, and return its fields."""
-    _, source, start, end, _ = wanted
-    if start is not None and start >= source.duration:
-        raise InputError(f"It starts at {start:g} s, but its file is {source.duration:g} s long.")
-    facts = {"media": source, "start": start, "end": end, "duration": _duration(source, start, end)}
-    return facts | _render(source, start, end, progress)
-
-
-def _duration(source: MediaFile, start: float | None, end: float | None) -> float:
-    return min(end or source.duration, source.duration) - (start or 0)
-
-
-def _render(
-    source: MediaFile,
-    start: float | None,
-    end: float | None,
-    progress: Progress,
-    *,
-    playable: str = "",
-) -> dict[str, Any]:
-    """Store a clip's poster and, unless `playable` names one, its playable file. Returns fields."""
-    with local_copy(source.file) as path, scratch_folder() as folder:
-        try:
-            look = media.inspect_clip(path, start=start, end=end)
-            is_whole = start is None and end is None
-            if not playable and is_whole and source.browser_playable and media.suits_pages(path):
-                playable = source.file
-            elif not playable:
-                media.write_playable(
-                    path, folder / "clip.mp4", start=start, end=end, progress=progress
-                )
-                playable = store_by_content(folder / "clip.mp4", "media/playable")
-        except InputError as error:
-            message = _without_folder(error, path).replace(path.name, "Its file")
-            raise InputError(message) from error
-        (folder / "poster.jpg").write_bytes(look.poster)
-        poster = store_by_content(folder / "poster.jpg", "media/posters")
-    return {
-        "playable_file": playable,
-        "poster_file": poster,
-        "blank": look.blank,
-        "fingerprint": look.fingerprint,
-    }
-
-
 def repair_clips(
     collection: Collection,
     video_ids: Iterable[str],
@@ -482,7 +439,7 @@ def repair_clips(
 def render_again(clip: Clip, progress: Progress, *, keep_playable: bool = False) -> None:
     """Make a clip's poster and playable file from its original, and put them in place."""
     kept = clip.playable_file if keep_playable else ""
-    fields = _render(clip.media, clip.start, clip.end, progress, playable=kept)
+    fields = render_clip(Cut(clip.media, clip.start, clip.end), progress, playable=kept)
     # Another version of the codecs writes other bytes, and so other names.
     files = {name: fields[name] for name in ("playable_file", "poster_file")}
     with writing():

@@ -93,15 +93,15 @@ def test_the_job_starts_by_itself_and_changes_only_the_playable_files(upgraded, 
 
 
 def test_a_killed_job_goes_on_where_it_stopped(upgraded, monkeypatch):
-    write, written = media.write_playable, []
+    write, written = media.write_copy, []
 
-    def die_in_the_second(path, target, **options):
-        written.append(path)
-        write(path, target, **options)
+    def die_in_the_second(decoder, *arguments, **options):
+        written.append(decoder.path)
+        write(decoder, *arguments, **options)
         if len(written) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(media, "write_playable", die_in_the_second)
+    monkeypatch.setattr(media, "write_copy", die_in_the_second)
     with pytest.raises(KeyboardInterrupt), monkeypatch.context() as patch:
         patch.setattr("jobs.worker.connection.close", lambda: None)
         update()
@@ -140,7 +140,7 @@ def test_a_clip_that_cannot_be_copied_is_tried_again_after_a_pause(upgraded, mon
         raise InputError("It cannot be read.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(media, "write_playable", refuse)
+        patch.setattr(media, "write_copy", refuse)
         assert len(update()[0].result["problems"]) == 2
         assert "It cannot be read" in update()[0].error
     assert update() == []
@@ -178,7 +178,7 @@ def test_the_first_versions_clips_are_marked_for_the_job(groupcap, tmp_path):
 
 
 def test_a_cancelled_import_stops_the_copies_under_way(folder, owner, monkeypatch):
-    def write_for_ever(path, target, *, progress, **times):
+    def write_for_ever(*arguments, progress):
         begun.set()
         while True:
             progress("Making a playable copy")
@@ -190,7 +190,7 @@ def test_a_cancelled_import_stops_the_copies_under_way(folder, owner, monkeypatc
     begun = threading.Event()
     collection, request = create_collection("things", owner), ImportRequest(videos=str(folder))
     with monkeypatch.context() as patch, pytest.raises(Cancelled):
-        patch.setattr(media, "write_playable", write_for_ever)
+        patch.setattr(media, "write_copy", write_for_ever)
         run_import(collection, request, cancel)
     run_import(collection, request)
     assert copied() == {"heavy", "heavier"} and check_workspace()[1] == []
