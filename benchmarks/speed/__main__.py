@@ -3,7 +3,7 @@
     python -m benchmarks.speed DATA_DIR [--only STEP ...] [--part peers|growth] [--write]
 
 Each measurement runs in a new process. The command exits with 1 if any answers disagree. A missed
-target is shown in the table. Linux only.
+target is named on standard error. Linux only.
 """
 
 import argparse
@@ -21,6 +21,8 @@ STEPS = (
     "abstractness",
     "metrics",
     "features",
+    "ingest",
+    "ingest_workers",
     "grouping",
     "beam",
     "storage",
@@ -28,8 +30,9 @@ STEPS = (
     "startup",
 )
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "results.md"
-PEERS = ("Step", "Peer", "groupcap", "Result", "Target", "Answers")
+PEERS = ("Step", "Peer", "groupcap", "Result", "Answers")
 GROWTH = ("Step", "Size", "Seconds", "At 10x", "Ratio", "Peak MB", "At 10x")
+_PROCESSOR_FEATURES = {"avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_int8"}
 
 
 def _line(cells: Sequence[str]) -> str:
@@ -37,9 +40,8 @@ def _line(cells: Sequence[str]) -> str:
 
 
 def _peer_row(row: Comparison) -> str:
-    result = row.result if row.met else f"{row.result}, **missed**"
     answers = row.agreement if row.agrees else f"**DISAGREE**: {row.agreement}"
-    return _line([row.step, row.peer, row.ours, result, row.target, answers])
+    return _line([row.step, row.peer, row.ours, row.result, answers])
 
 
 def _growth_rows(data: Path, step: str) -> list[str]:
@@ -79,13 +81,17 @@ def main() -> int:
             PAGE.write_text(with_rows(PAGE.read_text("utf-8"), header, rows), "utf-8")
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(len(os.sched_getaffinity(0)), "cores", *processor)
+    flags = sorted(set(Path("/proc/cpuinfo").read_text().split()) & _PROCESSOR_FEATURES)
+    print(len(os.sched_getaffinity(0)), "cores", *processor, "with", *flags)
     if options.part != "growth":
         print(_line(PEERS))
         for step in options.only:
             rows = apart(compare, data, step)
             agreed &= all(row.agrees for row in rows)
             show(PEERS, [_peer_row(row) for row in rows])
+            for row in rows:
+                if not row.met:
+                    print(f"{row.step} misses its target: {row.target}.", file=sys.stderr)
     if options.part != "peers":
         print(_line(GROWTH))
         for step in options.only:

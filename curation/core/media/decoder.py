@@ -43,6 +43,7 @@ class Decoder:
         self.timeline = read_timeline(path)
         self.container, self.stream = open_video(path)
         self.met_damage = False
+        self._tick = float(self.stream.time_base or 0)
         self._at_start = True
         self._duration: float | None = None
         self._frames: Iterator[_Timed] = iter(())
@@ -163,7 +164,6 @@ class Decoder:
     def _timed_frames(self) -> Iterator[_Timed]:
         # AVI stamps frames in decoding order, so there the stamps are sorted and dealt out again.
         window = _REORDER_WINDOW if self.container.format.name == "avi" else 0
-        tick = float(self.stream.time_base or 0)
         waiting: deque[VideoFrame] = deque()
         times: list[float] = []
         time = -self.timeline.step
@@ -171,7 +171,7 @@ class Decoder:
             if frame.pts is None:
                 time += self.timeline.step
             else:
-                time = frame.pts * tick - self.timeline.origin
+                time = frame.pts * self._tick - self.timeline.origin
             waiting.append(frame)
             heapq.heappush(times, time)
             if len(waiting) > window:
@@ -198,7 +198,7 @@ class Decoder:
         # The two fields of an interlaced frame may come in packets of their own.
         if packet is None or packet.pts is None or not self._progressive:
             return False
-        time = packet.pts * float(self.stream.time_base or 0) - self.timeline.origin
+        time = packet.pts * self._tick - self.timeline.origin
         return time < self._skip_before and time not in self._wanted
 
 

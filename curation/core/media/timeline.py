@@ -45,14 +45,16 @@ def _read(path: Path, version: object) -> Timeline:
         times: list[float] = []
         keys: list[tuple[float, int]] = []
         last, last_length, others_end, stored, final = -math.inf, 0.0, 0.0, 0, None
+        # Fractions cost more than reading a packet does.
+        ticks = {other.index: float(other.time_base or 0) for other in container.streams}
         for packet in read_packets(container):
             stamp = packet.pts if packet.pts is not None else packet.dts
-            is_picture = packet.stream.index == stream.index
-            stored += is_picture
-            if stamp is None or packet.time_base is None:
+            index = packet.stream_index
+            stored += index == stream.index
+            if stamp is None or not ticks.get(index):
                 continue
-            if not is_picture:
-                ends = float((stamp + (packet.duration or 0)) * packet.time_base) - origin
+            if index != stream.index:
+                ends = (stamp + (packet.duration or 0)) * ticks[index] - origin
                 others_end = max(others_end, ends)
                 continue
             time = stamp * tick - origin

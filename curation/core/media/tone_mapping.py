@@ -12,6 +12,8 @@ _WHITE, _PEAK = 203, 1000
 _KNEE = 0.5
 _SCREEN_GAMMA = 2.2
 _LEVELS = 2**16
+# Few enough for the arrays of one step to stay in the processor's cache.
+_PIXELS_PER_STEP = 2**15
 _BT2020_LUMINANCE = np.array([0.2627, 0.6780, 0.0593], np.float32)
 # From linear light in each set of primaries to BT.709's. SMPTE 432 is Display P3.
 _TO_BT709: dict[int, list[list[float]]] = {
@@ -35,8 +37,17 @@ def is_hdr(frame: VideoFrame) -> bool:
 
 def tone_map(signal: np.ndarray, frame: VideoFrame) -> np.ndarray:
     """uint8 BT.709 RGB from uint16 (H, W, 3) RGB that is coded as this HDR frame is."""
+    pixels = signal.reshape(-1, 3)
+    shown = np.empty(pixels.shape, np.uint8)
+    for first in range(0, len(pixels), _PIXELS_PER_STEP):
+        some = slice(first, first + _PIXELS_PER_STEP)
+        for colour, plane in enumerate(_mapped(np.ascontiguousarray(pixels[some].T), frame)):
+            shown[some, colour] = plane
+    return shown.reshape(signal.shape)
+
+
+def _mapped(planes: np.ndarray, frame: VideoFrame) -> np.ndarray:
     is_hlg = frame.color_trc == ColorTrc.ARIB_STD_B67
-    planes = np.ascontiguousarray(signal.reshape(-1, 3).T)
     light = (_hlg_scene_light() if is_hlg else _pq_light()).take(planes)  # (3, pixels)
     if is_hlg:
         # The display's gamma of 1.2 acts on luminance, and not on each colour.
@@ -50,7 +61,7 @@ def tone_map(signal: np.ndarray, frame: VideoFrame) -> np.ndarray:
     compressed = np.minimum(excess * (1 + excess / most**2) / (1 + excess), 1)
     light *= (_KNEE + (1 - _KNEE) * compressed) / brightest * (_LEVELS - 1)
     levels = light.clip(0, _LEVELS - 1, out=light).astype(np.uint16)
-    return np.ascontiguousarray(_screen_signal().take(levels).T).reshape(signal.shape)
+    return _screen_signal().take(levels)
 
 
 def _mixed(weights: np.ndarray, planes: np.ndarray) -> np.ndarray:
