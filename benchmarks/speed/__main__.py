@@ -26,6 +26,7 @@ STEPS = (
     "grouping",
     "beam",
     "storage",
+    "consensus",
     "submits",
     "startup",
 )

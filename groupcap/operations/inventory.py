@@ -5,7 +5,7 @@ It reads plain rows, so it serves a backup's tables, and a workspace that is not
 
 import json
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,10 @@ def needed_files(rows_of: RowsOf, read_json: ReadJson) -> list[NeededFile]:
     """Each file once. Left out are uploads that wait, and files that nothing uses any more."""
     files = [file for hook in hooks("needed_files") for file in hook(rows_of, read_json)]
     return list({file.name: file for file in files}.values())
+
+
+def rows_among(known: Mapping[str, tables.Table]) -> RowsOf:
+    return lambda table: known[table].rows() if table in known else ()
 
 
 def is_checkable(file: NeededFile) -> bool:
@@ -103,7 +107,7 @@ def check_workspace(
 
     def needed() -> list[NeededFile]:
         with snapshot(connection):
-            return needed_files(lambda table: known[table].rows(), stored.read_json)
+            return needed_files(rows_among(known), stored.read_json)
 
     files = needed()
     if quick:

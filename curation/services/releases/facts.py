@@ -21,6 +21,7 @@ from curation.services.releases.lines import ReleaseLines
 from groupcap_common.wording import counted, some_of
 
 _State = Group.State
+_SCOPE_OF_PAY = "Pay is stated for whole campaigns, with any work that is not in this release."
 _IMPORTED_LEAK_NOTE = (
     "These splits came with the imported data. Scores on val and test may lean high."
 )
@@ -79,7 +80,7 @@ def release_facts(
         language="" if is_misnamed else collection.language,
         generated=collection.generated,
         instructions=crowd.instructions,
-        pay=crowd.pay,
+        pay=crowd.pay and f"{crowd.pay}\n\n{_SCOPE_OF_PAY}",
         filter=thresholds if is_filtered else {},
         signatures={kind: sorted(found) for kind, found in sorted(lines.signatures.items())},
         features={name: getattr(feature_set, name) for name in described} if feature_set else None,
@@ -135,10 +136,15 @@ def _origin_notes(lines: ReleaseLines) -> Iterator[str]:
             f"accepted them: {lines.imported_drafts:,}."
         )
     if lines.drafts:
+        bias = ""
+        if not all(drafter.startswith("chat:") for drafter in lines.drafters):
+            bias = (
+                "Unless a chat model wrote it, a draft is chosen by entailment from its videos' "
+                "own captions, so its fit and TER score flatter it. "
+            )
         yield (
             f"groupcap drafted {lines.drafts:,} of the {total:,} lines, and no reviewer has "
-            f"accepted or edited {lines.unreviewed_drafts:,} of those. A draft is chosen by "
-            "entailment from its videos' own captions, so its fit and TER score flatter it. "
+            f"accepted or edited {lines.unreviewed_drafts:,} of those. {bias}"
             f"Drafted by: {', '.join(sorted(lines.drafters))}."
         )
 
@@ -165,6 +171,12 @@ def _filter_notes(lines: ReleaseLines) -> Iterator[str]:
         yield (
             "Videos in lines with no captions of their own that the judge reads, so kept with no "
             f"score: {lines.unjudged_videos:,}."
+        )
+    if lines.from_frames or lines.lost_by_frames:
+        yield (
+            "A model judged videos with no captions by their frames. Videos in lines with such a "
+            f"fit, marked fit_from: {lines.from_frames:,}. Videos that such a fit left out, "
+            f"counting captions that were then dropped: {lines.lost_by_frames:,}."
         )
     if lines.kept_by_reviewer:
         yield (

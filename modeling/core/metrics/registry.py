@@ -16,18 +16,21 @@ import numpy as np
 
 from curation.core.english_only import Languages
 from curation.core.formats.groups import Group
-from curation.core.languages import ENGLISH, UNSPACED_LETTER, is_unspaced
+from curation.core.languages import ENGLISH
 from groupcap_common.progress import Progress, silent
 from groupcap_common.registry import Registry, instance_of
-from modeling.core.metrics.tokenizer import tokenize, tokenize_by_characters, words
+from modeling.core.metrics.tokenizer import (
+    needs_characters,
+    tokenize,
+    tokenize_by_characters,
+    words,
+)
 
 if TYPE_CHECKING:
     from curation.core.scoring.entailment import NliModel
 
 # Sorts a run's groups, and the leaderboard by default.
 MAIN_METRIC = "cider"
-# Up to this share of references may quote another script without changing how all are compared.
-_STRAY_SHARE = 0.05
 
 Statistics = Mapping[str, list]  # lists with an entry for each group, by name
 _Result = TypeVar("_Result")
@@ -46,6 +49,7 @@ class MetricInputs:
     progress: Progress = silent
     language: str = ENGLISH
     text_encoder: str = ""  # for meaning, in place of the language's default
+    all_groups: Sequence[Group] = ()  # where some were left out of `groups`; for signatures
     _results: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False)
 
     @property
@@ -65,7 +69,7 @@ class MetricInputs:
 
     def signed(self, signature: str) -> str:
         """A scorer's signature as one part of ours, with a digest of the videos' captions."""
-        captions = digest([self.captions_of(group) for group in self.groups])
+        captions = digest([self.captions_of(group) for group in self.all_groups or self.groups])
         parts = ",".join(dict.fromkeys(signature.split("|"))).partition(":")[2]
         return f"{parts},captions:{captions}{self.captions_mark}"
 
@@ -87,7 +91,7 @@ class Metric:
     flags: tuple[str, ...] = ()  # with any, it is computed only on request
     flag_help = ""
     shown_in: tuple[str, ...] = ("leaderboard", "experiments")  # other tables show every metric
-    replaces = ""  # a metric that experiments' tables leave out where they have this one
+    replaces = ""  # a metric that results tables leave out where they have this one
     has_ceiling = False  # whether short references can keep perfect predictions from the top
     reports_coverage = False  # whether to say how many groups it counted
     pooled = False  # whether `measure` gives counts to sum, in place of values to show
@@ -137,6 +141,10 @@ class Metric:
         """A version, and all else that can move the score. It must not hold a "|"."""
         return "1"
 
+    def signature_marks(self, inputs: MetricInputs, per_group: Statistics) -> dict[str, str]:
+        """Further parts of the signature, for a rule that only some predictions meet."""
+        return {}
+
 
 class WordMetric(Metric):
     """A built-in metric that compares the words of a prediction with its references'."""
@@ -156,11 +164,8 @@ METRICS: Registry[Metric] = Registry(
 
 def by_characters(inputs: MetricInputs) -> bool:
     """Whether the references use a script without spaces, and so are compared by characters."""
-    if is_unspaced(inputs.language):
-        return True
     texts = [text for group in inputs.groups for text in group.captions]
-    unspaced = sum(not text.isascii() and bool(UNSPACED_LETTER.search(text)) for text in texts)
-    return unspaced > _STRAY_SHARE * len(texts)
+    return needs_characters(inputs.language, texts)
 
 
 def word_signature(inputs: MetricInputs) -> str:

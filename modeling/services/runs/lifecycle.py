@@ -14,6 +14,7 @@ from accounts.models import User
 from curation.core.chat.names import check_chat_model
 from curation.core.formats.reading import Reading
 from curation.models import Collection, Release
+from curation.services.chat import require_consent
 from curation.services.features.model_names import model_folders
 from curation.storage import delete_folder, scratch_folder, stored_files
 from groupcap_common.errors import Conflict, UserError
@@ -28,7 +29,6 @@ from modeling.core.config import PRESETS
 from modeling.core.metrics import read_predictions
 from modeling.core.prompting.settings import PromptedSettings
 from modeling.models import UPLOADED, Run
-from modeling.services.chat import require_consent
 from modeling.services.runs import catalog
 from modeling.services.runs.files import new_files, store_json
 from modeling.services.runs.frame_weights import weight_files
@@ -56,6 +56,9 @@ class UploadOptions:
         "Inputs",
         "What the system read, such as “8 frames of all videos”. It is shown beside the scores.",
         max_length=300,
+    )
+    seed: int | None = option(
+        None, "Seed", "Uploads with the same name and inputs, and other seeds, share one row."
     )
 
 
@@ -133,6 +136,7 @@ def upload_predictions(
     *,
     name: str = "",
     inputs: str = "",
+    seed: int | None = None,
 ) -> Run:
     """Make a run of a file of predictions, which is checked at once and scored by a job."""
     if split not in catalog.scored_splits(release):
@@ -152,6 +156,7 @@ def upload_predictions(
         model=UPLOADED,
         config={"split": split} | ({"notes": reading.remarks()} if reading.remarks() else {}),
         inputs=inputs or "not stated",
+        seed=seed,
         created_by=user,
     )
     with new_files() as added:
