@@ -216,6 +216,8 @@ def _check_privacy(folder, public, whole, videos, truth):
     # A mined phrase is not unique to its group.
     unique = {secret for secret in secrets if secret.endswith((")", '"'))} | {"WorkerId"}
     assert not [secret for secret in unique if secret in text]
+    with_clips = {path.stem for path in folder.glob("videos/*.mp4")}
+    assert with_clips <= videos.keys() - truth.reported_videos
     with zipfile.ZipFile(folder / "features.npz") as archive:
         with_features = {name.removesuffix(".npy") for name in archive.namelist()}
     assert with_features <= videos.keys()

@@ -57,7 +57,7 @@ from curation.services.imports.importing import ImportRequest, run_import
 from curation.services.imports.undo_plan import plan_undo
 from curation.services.imports.undoing import undo_import
 from curation.services.releases import versions
-from curation.services.releases.stored import local_release
+from curation.services.releases.stored import local_release, stored_clip
 from curation.services.review import reports, reviewing
 from curation.services.scoring import verdicts
 from curation.services.scoring.filtering import set_thresholds
@@ -257,6 +257,8 @@ class Workspace(RuleBasedStateMachine):
             row = pick(getattr(self.things, kind), number)
             name = getattr(row, {"videos": "video_id", "releases": "version"}.get(kind, "pk"))
             delete(select(self.things, **{kind: [name]}), self.owner)
+            if kind == "videos":
+                assert not [r for r in self.things.releases.all() if stored_clip(r, name)]
 
     @rule(kill=kills)
     def collect_garbage(self, kill):
@@ -503,8 +505,14 @@ class Workspace(RuleBasedStateMachine):
         self.withheld = {"withhold_test": True, "publish_test": False}.get(option, self.withheld)
         assert self.versions.setdefault(release.version, release.pk) == release.pk
         answers = Path(default_storage.path(release.answers_folder or release.folder))
-        with local_release(release) as folder:
+        with local_release(release, clips=True) as folder:
             check_release(folder, answers, self.truth(), options.unfiltered)
+
+    @rule(seed=st.integers(0, 2), chosen=thresholds, kill=kills)
+    def export_with_clips(self, seed, chosen, kill):
+        self.import_file("f0", seed, False, None)
+        Collection.objects.filter(pk=self.pk).update(video_license="cc0-1.0", share_videos=True)
+        self.export("videos", "report", seed, chosen, kill)
 
     @rule(release=numbers, seed=numbers, kill=kills)
     def certify(self, release, seed, kill):

@@ -62,6 +62,10 @@ def _captions() -> dict[str, list[str]]:
     return {video: texts[:MAX_CAPTIONS] for video, texts in own.items() if texts}
 
 
+def _having(inputs: str) -> dict[str, Any]:
+    return _clips() if inputs == "clips" else _captions()
+
+
 def groups_with_clips(dataset: Any) -> Any:
     remedy = "Download the clips, and name their folder in GROUPCAP_VIDEOS."
     return _groups(dataset, "clips", remedy)
@@ -73,7 +77,7 @@ def groups_with_captions(dataset: Any) -> Any:
 
 def _groups(dataset: Any, inputs: str, remedy: str) -> Any:
     """Videos that lack the inputs are left out, and so is a group that has no target then."""
-    having = _clips() if inputs == "clips" else _captions()
+    having = _having(inputs)
     groups, missing = [], set()
     for group in map(json.loads, dataset["text"]):
         for side in ("video_ids", "reference_ids"):
@@ -130,7 +134,7 @@ def process_results(doc: dict[str, Any], results: list[str]) -> dict[str, Any]:
     reply = results[0] or ""
     caption = "" if reply.startswith(_FAILED) or is_refusal(reply) else caption_in(reply)
     result = {"image_id": doc["group_id"], "caption": caption, "references": doc["captions"]}
-    saved = result | {"task": f"groupcap_{doc['split']}_{doc['inputs']}"}
+    saved = result | {"split": doc["split"], "inputs": doc["inputs"]}
     return dict.fromkeys(METRICS if doc["captions"] else METRICS[-2:], saved)
 
 
@@ -173,9 +177,17 @@ def empty_captions(results: list[dict[str, Any]]) -> int:
 def count_groups(results: list[dict[str, Any]], args: Any = None) -> int:
     """How many groups were scored. Their predictions are saved under `--output_path`."""
     if output := getattr(args, "output_path", None):
-        folder = Path(output).parent if Path(output).suffix == ".json" else Path(output)
-        path = folder / "submissions" / f"{results[0]['task']}.json"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        split, inputs = results[0]["split"], results[0]["inputs"]
         entries = [{"image_id": one["image_id"], "caption": one["caption"]} for one in results]
+        # `groupcap evaluate` wants an entry for a group that was left out, too.
+        lines = (_RELEASE / "groups" / f"{split}.jsonl").read_bytes().splitlines()
+        entries += [
+            {"image_id": group["group_id"], "caption": ""}
+            for group in map(json.loads, lines)
+            if _having(inputs).keys().isdisjoint(group["video_ids"])
+        ]
+        folder = Path(output).parent if Path(output).suffix == ".json" else Path(output)
+        path = folder / "submissions" / f"groupcap_{split}_{inputs}.json"
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(entries, indent=1), encoding="utf-8")
     return len(results)

@@ -110,6 +110,9 @@ def test_without_clips_it_takes_a_folder_and_scores_what_is_there(
     task, (doc,) = load_task(folder, "groupcap_val")
     assert task["doc_to_visual"](doc) == [str(tmp_path / "clips/a%2Fb.mp4")]
     assert "1 of 2 groups are left" in caplog.text
+    assert scores_of(task, [doc], ["A cat."], tmp_path)["groups"] == 1
+    saved = tmp_path / "submissions/groupcap_val_clips.json"
+    assert read_predictions(saved, open_release(folder).groups("val")) == ["A cat.", ""]
 
 
 def test_a_blind_test_saves_predictions_and_leaks_nothing(write, with_clips, tmp_path):

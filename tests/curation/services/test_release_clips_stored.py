@@ -6,7 +6,9 @@ import zipfile
 
 import pytest
 from django.core.files.storage import default_storage
+from django.db import connection
 
+from curation.backups import needed_files
 from curation.core.media import probe
 from curation.core.release import open_release, unzip_release, verify_release
 from curation.core.release.options import ReleaseOptions
@@ -18,12 +20,15 @@ from curation.services.imports.importing import ImportRequest, run_import
 from curation.services.releases import versions
 from curation.services.releases.clips import clips_warning
 from curation.services.releases.diffs import compare_releases
+from curation.services.releases.exporting import copy_release
 from curation.services.releases.stored import stored_clip
 from curation.services.review import reports
+from curation.services.verification.publishing import publish_certificate
 from curation.storage import delete_folder, stored_files
 from devkit.clips import CAMERA_SECRETS, write_camera_clip, write_clip
 from devkit.inputs import write_lines
 from groupcap_common.errors import Conflict, TemporaryError, UserError
+from tests.verification.studies import certifying, vote
 from tests.world import caption_groups, make_collection
 
 
@@ -219,3 +224,25 @@ def test_a_replaced_file_makes_a_new_version_and_leaves_the_old_clip(shared, tmp
     run_import(shared, ImportRequest(videos=str(tmp_path / "new"), replace=True))
     assert stored_clip(make(shared), "v00") != stored_clip(first, "v00")
     assert not versions.check_release(first)
+
+
+def test_a_certified_copy_has_the_same_clips(shared, tmp_path):
+    release = make(shared)
+    study = certifying(release)
+    vote(study, lambda *_: "yes")
+    copy_release(publish_certificate(study, None), tmp_path / "certified")
+    assert len(open_release(tmp_path / "certified").clips()) == len(stored_clips(shared)) == 9
+
+
+def test_a_backup_needs_the_clips_that_are_left(shared, command):
+    def rows_of(table):
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT * FROM {table}")
+            names = [column[0] for column in cursor.description]
+            return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
+
+    make(shared)
+    command("delete", "things", "--video", "v00", "--yes")
+    needed = {file.name for file in needed_files(rows_of, lambda name: None)}
+    released = {name.removeprefix("releases/") for name in needed if name.startswith("releases/")}
+    assert released == set(stored_files("releases"))
