@@ -5,12 +5,12 @@ from django.urls import include, path
 from frontend.views import release_reports, releases
 from frontend.views.accounts import people, signing_in
 from frontend.views.campaigns import campaign_pages, instructions, quality, rounds
-from frontend.views.collections import deleting, home, import_history, importing, jobs
+from frontend.views.collections import card, deleting, home, import_history, importing, jobs
 from frontend.views.crowd import entry, worker
 from frontend.views.groups import audit, clusters, group_pages, mining
 from frontend.views.payments import actions, batches, pages, terms
 from frontend.views.review import frame_judge, review_pages, tuning
-from frontend.views.training import comparing, runs, starting
+from frontend.views.training import comparing, leaderboard, runs, starting
 from frontend.views.verification import cleaning, sampling, studies, votes
 from frontend.views.videos import (
     caption_edits,
@@ -64,6 +64,7 @@ _IN_A_COLLECTION = [
     path("jobs/<int:pk>/preview/", importing.preview_again, name="job-preview"),
     path("imports/", import_history.imports, name="imports"),
     path("imports/<int:pk>/undo/", import_history.undo, name="import-undo"),
+    path("card/", card.card, name="collection-card"),
     path("describe/", home.describe, name="collection-describe"),
     path("encode/", home.encode, name="collection-encode"),
     path("videos/", video_pages.videos_view, name="videos"),
@@ -151,8 +152,9 @@ _IN_A_COLLECTION = [
     path("verification/votes/", votes.download, name="votes"),
     path("verification/imports/", votes.upload, name="vote-import"),
     path("verification/imports/<int:pk>/remove/", votes.remove, name="vote-import-remove"),
-    path("training/", comparing.leaderboard, name="training"),
-    path("training/leaderboard.csv", comparing.leaderboard_csv, name="leaderboard-csv"),
+    path("training/", leaderboard.board_page, name="training"),
+    path("training/leaderboard.csv", leaderboard.runs_csv, name="leaderboard-csv"),
+    path("training/table/", leaderboard.table_file, name="leaderboard-table"),
     path("training/new/", starting.new_run, name="run-new"),
     path("training/upload/", starting.upload, name="run-upload"),
     path("training/runs/<int:pk>/", runs.run_page, name="run"),

@@ -55,7 +55,8 @@ class CardFields:
     )
     sources: str = _text("Sources", "Where the videos came from, and on what terms.")
     annotators: str = _text(
-        "Annotators", "Who wrote and checked the captions, and how they were recruited."
+        "Annotators",
+        "Who wrote and checked the captions, how they were recruited, and any pay elsewhere.",
     )
     intended_use: str = _text("Intended use", "What the data is for, and what it is not for.")
     limits: str = _text("Limits", "What the data does not cover, and where it may be wrong.")
@@ -102,7 +103,7 @@ def checked_changes(current: CardFields, given: Mapping[str, Any]) -> dict[str, 
     """The given fields as they are stored, with any that must change along with them."""
     declared = {one.name: one for one in options_of(CardFields)}
     changes = {name: _checked(declared[name], value) for name, value in given.items()}
-    if changes.get("homepage") and not _is_web_address(changes["homepage"]):
+    if changes.get("homepage") and not is_web_address(changes["homepage"]):
         raise UserError("The homepage is a web address, such as https://example.org/my-data.")
     licence = changes.get("video_license", current.video_license)
     if changes.get("share_videos") and not licence:
@@ -127,7 +128,7 @@ def _checked(declared: Option, value: Any) -> Any:
     return text
 
 
-def _is_web_address(text: str) -> bool:
+def is_web_address(text: str) -> bool:
     try:
         parts = urlsplit(text)
     except ValueError:

@@ -165,9 +165,14 @@ def _check_counts(public, whole, facts, card, truth):
     ]
     assert sum(facts["captions_per_worker"]) <= len(by_crowd)
 
+    shown = [line for lines in public.values() for line in lines]
+    verdicts = Counter(line.get("verdict", line.get("groupcap_verdict")) for line in shown)
+    accepted = re.search(r"Accepted by a reviewer \| (\d+)", card)
+    assert verdicts["accepted"] == (int(accepted[1]) if accepted else 0)
+    assert ("Instructions to the writers" in card) == bool(by_crowd)
+    assert not facts["answers_copy"]
+
     if facts["filter"]:
-        shown = [line for lines in public.values() for line in lines]
-        verdicts = Counter(line.get("verdict", line.get("groupcap_verdict")) for line in shown)
         for verdict, words in (("passed", "filter judged"), ("unjudged", "could not judge")):
             stated = re.search(rf"{words} (\d+)", card)
             assert verdicts[verdict] == (int(stated[1]) if stated else 0)
@@ -211,6 +216,8 @@ def _check_privacy(folder, public, whole, videos, truth):
     # A mined phrase is not unique to its group.
     unique = {secret for secret in secrets if secret.endswith((")", '"'))} | {"WorkerId"}
     assert not [secret for secret in unique if secret in text]
+    with_clips = {path.stem for path in folder.glob("videos/*.mp4")}
+    assert with_clips <= videos.keys() - truth.reported_videos
     with zipfile.ZipFile(folder / "features.npz") as archive:
         with_features = {name.removesuffix(".npy") for name in archive.namelist()}
     assert with_features <= videos.keys()

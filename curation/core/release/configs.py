@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 from curation.core.release.contents import Contents
 from curation.core.release.group_rows import GROUP_FIELDS, group_rows
 from curation.core.release.manifest import VIDEO_CAPTIONS, groups_file, split_file
-from curation.core.release.schema import Shape, fields_of
+from curation.core.release.schema import Shape
 
 DEFAULT, GROUPS = "default", "groups"
 # In a release with clips: the groups' columns of clips, and the ids that each one follows.
@@ -37,7 +36,7 @@ def configs_of(contents: Contents) -> list[Config]:
     lines = {n: Part(split_file(s), partial(iter, contents.rows[s])) for n, s in splits.items()}
     groups = {n: Part(groups_file(s), partial(group_rows, contents, s)) for n, s in splits.items()}
     configs = [
-        Config(DEFAULT, fields_of(chain.from_iterable(contents.rows.values())), lines),
+        Config(DEFAULT, contents.line_fields, lines),
         Config(GROUPS, GROUP_FIELDS, groups),
     ]
     if contents.videos:

@@ -17,11 +17,11 @@ done"""
 
 def youtube_files(contents: Contents) -> Iterator[tuple[str, str]]:
     """The list's name and text, unless it would be empty."""
-    if clips := youtube_clips(contents):
-        yield YOUTUBE, missing_csv(clips)
+    if (table := missing_csv(_youtube_clips(contents))) != missing_csv([]):
+        yield YOUTUBE, table
 
 
-def youtube_clips(contents: Contents) -> list[MissingClip]:
+def _youtube_clips(contents: Contents) -> Iterator[MissingClip]:
     clips = (
         missing_clip(
             video.video_id,
@@ -34,4 +34,4 @@ def youtube_clips(contents: Contents) -> list[MissingClip]:
         if video.video_id not in contents.clips
     )
     # The YouTube id, unlike an id of the user's, has no comma to shift the command's columns.
-    return [replace(c, source_id=c.url.rpartition("=")[2]) for c in clips if c.url]
+    return (replace(c, source_id=c.url.rpartition("=")[2]) for c in clips if c.url)
