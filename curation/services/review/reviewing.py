@@ -232,7 +232,7 @@ def _undo(collection: Collection, wanted: QuerySet[Decision], user: User | None)
             )
         )
     save_fields(reworded, _REMEMBERED)
-    adopt_scores(reworded, collection.filter_settings)
+    adopt_scores(reworded, collection)
     # The old wording's scores may come from a model that has been replaced since.
     _rescore(collection, reworded, user)
     _save(collection, captions)
