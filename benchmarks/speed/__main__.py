@@ -21,6 +21,8 @@ STEPS = (
     "abstractness",
     "metrics",
     "features",
+    "ingest",
+    "ingest_workers",
     "grouping",
     "beam",
     "storage",
@@ -31,6 +33,7 @@ STEPS = (
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "results.md"
 PEERS = ("Step", "Peer", "groupcap", "Result", "Answers")
 GROWTH = ("Step", "Size", "Seconds", "At 10x", "Ratio", "Peak MB", "At 10x")
+_PROCESSOR_FEATURES = {"avx2", "avx512f", "avx_vnni", "avx512_vnni", "avx512_bf16", "amx_int8"}
 
 
 def _line(cells: Sequence[str]) -> str:
@@ -79,7 +82,8 @@ def main() -> int:
             PAGE.write_text(with_rows(PAGE.read_text("utf-8"), header, rows), "utf-8")
 
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[:1]
-    print(len(os.sched_getaffinity(0)), "cores", *processor)
+    flags = sorted(set(Path("/proc/cpuinfo").read_text().split()) & _PROCESSOR_FEATURES)
+    print(len(os.sched_getaffinity(0)), "cores", *processor, "with", *flags)
     if options.part != "growth":
         print(_line(PEERS))
         for step in options.only:
@@ -88,7 +92,7 @@ def main() -> int:
             show(PEERS, [_peer_row(row) for row in rows])
             for row in rows:
                 if not row.met:
-                    print(f"{row.step} misses its target of {row.target}.", file=sys.stderr)
+                    print(f"{row.step} misses its target: {row.target}.", file=sys.stderr)
     if options.part != "peers":
         print(_line(GROWTH))
         for step in options.only:

@@ -1,5 +1,6 @@
 """Make releases, and read, check, compare and download them."""
 
+from dataclasses import asdict
 from typing import Any
 
 from django.db.models import QuerySet
@@ -18,9 +19,9 @@ from curation.core.formats.ids import SPLITS
 from curation.core.release.options import ReleaseOptions
 from curation.models import Release
 from curation.release_downloads import file_download, zip_download
+from curation.services.forecasts import release_forecast
 from curation.services.releases import versions
-from curation.services.releases.diffs import CHANGES, Comparison, compare_releases
-from curation.services.releases.selection import forecast_release
+from curation.services.releases.diffs import CHANGES, compare_releases, release_problems
 
 _TAGS = ["releases"]
 _ZIP = {(200, "application/zip"): OpenApiTypes.BINARY}
@@ -103,10 +104,10 @@ class BaseReleaseView(CollectionView):
         query.is_valid(raise_exception=True)
         return query.validated_data
 
-    def comparison(self) -> Comparison:
+    def comparison(self, **only: str) -> dict[str, Any]:
         old = get_object_or_404(self.get_queryset(), pk=self.kwargs["old"])
         self.readable.require_release(old)
-        return compare_releases(old, self.readable_release())
+        return compare_releases(self.readable, old=old.pk, new=self.readable_release().pk, **only)
 
     def readable_release(self) -> Release:
         release = self.get_object()
@@ -134,7 +135,7 @@ class ForecastView(BaseReleaseView):
     def get(self, request: Request, **route: Any) -> Response:
         """How many captions a release with these options would hold, and leave out."""
         options = ReleaseOptions(**self.queried(ReleaseOptionsSerializer))
-        forecast = forecast_release(self.collection, options)
+        forecast = release_forecast(self.readable, options=asdict(options))
         return Response(self.get_serializer(forecast).data)
 
 
@@ -149,7 +150,7 @@ class CheckView(BaseReleaseView):
 
     def get(self, request: Request, **route: Any) -> Response:
         """Compare the stored files with the checksums recorded when they were made."""
-        problems = versions.check_release(self.get_object())
+        problems = release_problems(self.readable, release=self.get_object().pk)["problems"]
         return Response({"intact": not problems, "problems": problems})
 
 
@@ -169,7 +170,7 @@ class DiffGroupsView(BaseReleaseView):
     @extend_schema(responses=ReleaseChangedGroupSerializer(many=True))
     def get(self, request: Request, **route: Any) -> Response:
         """The groups that changed from the release `old` to this one."""
-        groups: Any = self.comparison().select(**self.queried(_ChangeFilter))
+        groups = self.comparison(**self.queried(_ChangeFilter))["items"]
         page = self.get_serializer(self.paginate_queryset(groups), many=True)
         return self.get_paginated_response(page.data)
 
