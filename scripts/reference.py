@@ -37,11 +37,13 @@ OPERATIONS = {
     "Campaigns": "annotation.core.campaign_options:CampaignOptions",
     "Pay terms": "annotation.core.payment_options:TermsRequest",
     "The filter": "curation.core.scoring.filter:FilterSettings",
+    "The frame judge": "curation.core.scoring.frame_options:FrameJudgeOptions",
     "Cleaning studies": "curation.core.verification.cleaning:CleanOptions",
     "Certifying": "curation.core.verification.sampling:CertifyOptions",
     "Rating runs": "modeling.core.human_options:EvaluateOptions",
     "Exporting votes": "curation.core.verification.export_options:ExportOptions",
     "Releases": "curation.core.release.options:ReleaseOptions",
+    "Reports": "curation.core.report.options:ReportOptions",
 }
 _COLLECTION_ROUTE = re.compile(r"collections/\{\w+\}/(?=.)")
 

@@ -8,8 +8,8 @@ from tests.tutorial import Reader
 
 
 def wording(line):
-    """A line without what may differ between runs: links, numbers and the columns' widths."""
-    return " ".join(re.sub(r"http\S+|-?\d+(\.\d+)?|─+", "#", line).split())
+    """A line without what may differ between runs: links, clips, numbers and spacing."""
+    return " ".join(re.sub(r"http\S+|\b[a-z]+-\d\b|-?\d+(\.\d+)?|─+", "#", line).split())
 
 
 @pytest.mark.real_models
@@ -28,3 +28,4 @@ def test_the_tutorial_leads_to_a_verified_release_and_a_baseline(tmp_path, brows
     predictions = (tmp_path / "predictions.txt").read_text().lower().splitlines()
     for [theme], prediction in zip(themes, predictions, strict=True):
         assert theme in prediction
+    assert (tmp_path / "report" / "report.html").is_file()

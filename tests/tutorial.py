@@ -44,7 +44,7 @@ class Reader:
             if not name.startswith(("GROUPCAP_", "DJANGO_", "DATABASE_URL"))
         }
         self.environment |= {"GROUPCAP_HOME": str(folder / "home"), "PYTHONPATH": str(ROOT)}
-        self.environment |= {"COLUMNS": "100", "TERM": "dumb"}
+        self.environment |= {"COLUMNS": "80", "TERM": "dumb"}
         self.windows = []
         self.link = ""
 
@@ -151,6 +151,9 @@ class Reader:
 
     def review(self):
         self.press("Quality", "Review")
+        while not self.page.get_by_role("button", name="Restore").count():
+            with self.page.expect_navigation():
+                self.page.keyboard.press("s")
         self.on_picture("review", self.page)
         with self.page.expect_navigation():
             self.page.keyboard.press("a")
