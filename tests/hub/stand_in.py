@@ -13,7 +13,7 @@ import uuid
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlencode, urlsplit
 
 import yaml
 
@@ -29,7 +29,8 @@ _ROUTES = [
     ("GET", rf"/api/datasets/{_REPO}(?:/revision/(?P<revision>[^/]+))?", "info"),
     ("GET", rf"/api/datasets/{_REPO}/refs", "refs"),
     ("GET", rf"/api/datasets/{_REPO}/commits/(?P<revision>[^/]+)", "commits"),
-    ("GET", rf"/api/datasets/{_REPO}/tree/(?P<revision>[^/]+)", "tree"),
+    ("GET", rf"/api/datasets/{_REPO}/tree/(?P<revision>[^/]+)(?:/(?P<folder>.+))?", "tree"),
+    ("POST", rf"/api/datasets/{_REPO}/paths-info/(?P<revision>[^/]+)", "paths"),
     ("PUT", rf"/api/datasets/{_REPO}/settings", "settings"),
     ("POST", rf"/api/datasets/{_REPO}/preupload/main", "preupload"),
     ("POST", rf"/api/datasets/{_REPO}/commit/main", "commit"),
@@ -182,7 +183,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.at = self.repo.at(arguments.pop("revision", None))
             if self.at is None:
                 raise Refusal(404, "Invalid rev id", "RevisionNotFound")
-        if self.command in ("POST", "PUT") and route != "validate" and token != TOKEN:
+        if (
+            self.command in ("POST", "PUT")
+            and route not in ("validate", "paths")
+            and token != TOKEN
+        ):
             raise Refusal(403 if token else 401, "You don't have the rights to write here")
 
     def _send(self, value, status=200, headers=None):
@@ -199,9 +204,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send_page(self, items):
         start = int(self.query.get("cursor", [0])[0])
-        following = (
-            f"{self.server.url}{urlsplit(self.path).path}?recursive=true&cursor={start + _PAGE}"
-        )
+        query = urlencode(self.query | {"cursor": start + _PAGE}, doseq=True)
+        following = f"{self.server.url}{urlsplit(self.path).path}?{query}"
         link = {"Link": f'<{following}>; rel="next"'} if items[start + _PAGE :] else {}
         self._send(items[start : start + _PAGE], headers=link)
 
@@ -239,8 +243,20 @@ class _Handler(BaseHTTPRequestHandler):
         alike = {"authors": [], "date": "2026-01-01T00:00:00.000Z", "message": ""}
         self._send_page([{"id": c.id, "title": c.title, **alike} for c in self.repo.commits[::-1]])
 
-    def tree(self):
-        assert self.query["recursive"][0].lower() == "true"
+    def tree(self, folder):
+        prefix = f"{folder}/" if folder else ""
+        entries = [entry for entry in self._entries() if entry["path"].startswith(prefix)]
+        if not entries:
+            raise Refusal(404, "Entry not found", "EntryNotFound")
+        if self.query["recursive"][0].lower() != "true":
+            entries = [entry for entry in entries if "/" not in entry["path"].removeprefix(prefix)]
+        self._send_page(entries)
+
+    def paths(self):
+        asked = parse_qs(self.body.decode())["paths"]
+        self._send([entry for entry in self._entries() if entry["path"] in asked])
+
+    def _entries(self):
         folders = sorted({path.rpartition("/")[0] for path in self.at.files} - {""})
         entries = [{"type": "directory", "path": path, "oid": "0" * 40} for path in folders]
         for path, file in sorted(self.at.files.items()):
@@ -253,7 +269,7 @@ class _Handler(BaseHTTPRequestHandler):
                     "size": size,
                     "pointerSize": pointer,
                 }
-        self._send_page(entries)
+        return entries
 
     def settings(self):
         self.repo.private = self.json["visibility"] == "private"
@@ -349,8 +365,9 @@ class _Handler(BaseHTTPRequestHandler):
         self._send_range(self.server.objects[oid], {})
 
     def _send_range(self, content, headers):
-        if found := re.fullmatch(r"bytes=(\d+)-", self.headers.get("Range", "")):
+        if found := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")):
             start, size = int(found[1]), len(content)
-            headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
-            return self._send(content[start:], 206, headers)
+            last = min(int(found[2] or size), size - 1)
+            headers["Content-Range"] = f"bytes {start}-{last}/{size}"
+            return self._send(content[start : last + 1], 206, headers)
         return self._send(content, headers=headers)

@@ -124,3 +124,29 @@ def test_pages_and_the_api_import_without_the_operators_token(hub, command, expo
     client.post(reverse("collection-import", args=[mine.pk]), asked)
     run_waiting_jobs()
     assert mine.videos.count() == 6 and mine.imports.latest("pk").title == NAME
+
+
+def test_datasets_loads_it_by_its_name_on_the_hub(hub, command, export, monkeypatch, tmp_path):
+    import datasets
+    from datasets.utils.file_utils import xopen
+
+    # The last two would ask other hosts than the hub.
+    for name, value in {
+        "HF_ENDPOINT": hub.url,
+        "HF_HUB_OFFLINE": False,
+        "HF_UPDATE_DOWNLOAD_COUNTS": False,
+        "USE_PARQUET_EXPORT": False,
+    }.items():
+        monkeypatch.setattr(datasets.config, name, value)
+    command("publish", folder := export(), NAME)
+    asked = {"revision": "v1", "split": "train", "cache_dir": tmp_path / "datasets"}
+    lines = [json.loads(line) for line in (folder / "train.jsonl").read_text().splitlines()]
+    assert list(datasets.load_dataset(NAME, **asked)["caption"]) == [
+        one["caption"] for one in lines
+    ]
+    groups = datasets.load_dataset(NAME, "groups", **asked)
+    group = groups.cast_column("videos", datasets.List(datasets.Video(decode=False)))[0]
+    assert len(group["videos"]) == 3
+    for video_id, clip in zip(group["video_ids"], group["videos"], strict=True):
+        with xopen(clip["path"], "rb") as file:
+            assert file.read() == (folder / "videos" / f"{video_id}.mp4").read_bytes()
