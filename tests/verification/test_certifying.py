@@ -83,7 +83,7 @@ def test_the_certified_copy_differs_only_in_what_describes_it(study, release, tm
 
 def test_the_certified_copy_is_cited_under_its_own_version(release, tmp_path):
     describe_collection(release.collection, authors="A Lab")
-    study = certifying(release_of(release.collection)[0])
+    study = certifying(release_of(release.collection))
     vote(study)
     files = files_of(publish_certificate(study, None), tmp_path / "certified")
     cited = json.loads(files["croissant.json"])["citeAs"]
