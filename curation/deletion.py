@@ -16,7 +16,7 @@ from jobs.models import Job
 
 MEDIA, FEATURES, RELEASES, REPORTS = "media", "features", "releases", "reports"
 STORAGE_FOLDERS = (
-    StorageFolder(MEDIA, jobs=("import", "undo", "update-clips")),
+    StorageFolder(MEDIA, jobs=("import", "clips-chunk", "undo", "update-clips")),
     StorageFolder(FEATURES, jobs=("import", "undo", "encode", "encode-chunk", "preview", "build")),
     StorageFolder(RELEASES, jobs=("certify",)),
     StorageFolder(REPORTS, jobs=("release-report",)),

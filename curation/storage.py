@@ -9,10 +9,12 @@ import os
 import re
 import shutil
 import tempfile
+import threading
 import time
 import uuid
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
@@ -25,6 +27,7 @@ from filelock import FileLock
 from curation.core.checksums import DamagedFileError, Fault, hash_file, is_intact
 from groupcap_common.errors import TemporaryError
 from groupcap_common.progress import Progress, silent
+from groupcap_common.spool import Spool
 
 # Long enough for a new scratch folder to have been locked.
 _SECONDS_TO_LOCK = 10
@@ -80,10 +83,13 @@ def store_file(path: Path, name: str) -> str:
         return default_storage.save(name, File(file))
 
 
+def name_by_content(path: Path, folder: str, digest: str) -> str:
+    return f"{folder}/{digest[:2]}/{digest}{path.suffix.lower()}"
+
+
 def store_by_content(path: Path, folder: str, *, digest: str = "") -> str:
     """Store a file once, however often it arrives, and return its name. It replaces a bad copy."""
-    digest = digest or hash_file(path)
-    name = f"{folder}/{digest[:2]}/{digest}{path.suffix.lower()}"
+    name = name_by_content(path, folder, digest or hash_file(path))
     return store_file(path, name) if fault_of(name) else name
 
 
@@ -221,6 +227,11 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(place, "files")
 
 
+def scratch_spool() -> Spool[Any]:
+    """In the workspace, as a scratch folder is."""
+    return Spool(folder=settings.FILE_UPLOAD_TEMP_DIR)
+
+
 def sweep_scratch() -> None:
     """Remove what killed processes left. A folder's lock lasts exactly as long as its process."""
     for path in Path(settings.FILE_UPLOAD_TEMP_DIR).iterdir():
@@ -263,6 +274,36 @@ def local_copy(name: str, sha256: str = "") -> Iterator[Path]:
     with scratch_folder() as folder:
         fetch_file(name, folder / Path(name).name, sha256)
         yield folder / Path(name).name
+
+
+class SharedCopies:
+    """`local_copy` for threads, so that a long video is fetched once for all of its clips.
+
+    `names` has a file once for each time that it will be opened. Its copy goes after the last.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._uses = Counter(names)
+        self._locks = {name: threading.Lock() for name in self._uses}
+        self._stacks = {name: ExitStack() for name in self._uses}
+        self._paths: dict[str, Path] = {}
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[Path]:
+        try:
+            with self._locks[name]:
+                if name not in self._paths:
+                    self._paths[name] = self._stacks[name].enter_context(local_copy(name))
+            yield self._paths[name]
+        finally:
+            with self._locks[name]:
+                self._uses[name] -= 1
+                if not self._uses[name]:
+                    self._stacks[name].close()
+
+    def close(self) -> None:
+        for stack in self._stacks.values():
+            stack.close()
 
 
 @contextmanager

@@ -1,9 +1,7 @@
 """The data card's account of the captions: who wrote them, who checked them, and the pay."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from curation.core.languages import language_name
 from curation.core.release import markdown as md
@@ -24,22 +22,18 @@ _VERDICTS = {
     "dropped": "Failed by the filter, and released all the same",
 }
 _NO_VERDICT = "With no verdict of a reviewer or of the filter"
-_Rows = Sequence[Mapping[str, Any]]
 
 
 def caption_blocks(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
-    rows = [row for rows in contents.rows.values() for row in rows if row.get("caption")]
-    of_groups = Counter(str(row.get("source")) for row in rows)
-    of_videos = Counter(chain.from_iterable(video.caption_sources for video in contents.videos))
-    videos = (video for row in rows for video in (*row["videos"], *(row.get("references") or ())))
-    voted = sum(isinstance(video, dict) and video.get("voted_true") is not None for video in videos)
+    counts, of_videos = contents.line_counts, contents.video_caption_sources
+    of_groups, voted = counts.written, counts.voted
     yield "## Captions"
     if facts.language:
         yield f"They are in {md.text(language_name(facts.language))}."
     if contents.test_withheld:
         yield "The accounts of who wrote and who checked them leave out the withheld captions."
-    yield from _writers(facts, rows, of_groups, of_videos)
-    yield from _checks(rows, voted)
+    yield from _writers(facts, counts.edited, of_groups, of_videos)
+    yield from _checks(counts.verdicts, voted)
     # The withheld captions may be the ones that were written under these instructions.
     if of_groups["crowd"] or (facts.instructions and contents.test_withheld):
         yield from _instructions(facts.instructions)
@@ -49,7 +43,7 @@ def caption_blocks(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
 
 
 def _writers(
-    facts: ReleaseFacts, rows: _Rows, of_groups: Counter[str], of_videos: Counter[str]
+    facts: ReleaseFacts, edits: Counter[str], of_groups: Counter[str], of_videos: Counter[str]
 ) -> Iterator[str]:
     yield "### Who wrote them"
     yield f"- Of groups: {_origins(of_groups)}.\n- Of single videos: {_origins(of_videos)}."
@@ -68,9 +62,9 @@ def _writers(
         yield md.paragraphs(facts.annotators)
     elif of_groups["imported"] or of_videos["imported"]:
         yield "groupcap does not know who wrote the imported captions."
-    if edited := sum(bool(row.get("edited")) for row in rows):
+    if edited := edits.total():
         yield f"Group captions edited in review, marked `edited`: {edited:,}."
-    if revised := sum(bool(row.get("edited")) and row.get("source") == "model" for row in rows):
+    if revised := edits["model"]:
         yield (
             f"Of those, written by a model and then edited by a person: {revised:,}. "
             "They stay marked `model`."
@@ -84,15 +78,12 @@ def _origins(counts: Counter[str]) -> str:
     return "; ".join(parts) or "none"
 
 
-def _checks(rows: _Rows, voted: int) -> Iterator[str]:
-    if not rows:
+def _checks(stated: Counter[str], voted: int) -> Iterator[str]:
+    if not stated:
         return
-    verdicts = Counter(
-        _VERDICTS.get(str(row.get("groupcap_verdict", row.get("verdict"))), _NO_VERDICT)
-        for row in rows
-    )
+    verdicts = Counter(_VERDICTS.get(verdict, _NO_VERDICT) for verdict in stated.elements())
     yield "### Who checked them"
-    if verdicts[_NO_VERDICT] == len(rows):
+    if verdicts[_NO_VERDICT] == stated.total():
         yield "No group caption carries a verdict of a reviewer or of the filter."
     else:
         order = [*_VERDICTS.values(), _NO_VERDICT]

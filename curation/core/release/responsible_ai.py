@@ -31,13 +31,8 @@ _WRITERS = {
 
 
 def responsible_ai(facts: ReleaseFacts, contents: Contents) -> dict[str, Any]:
-    writers = Counter(
-        str(row.get("source"))
-        for rows in contents.rows.values()
-        for row in rows
-        if row.get("caption")
-    )
-    by_model = writers["model"] or any("model" in v.caption_sources for v in contents.videos)
+    writers = contents.line_counts.written
+    by_model = writers["model"] or contents.video_caption_sources["model"]
     source = {"@type": "prov:Entity", "name": "The videos", "description": facts.sources}
     stated = {
         **{key: getattr(facts, name) for key, name in _ASKED_BY_NEURIPS.items()},
