@@ -115,3 +115,22 @@ def test_a_run_sends_frames_and_a_takedown_forgets_its_replies(
     assert [len(parts_of(body, "image_url")) for body in endpoint.calls] == [6, 6]
     command("delete", "lib", "--video", "red1", "--yes")
     assert [reply.videos for reply in ChatReply.objects.all()] == [["blue0", "blue1", "blue2"]]
+
+
+def test_missing_clips_leave_a_group_out_for_every_row_and_a_refusal_does_not(
+    clips, tmp_path, endpoint, operator, command
+):
+    lines = [
+        {"caption": f"All is {c}.", "videos": [{"video_id": f"{c}{n}"} for n in range(3)]}
+        for c in ("red", "blue", "gone")
+    ]
+    toy.write_lines(tmp_path / "val.jsonl", lines)
+    command("import", "lib", "--videos", clips, "--groups", tmp_path / "val.jsonl")
+    release = release_of(Collection.objects.get(name="lib"), features=False)
+    uploaded(release, ["All is red.", "All is blue.", "wrong"], "mine", "val")
+    endpoint.script = {1: completion(None, refusal="Not this one.")}
+    run = finish(start(release, endpoint, operator, inputs="frames", frames=2, parallel=1))
+    assert run.results.get().coverage["replies"] == {"refused": 1, "answered": 1}
+    mine, prompted = leaderboard(release).rows
+    assert (mine.summary.groups, prompted.summary.groups, prompted.summary.empty) == (2, 2, 1)
+    assert mine.score("rouge_l").mean == pytest.approx(100)

@@ -12,13 +12,13 @@ def clip_paths(folder: Path) -> dict[str, Path]:
     """By video id, the video files in a release, in its folder of clips, or in any other folder."""
     folder = folder.resolve()
     for home in (folder, folder.parent) if folder.name == CLIPS else (folder,):
-        if _holds_clips(home):
+        if holds_clips(home):
             return open_release(home).clips()
     files = scan_folder(folder).files
     return {id_within(name): path for name, path in files.items()} | files
 
 
-def _holds_clips(folder: Path) -> bool:
+def holds_clips(folder: Path) -> bool:
     # Another program's manifest may lie among a user's videos.
     if not (folder / MANIFEST).is_file() or FORMAT.encode() not in _start(folder / MANIFEST):
         return False

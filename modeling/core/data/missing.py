@@ -8,9 +8,9 @@ from curation.core.formats.clip_features import ClipFeatures, clips_of_groups
 from curation.core.formats.features import open_features
 from curation.core.formats.groups import Group
 from curation.core.formats.ids import SPLITS
+from curation.core.release.clip_paths import holds_clips
 from curation.core.release.manifest import (
     FEATURES,
-    MANIFEST,
     VIDEO_CAPTIONS,
     clips_in,
     read_manifest,
@@ -50,10 +50,7 @@ def left_out_of_file(
             records = read_captions_unmapped(own)
         if features is None and (folder / FEATURES).is_file():
             features = folder / FEATURES
-        # Another tool's manifest may lie beside a bare file.
-        if (folder / MANIFEST).is_file() and b'"groupcap-release"' in (
-            folder / MANIFEST
-        ).read_bytes():
+        if holds_clips(folder):
             clips = set(clips_in(read_manifest(folder)))
     if videos is not None:
         from curation.core.chat.clip_files import clips_in_folder

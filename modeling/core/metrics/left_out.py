@@ -47,10 +47,10 @@ class LeftOut:
         """What to tell the reader of scores on this many groups. Empty if none is left out."""
         if not self:
             return ""
-        lacking = " or without ".join(self.inputs)
+        lacking = " or ".join(self.inputs)
         return (
             f"Scored on {scored:,} of {counted(scored + len(self.places), 'group')}. "
-            f"In the other {len(self.places):,}, all videos are without {lacking}."
+            f"The {lacking} of all videos are missing in the other {len(self.places):,}."
         )
 
 

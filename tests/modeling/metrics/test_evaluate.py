@@ -119,6 +119,12 @@ def test_ter_is_the_share_of_premises_and_unknown_for_videos_without_captions(nl
     assert nli.signature.replace("|", ",") in result.signature
 
 
+def test_an_empty_prediction_stays_in_specificity(nli):
+    result = evaluate(["", *PREDICTIONS[1:]], GROUPS, video_captions=VIDEO_CAPTIONS, nli=nli)
+    assert result.per_group["specificity"][0] == 0
+    assert "|specificity:blanks-at-zero" in result.signature
+
+
 def test_ter_and_specificity_need_no_references(nli):
     bare = evaluate(PREDICTIONS, make_groups([[]] * 6), video_captions=VIDEO_CAPTIONS, nli=nli)
     full = evaluate(PREDICTIONS, GROUPS, video_captions=VIDEO_CAPTIONS, nli=nli)
