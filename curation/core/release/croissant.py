@@ -19,7 +19,7 @@ from curation.core.release.manifest import (
     split_file,
 )
 from curation.core.release.responsible_ai import responsible_ai
-from curation.core.release.schema import Shape, fields_of
+from curation.core.release.schema import Shape
 
 _TERMS = (
     "citeAs", "column", "equivalentProperty", "extract", "field", "fileObject", "fileProperty",
@@ -91,7 +91,7 @@ def croissant(
 ) -> dict[str, Any]:
     description = facts.description or "Groups of videos, captioned with what they have in common."
     record_sets = [
-        _record_set(split_file(split), fields_of(rows)) for split, rows in contents.rows.items()
+        _record_set(split_file(split), fields) for split, fields in contents.split_fields.items()
     ]
     record_sets += [
         _record_set(groups_file(split), GROUP_FIELDS)
