@@ -3,7 +3,7 @@
 from curation.core.media.container import MAX_PIXELS, MAX_SECONDS, named_errors
 from curation.core.media.copies import find_copies
 from curation.core.media.cuts import fixed_cuts
-from curation.core.media.decoder import Decoder, decoding
+from curation.core.media.decoder import Decoder, Sampler, decoding
 from curation.core.media.download import MAX_DOWNLOAD_BYTES, download_video
 from curation.core.media.folder import FolderScan, FrameFolder, describe_video, scan_folder
 from curation.core.media.frame_folders import write_frames
@@ -24,6 +24,7 @@ __all__ = [
     "FrameFolder",
     "FrameSampler",
     "LookSampler",
+    "Sampler",
     "VideoInfo",
     "decoding",
     "describe_video",

@@ -128,7 +128,7 @@ def _render_in_turn(
     path: Path, run: list[Cut], encoder: VideoEncoder | None, progress: Progress
 ) -> Iterator[Rendered]:
     with ExitStack() as opened:
-        decoder = None
+        decoder: media.Decoder | None = None
         for cut in run:
             progress("")
             try:
@@ -156,8 +156,8 @@ def _render(
 ) -> Rendered:
     source, span = cut.source, decoder.span(cut.start, cut.end)
     looking = media.LookSampler(decoder, span)
-    sampling = encoder and media.FrameSampler(decoder, span, encoder.frames, encoder.fit)
-    samplers = [looking, sampling] if sampling else [looking]
+    sampling = media.FrameSampler(decoder, span, encoder.frames, encoder.fit) if encoder else None
+    samplers: list[media.Sampler] = [looking, sampling] if sampling else [looking]
     is_whole = cut.start is None and cut.end is None
     if not playable and is_whole and source.browser_playable and media.suits_pages(decoder.path):
         playable = source.file
