@@ -6,6 +6,7 @@ before the clock starts. It needs `redis-server`.
 """
 
 import os
+import re
 import time
 from collections.abc import Iterator
 
@@ -40,6 +41,7 @@ def compare(bench: Bench) -> Iterator[Comparison]:
         from groupcap.workspace import open_workspace
 
         open_workspace()
+        from jobs.models import Job
         from jobs.services import workers_of
 
         first, second = sorted(os.sched_getaffinity(0))[:2]
@@ -50,6 +52,7 @@ def compare(bench: Bench) -> Iterator[Comparison]:
         lab.until(lambda: len(workers_of("cpu")) == 2)
         _seconds_for(generated_folder(bench, 8))
         shared, by_two = _seconds_for(folder), outcome()
+        helped = re.search(r"did (\d+ of \d+ chunks)", Job.objects.get(kind="import").log)
         lab.stop("second")
         alone, same = _seconds_for(folder), outcome().equals(by_two)
     yield Comparison(
@@ -59,7 +62,8 @@ def compare(bench: Bench) -> Iterator[Comparison]:
         f"{alone / shared:.1f}x",
         "quicker",
         shared < alone,
-        f"copies, features and groups {'equal' if same else 'differ'}",
+        f"copies, features and groups {'equal' if same else 'differ'}; "
+        f"the other worker did {helped[1] if helped else 'nothing'}",
         same,
     )
 
