@@ -13,6 +13,8 @@ import json
 import logging
 import os
 import unicodedata
+import zipfile
+from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -75,23 +77,39 @@ def groups_with_captions(dataset: Any) -> Any:
     return _groups(dataset, "captions", "Run the task that shows clips.")
 
 
+def _left_out(groups: list[dict[str, Any]], inputs: str) -> set[str]:
+    """The groups with nothing to show, and those that `groupcap evaluate` leaves out too.
+
+    It leaves out a group none of whose videos has a kind of input that most groups have.
+    """
+
+    def lacking(videos: Container[str]) -> set[str]:
+        return {g["group_id"] for g in groups if not any(v in videos for v in g["video_ids"])}
+
+    features: set[str] = set()
+    if (_RELEASE / "features.npz").is_file():
+        with zipfile.ZipFile(_RELEASE / "features.npz") as archive:
+            features = {name.removesuffix(".npy") for name in archive.namelist()}
+    bare = [lacking(videos) for videos in (_captions(), _clips(), features)]
+    return lacking(_having(inputs)).union(*(ids for ids in bare if len(ids) < len(groups) / 2))
+
+
 def _groups(dataset: Any, inputs: str, remedy: str) -> Any:
-    """Videos that lack the inputs are left out, and so is a group that has no target then."""
-    having = _having(inputs)
-    groups, missing = [], set()
-    for group in map(json.loads, dataset["text"]):
+    """The groups to score, each with those of its videos that can be shown."""
+    every, having = [*map(json.loads, dataset["text"])], _having(inputs)
+    groups, missing, left_out = [], set(), _left_out(every, inputs)
+    for group in every:
         for side in ("video_ids", "reference_ids"):
             missing.update(video for video in group[side] if video not in having)
             group[f"shown_{side}"] = [v for v in dict.fromkeys(group[side]) if v in having]
-        if group["shown_video_ids"]:
+        if group["group_id"] not in left_out:
             groups.append(group | {"inputs": inputs})
     if not groups:
         raise ValueError(f"None of these groups' videos has {inputs}. {remedy}")
     if missing:
-        logging.warning(
-            f"No {inputs} for {len(missing)} of the videos, such as {min(missing)}. "
-            f"{len(groups)} of {len(dataset)} groups are left, and only those are scored."
-        )
+        logging.warning(f"No {inputs} for {len(missing)} of the videos, such as {min(missing)}.")
+    if left_out:
+        logging.warning(f"Videos are missing, so {len(groups)} of {len(every)} groups are scored.")
     return type(dataset).from_list(groups)
 
 
@@ -181,11 +199,8 @@ def count_groups(results: list[dict[str, Any]], args: Any = None) -> int:
         entries = [{"image_id": one["image_id"], "caption": one["caption"]} for one in results]
         # `groupcap evaluate` wants an entry for a group that was left out, too.
         lines = (_RELEASE / "groups" / f"{split}.jsonl").read_bytes().splitlines()
-        entries += [
-            {"image_id": group["group_id"], "caption": ""}
-            for group in map(json.loads, lines)
-            if _having(inputs).keys().isdisjoint(group["video_ids"])
-        ]
+        left_out = _left_out([*map(json.loads, lines)], inputs)
+        entries += [{"image_id": group_id, "caption": ""} for group_id in sorted(left_out)]
         folder = Path(output).parent if Path(output).suffix == ".json" else Path(output)
         path = folder / "submissions" / f"groupcap_{split}_{inputs}.json"
         path.parent.mkdir(parents=True, exist_ok=True)

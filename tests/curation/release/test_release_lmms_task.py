@@ -6,6 +6,7 @@ import runpy
 import sys
 from argparse import Namespace
 
+import numpy as np
 import pytest
 import yaml
 
@@ -13,6 +14,7 @@ from curation.core.chat.clip_files import clips_in_folder
 from curation.core.chat.wording import caption_in
 from curation.core.formats.records import VideoRecord
 from curation.core.release import ReleaseFacts, open_release, verify_release
+from modeling.core.data.missing import left_out_of_file
 from modeling.core.metrics import evaluate, read_predictions
 from modeling.core.prompting.prompts import Prompter
 from modeling.core.prompting.settings import PromptedSettings
@@ -109,10 +111,24 @@ def test_without_clips_it_takes_a_folder_and_scores_what_is_there(
     monkeypatch.setenv("GROUPCAP_VIDEOS", str(tmp_path / "clips"))
     task, (doc,) = load_task(folder, "groupcap_val")
     assert task["doc_to_visual"](doc) == [str(tmp_path / "clips/a%2Fb.mp4")]
-    assert "1 of 2 groups are left" in caplog.text
+    assert "1 of 2 groups are scored" in caplog.text
     assert scores_of(task, [doc], ["A cat."], tmp_path)["groups"] == 1
     saved = tmp_path / "submissions/groupcap_val_clips.json"
     assert read_predictions(saved, open_release(folder).groups("val")) == ["A cat.", ""]
+
+
+def test_it_leaves_out_the_groups_that_we_leave_out(write, with_clips, line):
+    ids = ["a", "b", "c", "d", "e", "007", "r"]
+    folder = write(
+        **with_clips,
+        splits={"val": [line("x", video, [video, "gone"]) for video in ids]},
+        videos=[VideoRecord(video, ["a cat"]) for video in ids if video != "a"],
+        features=[(video, np.ones((1, 2))) for video in ids if video != "b"],
+    )
+    ours = left_out_of_file(folder / "val.jsonl", open_release(folder).groups("val")).kept(ids)
+    for name in ("groupcap_val", "groupcap_val_captions"):
+        assert [doc["group_id"] for doc in load_task(folder, name)[1]] == ours
+    assert ours == ["c", "e", "007", "r"]
 
 
 def test_a_blind_test_saves_predictions_and_leaks_nothing(write, with_clips, tmp_path):
