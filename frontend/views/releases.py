@@ -1,6 +1,7 @@
 """Make releases, and read, check, compare and download them."""
 
 import shlex
+from dataclasses import asdict
 from typing import Any
 
 from django import forms
@@ -17,12 +18,11 @@ from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Release
 from curation.release_downloads import file_download, zip_download
 from curation.services.collections.job_list import jobs_of
-from curation.services.releases.clips import choose_clips, clips_warning
-from curation.services.releases.diffs import CHANGES, compare_releases
-from curation.services.releases.selection import forecast_release
+from curation.services.forecasts import release_forecast
+from curation.services.releases.clips import clips_warning
+from curation.services.releases.diffs import CHANGES, compare_releases, release_problems
 from curation.services.releases.stored import removed_files
 from curation.services.releases.versions import (
-    check_release,
     queue_release,
     releases_of,
     takedown_notice,
@@ -109,13 +109,13 @@ def new_release(request: CollectionRequest) -> HttpResponse:
             return redirect("release-making", collection.pk, job.pk)
         except UserError as error:
             form.add_error(None, str(error))
-    forecast = forecast_release(collection, options)
+    forecast = release_forecast(request.readable, options=asdict(options))
     context = {
         "form": form,
         "forecast": forecast,
-        "total": sum(forecast.captions.values()),
-        "clips": choose_clips(collection) if options.videos else None,
-        "held": forecast.left_out.get("reported content"),
+        "total": sum(forecast["captions"].values()),
+        "clips": forecast["clips"],
+        "held": forecast["left_out"].get("reported content"),
         "leaks": quickly_found_leaks(collection),
         "withheld": options.withholds(collection.withhold_test),
     }
@@ -187,7 +187,7 @@ def _clips(release: Release) -> dict[str, int]:
 @require_safe
 def check(request: CollectionRequest, pk: int) -> HttpResponse:
     release = _release(request, pk)
-    if problems := check_release(release):
+    if problems := release_problems(request.readable, release=pk)["problems"]:
         advice = "Restore its files from a backup, or make a new release."
         messages.error(request, f"This release is damaged. {' '.join(problems)} {advice}")
     else:
@@ -220,8 +220,9 @@ def diff(request: CollectionRequest) -> HttpResponse:
     if form.is_valid():
         chosen = form.cleaned_data
         request.readable.require_release(chosen["old"], chosen["new"])
-        comparison = compare_releases(chosen["old"], chosen["new"])
-        groups = comparison.select(chosen["split"], chosen["change"])
+        pair = {side: chosen[side].pk for side in ("old", "new")}
+        only = {name: chosen[name] for name in ("split", "change")}
+        comparison = compare_releases(request.readable, **pair, **only)
         context |= {
             **chosen,
             "comparison": comparison,
@@ -231,9 +232,9 @@ def diff(request: CollectionRequest) -> HttpResponse:
                     in_words(fact["before"]),
                     in_words(fact["after"]),
                 )
-                for name, fact in comparison.facts.items()
+                for name, fact in comparison["facts"].items()
             ],
-            "page": Paginator(groups, 50).get_page(request.GET.get("page")),
+            "page": Paginator(comparison["items"], 50).get_page(request.GET.get("page")),
         }
     return render(request, "frontend/releases/diff.html", context)
 

@@ -18,11 +18,12 @@ from groupcap_common.errors import InputError
 _SEEK_BY_DTS = ("mpegts", "mpeg", "mpegvideo", "avi")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Timeline:
     origin: float  # the file's own time stamp at zero
     end: float  # when the last stored frame stops showing
     step: float  # the usual time between frames
+    frame_times: np.ndarray  # rising
     key_times: tuple[float, ...]
     key_stamps: tuple[int, ...]  # what to ask the demuxer for, to reach each key frame
     cut_short: bool  # the header promises more than the file holds
@@ -44,14 +45,16 @@ def _read(path: Path, version: object) -> Timeline:
         times: list[float] = []
         keys: list[tuple[float, int]] = []
         last, last_length, others_end, stored, final = -math.inf, 0.0, 0.0, 0, None
+        # Fractions cost more than reading a packet does.
+        ticks = {other.index: float(other.time_base or 0) for other in container.streams}
         for packet in read_packets(container):
             stamp = packet.pts if packet.pts is not None else packet.dts
-            is_picture = packet.stream.index == stream.index
-            stored += is_picture
-            if stamp is None or packet.time_base is None:
+            index = packet.stream_index
+            stored += index == stream.index
+            if stamp is None or not ticks.get(index):
                 continue
-            if not is_picture:
-                ends = float((stamp + (packet.duration or 0)) * packet.time_base) - origin
+            if index != stream.index:
+                ends = (stamp + (packet.duration or 0)) * ticks[index] - origin
                 others_end = max(others_end, ends)
                 continue
             time = stamp * tick - origin
@@ -67,7 +70,8 @@ def _read(path: Path, version: object) -> Timeline:
             raise no_frames(path)
         # A download that reserved its space and then stopped ends in zeros.
         broken = final.is_corrupt or not any(bytes(final))
-        gaps = np.diff(np.unique(times))
+        frame_times = np.unique(times)
+        gaps = np.diff(frame_times)
         step = float(np.median(gaps)) if len(gaps) else last_length or 0.04
         # Some muxers give the last frame no length, or a single tick.
         end = last + (last_length if last_length > min(step / 2, 0.002) else step)
@@ -83,6 +87,7 @@ def _read(path: Path, version: object) -> Timeline:
             origin=origin,
             end=end,
             step=step,
+            frame_times=frame_times,
             key_times=tuple(time for time, _ in keys),
             key_stamps=tuple(stamp for _, stamp in keys),
             cut_short=broken or ends_early or lacks_frames,
