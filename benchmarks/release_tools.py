@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from itertools import count
 from pathlib import Path
 
 import mlcroissant
@@ -56,9 +55,9 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
     ]
     out, val = scratch / task, release.path / "val.jsonl"
     with FakeEndpoint() as endpoint:
-        # Each tool sends one request at a time, in the groups' order.
-        turns = count()
-        endpoint.answer = lambda body: replies[next(turns) % len(replies)]
+        # Each tool asks in the groups' order, and groupcap sends equal requests only once.
+        turns: dict[str, int] = {}
+        endpoint.answer = lambda body: replies[turns.setdefault(json.dumps(body), len(turns))]
         environment = endpoint.environment | {"HF_HOME": str(scratch / "hub")}
         environment["OPENAI_API_BASE"] = environment["OPENAI_BASE_URL"]
         run(
@@ -69,6 +68,7 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
         )
         pictures = sum(len(parts_of(body, "image_url")) for body in endpoint.calls)
         print(f"{task}: lmms-eval sent {len(endpoint.calls)} requests, with {pictures} pictures")
+        turns.clear()
         inputs = ("--videos", release.path)
         if task.endswith("_captions"):
             inputs = ("--captions", release.path / "video_captions.jsonl")
