@@ -91,3 +91,16 @@ def test_files_are_matched_however_they_were_saved(owner, tmp_path, files_first)
     }
     assert playable.values("clip__media").distinct().count() == len(names)
     assert not playable.exclude(copy_of=None).filter(video_id__in=[CUT, SECTION, *IDS[4:]])
+
+
+def test_an_activitynet_id_has_its_address(command, tmp_path):
+    segment = {"duration": 9, "timestamps": [[0.5, 4]], "sentences": ["A man sings."]}
+    sources = dict.fromkeys(["v_QOlSCBRmfWY", "v_lSCBRmfWY", "v_Archery_g01"], segment)
+    (tmp_path / "train.json").write_text(json.dumps(sources))
+    command("import", "net", "--captions", tmp_path / "train.json")
+    clips = json.loads(command("list", "missing", "net", "--json").out)
+    assert {clip["source_id"]: clip["url"] for clip in clips} == {
+        "v_QOlSCBRmfWY": "https://www.youtube.com/watch?v=QOlSCBRmfWY",
+        "v_lSCBRmfWY": "https://www.youtube.com/watch?v=v_lSCBRmfWY",
+        "v_Archery_g01": None,
+    }

@@ -48,21 +48,20 @@ class VisionTower(NamedTuple):
 
 
 def read_vision_tower(files: ModelFiles) -> VisionTower | None:
-    """None for a checkpoint that transformers loads whole, with its image settings."""
+    """None for any other checkpoint, which transformers loads whole."""
     if files.path.is_file():
         model = _from_state_dict(files)
         return VisionTower(model, _clip_processor(model.config))
     config = read_config(files)
-    has_settings = any((files.path / name).is_file() for name in _IMAGE_SETTINGS)
     if config.model_type == "clip":
-        if has_settings and config.architectures != [CLIPVisionModelWithProjection.__name__]:
+        if config.architectures != [CLIPVisionModelWithProjection.__name__]:
             return None
         config.vision_config.projection_dim = config.projection_dim
         config = config.vision_config
     elif config.model_type != "clip_vision_model":
         return None
     model = read_model(files, kind=CLIPVisionModelWithProjection, config=config)
-    if not has_settings:
+    if not any((files.path / name).is_file() for name in _IMAGE_SETTINGS):
         return VisionTower(model, _clip_processor(config))
     with reading(files, "image settings"):
         settings = {"backend": "pil", "trust_remote_code": False}

@@ -34,8 +34,11 @@ def missing_clip(
     video_id: str, source_id: str, url: str, start: float | None, end: float | None
 ) -> MissingClip:
     source_id = source_id or video_id
-    if not url and (split_clip_id(video_id) or is_youtube_id(source_id)):
-        url = f"https://www.youtube.com/watch?v={quote(source_id, safe='')}"
+    # ActivityNet puts "v_" before a YouTube id.
+    bare = source_id.removeprefix("v_")
+    youtube_id = bare if is_youtube_id(bare) else source_id
+    if not url and (split_clip_id(video_id) or is_youtube_id(youtube_id)):
+        url = f"https://www.youtube.com/watch?v={quote(youtube_id, safe='')}"
     # An id is the user's text, and must not steer a script into another folder.
     name = _NOT_IN_A_FILE_NAME.sub(lambda found: f"%{ord(found[0]):02X}", video_id)
     return MissingClip(video_id, source_id, url or None, start, end, f"./{name}.mp4")
