@@ -84,7 +84,7 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
     theirs = json.loads(next(out.rglob("*results.json")).read_text())["results"][task]
     for predictions in (ours, next(out.glob("submissions/*.json"))):
         report = run(*groupcap, "evaluate", predictions, "--references", val, "--quick", "--json")
-        scores = json.loads(report)["scores"]
+        scores = json.loads(report)
         for metric, name in _METRICS.items():
             assert abs(theirs[f"{metric},none"] - scores[name]) < 1e-6, (metric, theirs, scores)
     print("  Both give " + ", ".join(f"{m} {scores[name]:.4f}" for m, name in _METRICS.items()))
