@@ -49,15 +49,16 @@ def run(*command: object, **environment: str) -> str:
 
 def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> None:
     groups, own = release.groups("val"), release.video_captions()
-    replies = [
-        _REPLIES[place % len(_REPLIES)].format(own.get(group.video_ids[0], group.captions)[0])
-        for place, group in enumerate(groups)
-    ]
+    shown = [(*group.video_ids, "", *group.reference_ids) for group in groups]
+    replies = {
+        videos: _REPLIES[place % len(_REPLIES)].format(own.get(videos[0], ["Something moves"])[0])
+        for place, videos in enumerate(dict.fromkeys(shown))
+    }
     out, val = scratch / task, release.path / "val.jsonl"
     with FakeEndpoint() as endpoint:
         # Each tool asks in the groups' order, and groupcap sends equal requests only once.
-        turns: dict[str, int] = {}
-        endpoint.answer = lambda body: replies[turns.setdefault(json.dumps(body), len(turns))]
+        turns = iter([*map(replies.get, shown), *replies.values()])
+        endpoint.answer = lambda body: next(turns)
         environment = endpoint.environment | {"HF_HOME": str(scratch / "hub")}
         environment["OPENAI_API_BASE"] = environment["OPENAI_BASE_URL"]
         run(
@@ -68,7 +69,6 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
         )
         pictures = sum(len(parts_of(body, "image_url")) for body in endpoint.calls)
         print(f"{task}: lmms-eval sent {len(endpoint.calls)} requests, with {pictures} pictures")
-        turns.clear()
         inputs = ("--videos", release.path)
         if task.endswith("_captions"):
             inputs = ("--captions", release.path / "video_captions.jsonl")
