@@ -77,9 +77,8 @@ def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, 
 
     def text_of(response):
         assert response.status_code == 200
-        return re.sub(
-            r'token" value="\w+"|/media/\d+/[^/]+|\d+.seconds? ago|>now<', "", response.text
-        )
+        passing = r'token" value="\w+"|/media/\d+/[^/]+|(\d+|an?)\s(second|minute)s? ago|\bnow\b'
+        return re.sub(passing, "", response.text)
 
     direct = [text_of(client.get(address, follow=True)) for address in addresses]
     enlarge()
