@@ -78,7 +78,8 @@ class Group(models.Model):
         indexes = [
             models.Index(fields=["collection", "current", "state"]),
             models.Index(fields=["collection", "state", "current"]),
-            models.Index(fields=["collection", "-doubt", "id"]),
+            # With `current`, the queue is counted without reading its rows.
+            models.Index(fields=["collection", "-doubt", "id", "current"], name="review_queue"),
         ]
 
     def __str__(self) -> str:

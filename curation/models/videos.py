@@ -129,6 +129,11 @@ class VideoCaption(models.Model):
 
     class Meta:
         ordering = ["id"]
+        indexes = [
+            models.Index(
+                fields=["video"], condition=models.Q(source="model"), name="machine_captions"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.text

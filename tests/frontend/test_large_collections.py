@@ -16,6 +16,7 @@ from curation.services import deferred
 from curation.services.features import feature_sets
 from jobs.models import Job
 from jobs.worker import run_waiting_jobs
+from modeling.services.labelling.describing import caption_counts
 from tests.modeling.runs.lab import release_of, uploaded
 from tests.world import caption_groups, make_collection, make_user, set_scores
 
@@ -140,3 +141,14 @@ def test_a_waiting_page_opens_by_itself(page, sign_in, things, owner, enlarge):
     expect(page.get_by_role("main")).to_contain_text("a worker is preparing the page")
     run_waiting_jobs()
     expect(page.get_by_role("button", name="Score and filter")).to_be_visible(timeout=30_000)
+
+
+def test_counting_machine_captions_reads_no_other_caption(collection):
+    with CaptureQueriesContext(connection) as queries:
+        assert caption_counts(collection)["model_written"] == 0
+    is_sqlite = connection.vendor == "sqlite"
+    with connection.cursor() as cursor:
+        if not is_sqlite:
+            cursor.execute("SET LOCAL enable_seqscan = off")
+        cursor.execute(f"EXPLAIN {'QUERY PLAN' if is_sqlite else ''} {queries[0]['sql']}")
+        assert "machine_captions" in str(cursor.fetchall())
