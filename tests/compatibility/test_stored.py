@@ -1,3 +1,4 @@
+import csv
 import json
 import shutil
 import subprocess
@@ -49,3 +50,12 @@ def test_an_upgraded_workspace_keeps_its_verdicts_and_goes_on_withholding(groupc
     facts = json.loads((tmp_path / "open" / "manifest.json").read_text())["facts"]
     assert facts["filter"]["judge"] == "ter" and "min_specificity" not in facts["filter"]
     assert "fit" not in facts["signatures"]
+
+
+def test_the_first_versions_results_are_in_the_table(groupcap, tmp_path):
+    shutil.unpack_archive(ARCHIVES[0], tmp_path, filter="data")
+    (tmp_path / "workspace").rename(tmp_path / "home")
+    (scores, _), *_ = json.loads((tmp_path / "contents.json").read_text())["results"]
+    printed = groupcap("leaderboard", "things", "--format", "csv").stdout
+    rows = {row["system"]: row for row in csv.DictReader(printed.splitlines())}
+    assert float(rows["set"]["rouge_l"]) == scores["rouge_l"]

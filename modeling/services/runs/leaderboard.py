@@ -100,7 +100,10 @@ class Leaderboard:
         if name == "versions":
             return self._versions()
         if not self.results:
-            raise NoTable(f"{self.release} has no scores on {self.split} yet.")
+            others = _scored(self.split).filter(run__release__collection=self.release.collection)
+            versions = sorted(set(others.values_list("run__release__version", flat=True)))
+            hint = f" Versions that have some: {', '.join(map(str, versions))}." if versions else ""
+            raise NoTable(f"{self.release} has no scores on {self.split} yet.{hint}")
         setting = " ".join([self.setting, *self.notes])
         if name == "scores":
             return tables.scores_table(f"Results on {self.release.collection}", self.rows, setting)
