@@ -32,6 +32,7 @@ from modeling.core.naming.options import LabelOptions
 from modeling.services.labelling.cluster_names import label_collection
 from modeling.services.runs.lifecycle import start_run
 from tests.annotation.paid import Paid
+from tests.curation.report.blank import blank_figures
 from tests.frontend.routes import RULES
 from tests.modeling.runs import lab
 from tests.world import caption_groups, make_collection, make_user
@@ -82,7 +83,8 @@ def make_site(folder, owner):
     run_now("release", {"features": True, "withhold_test": True}, scope=collection.scope)
     site.release = collection.releases.latest("version")
     site.job = Job.objects.latest("pk")
-    run_now("release-report", {"release": site.release.pk}, scope=collection.scope)
+    with blank_figures():
+        run_now("release-report", {"release": site.release.pk}, scope=collection.scope)
     site.run = lab.finish(start_run(site.release, "concat", owner, settings=lab.TINY))
     site.other_run = lab.finish(start_run(site.release, "copy", owner))
     plan = plan_certification(site.release, CertifyOptions())

@@ -6,21 +6,24 @@ import zipfile
 
 import pytest
 from django.core.files.storage import default_storage
-from PIL import Image
 from playwright.sync_api import expect
 
 from accounts.models import Role
 from curation.core.report import ReportOptions
-from curation.models import Caption, ReleaseReport, Report, Source
+from curation.models import Caption, Clip, ReleaseReport, Report, Source
+from curation.services.collections.setup import describe_collection
 from curation.services.deletion.freeing import collect_garbage
 from curation.services.groups.captions import add_caption
+from curation.services.imports.importing import ImportRequest, run_import
 from curation.services.releases import reporting
 from curation.services.releases.withholding import set_withholding
 from curation.services.review import reviewing
 from curation.services.review.reports import file_report
+from devkit.inputs import write_lines
 from groupcap_common.errors import UserError
 from jobs.runner import run_now
 from jobs.worker import run_waiting_jobs
+from tests.curation.report.blank import blank_figures
 from tests.deletion.stored import assert_whole, delete, everything
 from tests.world import caption_groups, make_collection, make_user
 
@@ -28,14 +31,9 @@ JSON = "application/json"
 
 
 @pytest.fixture(autouse=True)
-def quick_figures(monkeypatch):
-    """Drawing takes most of a report's time, and has tests of its own."""
-
-    def save_chart(chart, pdf, png):
-        pdf.write_text(repr(getattr(chart, "caption", chart)))
-        Image.new("RGB", (8, 8)).save(png)
-
-    monkeypatch.setattr("curation.core.report.drawing.save_chart", save_chart)
+def quick_figures():
+    with blank_figures():
+        yield
 
 
 @pytest.fixture
@@ -181,3 +179,17 @@ def test_stored_reports_follow_deletions(lab, owner, client):
     assert not {gone, unseen} & shown(report_on(release, samples=24))
     delete(lab, owner, releases=[1])
     assert not stored() and not ReleaseReport.objects.exists()
+
+
+def test_imported_groups_are_shown_with_the_clips_of_their_release(tmp_path, owner):
+    collection = make_collection(tmp_path, owner, count=3, size=None)
+    line = {"caption": " Two  things move. ", "videos": ["v00", "v01"], "references": ["v02"]}
+    run_import(collection, ImportRequest(groups=str(write_lines(tmp_path / "train.jsonl", [line]))))
+    describe_collection(collection, video_license="cc0-1.0", share_videos=True)
+    release = release_of(collection, videos=True)
+    for name in Clip.objects.values_list("playable_file", flat=True):
+        default_storage.delete(name)
+    report = report_on(release)
+    assert [sample["reference_ids"] for sample in report.samples] == [["v02"]]
+    assert "figures/sample-1.png" in report.files
+    assert not any("may print" in note for note in reporting.index_of(report)["notes"])

@@ -120,7 +120,8 @@ def _histogram(chart: Histogram) -> Canvas:
         colour, line, hatch = _SPLIT_STYLES[split]
         shares = 100 * np.array(counts) / sum(counts)
         label = f"{split} ({sum(counts):,})"
-        if len(counts) <= _MAX_GROUPED_BINS or count == 1:
+        # In a bin of several values, a bar's place among its neighbours would be read as a value.
+        if count == 1 or (chart.discrete and step == 1 and len(counts) <= _MAX_GROUPED_BINS):
             width = 0.84 * step / count
             left = edges[:-1] + 0.08 * step + place * width
             look: dict[str, Any] = {"color": colour, "hatch": hatch, "edgecolor": "white", "lw": 0}

@@ -41,7 +41,9 @@ def _installed() -> list[str]:
             manager.addfont(path)
         except (OSError, RuntimeError, NotImplementedError):  # such as a bitmap font
             continue
-    names = {font.name for font in manager.ttflist if not font.name.startswith(_UNUSABLE)}
+    # matplotlib warns of each family that it is asked for and that has no regular weight.
+    regular = (font for font in manager.ttflist if font.weight in (400, "normal"))
+    names = {font.name for font in regular if not font.name.startswith(_UNUSABLE)}
     return sorted(names - {BASE_FONT}, key=lambda name: ("Sans" not in name, "Mono" in name, name))
 
 

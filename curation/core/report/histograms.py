@@ -35,7 +35,7 @@ def histogram(
     elif high - low > max(_TAIL_STRETCH * (usual - low), _MAX_BINS * discrete) and usual > low:
         high = usual
     # A small release fills few bins.
-    step = _round_step((high - low) / min(_MAX_BINS, max(10, len(ordered) // 4)), discrete)
+    step = _round_step((high - low) / min(_MAX_BINS, max(20, len(ordered) // 4)), discrete)
     first = _bin(low, step)
     last = _bin(high, step) if discrete else math.ceil(round(high / step, 9)) - 1
     edges = [round(number * step, 9) for number in range(first, last + 2)]
@@ -43,6 +43,8 @@ def histogram(
     for split, own in values.items():
         counts = Counter(min(_bin(value, step), last) for value in own)
         series[split] = [counts[number] for number in range(first, last + 1)]
+    if step != 1 or not discrete:
+        note += f" The bins are {step:g} wide."
     if beyond := sum(value > high and value >= edges[-1] for value in ordered):
         note += f" The last bin also holds all higher values ({beyond:,}, up to {ordered[-1]:g})."
     records = [

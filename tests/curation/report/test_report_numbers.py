@@ -60,12 +60,13 @@ def test_the_funnel_and_the_workers(report):
     steps = {"groups": 9, "captioned_groups": 5, "left_out": {"filter: vague": 4}}
     facts = ReleaseFacts(
         "Pets",
-        funnel={"train": steps | {"dropped_videos": 1}},
+        funnel=dict.fromkeys(("test", "train"), steps | {"dropped_videos": 1}),
         captions_per_worker=[3, 2, 1],
         seconds_per_caption=12.5,
     )
     made = report(facts=facts)
     assert [counts[0] for counts in table(made, "funnel").values()] == [9, 5, 7, 4, 3, 2, 1]
+    assert table(made, "funnel")["Captions collected"] == [7, 6, 13]
     assert [value for (value,) in table(made, "workers").values()] == [6, 3, 2, 3, 50, 12.5]
 
 

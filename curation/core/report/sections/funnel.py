@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from curation.core.formats.ids import SPLITS
 from curation.core.report.dataset import Dataset
 from curation.core.report.items import Bar, BarChart, Figure, Item, LeftOut
 from curation.core.report.tabulating import ALL, DASH, by_split, number_table, shortened
@@ -11,7 +12,8 @@ _MAX_REASON_LENGTH = 44
 
 
 def funnel(dataset: Dataset, stats: Mapping[str, Mapping[str, Any]]) -> Iterator[Item]:
-    stated = {split: own for split, own in (dataset.fact("funnel") or {}).items() if own["groups"]}
+    steps = dataset.fact("funnel") or {}
+    stated = {split: steps[split] for split in SPLITS if split in steps and steps[split]["groups"]}
     if not stated:
         yield LeftOut("The funnel", dataset.why_unstated("its groups and captions at each step"))
         if dropped := dataset.fact("dropped"):

@@ -107,6 +107,8 @@ def scores(dataset: Dataset) -> Iterator[Item]:
             note += " A pair is a caption and one video."
         if unknown := sum(map(len, found.values())) - known:
             note += f" {score.counted.capitalize()} with no score are not counted ({unknown:,})."
+        if score.name == "ter":
+            note += _premises_note(dataset, splits)
         if score.keeps_imported and _mixes_scorers(dataset, splits, score):
             note += " Imported lines keep their published scores, so two scorers are mixed here."
         rows += ([score.title, *row] for row in summary_rows(values))
@@ -128,6 +130,20 @@ def scores(dataset: Dataset) -> Iterator[Item]:
 
 def _is_number(value: object) -> bool:
     return type(value) in (int, float)
+
+
+def _premises_note(dataset: Dataset, splits: Iterable[str]) -> str:
+    """A count of captions means little without the number that were tested."""
+    tested = {
+        video.raw["ter_premises"]
+        for split in splits
+        for line in dataset.lines(split)
+        for video in line.videos
+        if video.ter_score is not None and _is_number(video.raw.get("ter_premises"))
+    }
+    if len(tested) < 2:
+        return ""
+    return f" The videos have from {min(tested):,} to {max(tested):,} captions of their own."
 
 
 def _mixes_scorers(dataset: Dataset, splits: Iterable[str], score: _Score) -> bool:

@@ -62,7 +62,7 @@ def _why_no_workers(dataset: Dataset, has_origins: bool, has_crowd: bool) -> str
         return dataset.why_unstated("how many captions each worker wrote")
     if dataset.fact("captions_per_worker") is None:
         return "Their counts include the test captions, which are withheld."
-    return "The captions were written elsewhere, and the release does not say by whom."
+    return "The release does not say which workers, if any, wrote the captions."
 
 
 def _verification(dataset: Dataset) -> Iterator[Item]:
