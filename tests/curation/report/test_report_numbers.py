@@ -2,6 +2,7 @@
 
 import json
 import tarfile
+from dataclasses import asdict, fields
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from curation.core.formats.records import VideoRecord
 from curation.core.release import ReleaseFacts, open_release
+from curation.core.release.certificate import Certificate
 from curation.core.release.stats import release_stats
 from curation.core.report import ReportOptions, build_report
 from curation.core.report.histograms import histogram
@@ -68,6 +70,17 @@ def test_the_funnel_and_the_workers(report):
     assert [counts[0] for counts in table(made, "funnel").values()] == [9, 5, 7, 4, 3, 2, 1]
     assert table(made, "funnel")["Captions collected"] == [7, 6, 13]
     assert [value for (value,) in table(made, "workers").values()] == [6, 3, 2, 3, 50, 12.5]
+
+
+def test_a_certificate_and_an_earlier_manifests_reasons_get_tables(release):
+    opened = release(facts=ReleaseFacts("Pets", dropped={"rare phrases": 12}))
+    finding = {"share": 0.75, "low": 0.5, "high": 0.9, "alpha": None, "votes": 24, "pairs": 8}
+    others = dict.fromkeys((each.name for each in fields(Certificate)), 3)
+    opened.manifest["facts"]["certificate"] = asdict(Certificate(**others | finding))
+    made = build_report(opened)
+    values = [value for (value,) in table(made, "verification").values()]
+    assert values == [8, 24, 3, 75, 50, 90, None]
+    assert table(made, "left-out") == {"Rare phrases": [12]}
 
 
 @pytest.mark.parametrize("in_release", [True, False])
