@@ -34,8 +34,11 @@ def missing_clip(
     video_id: str, source_id: str, url: str, start: float | None, end: float | None
 ) -> MissingClip:
     source_id = source_id or video_id
-    if not url and (split_clip_id(video_id) or is_youtube_id(source_id)):
-        url = f"https://www.youtube.com/watch?v={quote(source_id, safe='')}"
+    # ActivityNet puts "v_" before a YouTube id.
+    bare = source_id.removeprefix("v_")
+    youtube_id = bare if is_youtube_id(bare) else source_id
+    if not url and (split_clip_id(video_id) or is_youtube_id(youtube_id)):
+        url = f"https://www.youtube.com/watch?v={quote(youtube_id, safe='')}"
     # An id is the user's text, and must not steer a script into another folder.
     name = _NOT_IN_A_FILE_NAME.sub(lambda found: f"%{ord(found[0]):02X}", video_id)
     return MissingClip(video_id, source_id, url or None, start, end, f"./{name}.mp4")
@@ -53,7 +56,7 @@ def id_within(file_stem: str) -> str:
     return titled[1] if titled else unquote(file_stem)
 
 
-def missing_csv(clips: Iterable[MissingClip]) -> str:
+def missing_csv(clips: Iterable[MissingClip], *, header: bool = True) -> str:
     """The missing clips as a CSV file.
 
     No cell starts with an id: a spreadsheet would take `-a1` for a formula, a shell for a flag.
@@ -62,7 +65,8 @@ def missing_csv(clips: Iterable[MissingClip]) -> str:
     """
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["source_id", "url", "start", "end", "save_as"])
+    if header:
+        writer.writerow(["source_id", "url", "start", "end", "save_as"])
     for clip in clips:
         times = [None if time is None else f"{time:.10g}" for time in (clip.start, clip.end)]
         writer.writerow([f"id:{clip.source_id}", clip.url, *times, clip.save_as])

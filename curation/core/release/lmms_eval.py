@@ -44,9 +44,7 @@ def lmms_tasks(contents: Contents) -> dict[str, tuple[str, str]]:
     """Each task's split, and whether it shows the videos' clips or their captions."""
     captioned = {video.video_id for video in contents.videos if video.captions}
     # The videos' own captions hold the answers to mined groups.
-    is_mined = contents.hidden_videos or any(
-        row.get("source") == "mined" for rows in contents.rows.values() for row in rows
-    )
+    is_mined = contents.hidden_videos or contents.line_counts.written["mined"]
     tasks = {}
     for split in ("val", "test"):
         if groups := contents.groups[split]:
