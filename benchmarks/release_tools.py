@@ -12,7 +12,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from itertools import count
 from pathlib import Path
 
 import mlcroissant
@@ -50,15 +49,16 @@ def run(*command: object, **environment: str) -> str:
 
 def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> None:
     groups, own = release.groups("val"), release.video_captions()
-    replies = [
-        _REPLIES[place % len(_REPLIES)].format(own.get(group.video_ids[0], group.captions)[0])
-        for place, group in enumerate(groups)
-    ]
+    shown = [(*group.video_ids, "", *group.reference_ids) for group in groups]
+    replies = {
+        videos: _REPLIES[place % len(_REPLIES)].format(own.get(videos[0], ["Something moves"])[0])
+        for place, videos in enumerate(dict.fromkeys(shown))
+    }
     out, val = scratch / task, release.path / "val.jsonl"
     with FakeEndpoint() as endpoint:
-        # Each tool sends one request at a time, in the groups' order.
-        turns = count()
-        endpoint.answer = lambda body: replies[next(turns) % len(replies)]
+        # Each tool asks in the groups' order, and groupcap sends equal requests only once.
+        turns = iter([*map(replies.get, shown), *replies.values()])
+        endpoint.answer = lambda body: next(turns)
         environment = endpoint.environment | {"HF_HOME": str(scratch / "hub")}
         environment["OPENAI_API_BASE"] = environment["OPENAI_BASE_URL"]
         run(
@@ -84,7 +84,7 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
     theirs = json.loads(next(out.rglob("*results.json")).read_text())["results"][task]
     for predictions in (ours, next(out.glob("submissions/*.json"))):
         report = run(*groupcap, "evaluate", predictions, "--references", val, "--quick", "--json")
-        scores = json.loads(report)["scores"]
+        scores = json.loads(report)
         for metric, name in _METRICS.items():
             assert abs(theirs[f"{metric},none"] - scores[name]) < 1e-6, (metric, theirs, scores)
     print("  Both give " + ", ".join(f"{m} {scores[name]:.4f}" for m, name in _METRICS.items()))

@@ -169,19 +169,10 @@ def _filter(facts: ReleaseFacts) -> Iterator[str]:
 
 
 def _scores(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
-    given = {
-        key
-        for rows in contents.rows.values()
-        for row in rows
-        for holder in (row, *row["videos"])
-        if isinstance(holder, dict)
-        for key, value in holder.items()
-        if value is not None
-    }
     meanings = [
         f"`{score}` {meaning}"
         for score, meaning in _SCORES.items()
-        if given & {score, f"groupcap_{score}"}
+        if contents.filled_keys & {score, f"groupcap_{score}"}
     ]
     signatures = [(score, s) for score, each in sorted(facts.signatures.items()) for s in each]
     if meanings or signatures:

@@ -32,8 +32,10 @@ from curation.models import (
     FeatureEntry,
     FeatureSet,
     Release,
+    Video,
     VideoCaption,
 )
+from curation.services.deferred import is_large
 from curation.services.features.feature_sets import find_feature_set, frames_of
 from curation.services.groups.derived import held_sets, held_video_ids
 from curation.services.releases.clips import clips_to_release
@@ -56,16 +58,35 @@ from curation.services.scoring import verdicts
 from curation.services.scoring.scorer_runs import captions_in_use, score_captions
 from curation.services.splits.leaks import leaking_groups
 from curation.services.videos.records import listed_videos
-from curation.storage import absent_files, local_copy, local_folder, scratch_folder, store_file
+from curation.storage import (
+    absent_files,
+    local_copy,
+    local_folder,
+    scratch_folder,
+    scratch_spool,
+    store_file,
+)
 from groupcap_common.errors import Conflict, TemporaryError, UserError
 from groupcap_common.garbage import collector_paused
 from groupcap_common.progress import Progress, silent
+from groupcap_common.spool import Spool
 from groupcap_common.wording import counted, some_of
 from jobs.fence import snapshot, writing
 from jobs.models import Job
 from jobs.services import enqueue
 
 _MAX_ATTEMPTS = 3
+_VIDEO_COLUMNS = (
+    "pk",
+    "video_id",
+    "split",
+    "source_video_id",
+    "start",
+    "end",
+    "source_duration",
+    "clip__duration",
+    "url",
+)
 
 
 def releases_of(collection: Collection) -> QuerySet[Release]:
@@ -73,11 +94,12 @@ def releases_of(collection: Collection) -> QuerySet[Release]:
 
 
 def queue_release(collection: Collection, options: ReleaseOptions, user: User) -> Job:
-    """What is sure to fail is refused here, before there is a job."""
+    """What is sure to fail is refused here, before there is a job, if it is quick to tell."""
     _check(collection, options)
-    forecast = forecast_release(collection, options)
-    if not forecast.to_score and not verdicts.judged_by_other_thresholds(collection).exists():
-        _require_captions(collection, options, forecast.captions, forecast.left_out)
+    if not is_large(collection):
+        forecast = forecast_release(collection, options)
+        if not forecast.to_score and not verdicts.judged_by_other_thresholds(collection).exists():
+            _require_captions(collection, options, forecast.captions, forecast.left_out)
     arguments = asdict(options) | {"keep_keys": list(options.keep_keys)}
     return enqueue("release", arguments, owner=user, scope=collection.scope)
 
@@ -114,7 +136,7 @@ class _Snapshot:
     """All that goes into a release, as it stood at one moment."""
 
     lines: ReleaseLines
-    videos: list[VideoRecord]
+    videos: Spool[VideoRecord]
     entries: QuerySet[FeatureEntry] | None
     clips: dict[str, str]
     facts: folders.ReleaseFacts
@@ -240,45 +262,40 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
 
 
 @collector_paused()
-def _video_records(collection: Collection, held: set[int]) -> list[VideoRecord]:
+def _video_records(collection: Collection, held: set[int]) -> Spool[VideoRecord]:
     """An address stays private, since it may carry a key. Only a YouTube video's id goes in."""
-    rows = listed_videos(collection).values_list(
-        "video_id",
-        "pk",
-        "split",
-        "source_video_id",
-        "start",
-        "end",
-        "source_duration",
-        "clip__duration",
-        "url",
-    )
-    records = {
-        pk: VideoRecord(
-            video_id,
-            split=split,
-            source_video_id=source or None,
-            start=start,
-            end=end,
-            source_duration=length,
-            clip_duration=seconds and round(seconds, 3),
-            url=youtube_address(url),
-        )
-        for video_id, pk, split, source, start, end, length, seconds, url in sorted(rows)
-        if pk not in held
-    }
-    for some in chunks(sorted(records)):
+    listed = listed_videos(collection)
+    # Sorted here, since databases differ in how they order text.
+    in_order = [pk for _, pk in sorted(listed.values_list("video_id", "pk")) if pk not in held]
+    spool = scratch_spool()
+    for some in chunks(in_order):
+        rows = Video.objects.filter(pk__in=among(some)).values_list(*_VIDEO_COLUMNS)
+        records = {
+            pk: VideoRecord(
+                video_id,
+                split=split,
+                source_video_id=source or None,
+                start=start,
+                end=end,
+                source_duration=length,
+                clip_duration=seconds and round(seconds, 3),
+                url=youtube_address(url),
+            )
+            for pk, video_id, split, source, start, end, length, seconds, url in rows
+        }
         captions = VideoCaption.objects.filter(video__in=among(some)).order_by("video", "pk")
         for pk, own in groupby(captions.values_list("video", "text", "source"), itemgetter(0)):
             _, texts, sources = zip(*own, strict=True)
             # One copy of each source's name, in place of one a caption.
             records[pk].captions, records[pk].caption_sources = [*texts], [*map(intern, sources)]
-    return list(records.values())
+        for pk in some:
+            spool.append(records[pk])
+    return spool
 
 
 def _content_hash(
     lines: ReleaseLines,
-    videos: list[VideoRecord],
+    videos: Spool[VideoRecord],
     entries: QuerySet[FeatureEntry] | None,
     clips: dict[str, str],
     facts: folders.ReleaseFacts,
