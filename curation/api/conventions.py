@@ -23,8 +23,7 @@ def exception_handler(error: Exception, context: dict[str, Any]) -> Response | N
 
     if isinstance(error, Pending):
         # Not 202, which a program that knows nothing of this would take for the answer.
-        code, headers = status.HTTP_503_SERVICE_UNAVAILABLE, {"Retry-After": "2"}
-        return Response({"detail": str(error)}, status=code, headers=headers)
+        return Response({"detail": str(error)}, status=503, headers={"Retry-After": "2"})
     if isinstance(error, UserError):
         code = status.HTTP_409_CONFLICT if isinstance(error, Conflict) else 400
         return Response({"detail": str(error)}, status=code)

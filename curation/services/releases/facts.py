@@ -122,9 +122,9 @@ def _origin_notes(lines: ReleaseLines) -> Iterator[str]:
     total = lines.verdicts.total()
     if lines.published:
         yield (
-            f"{counted(lines.published, 'line')} of {total:,} were imported, and keep the scores "
-            "that they were published with. Scores computed here, if any, are under keys that "
-            "start with groupcap_."
+            f"Imported lines ({lines.published:,} of {total:,}) keep the scores that they were "
+            "published with. Scores computed here, if any, are under keys that start with "
+            "groupcap_."
         )
     if came_with := sorted(lines.imported_verdicts.items()):
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in came_with)

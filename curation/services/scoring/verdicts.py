@@ -106,8 +106,8 @@ def stale_captions(
         rows = Caption.objects.filter(pk__in=among(some))
         premises = defaultdict(list)
         members = Member.objects.filter(group__in=rows.values("group"))
-        for group, *video in members.values_list("group", "video__captions_hash", "video__clip"):
-            premises[group].append(collection.judged_input(*video))
+        for group, own, clip in members.values_list("group", "video__captions_hash", "video__clip"):
+            premises[group].append(collection.judged_input(own, clip))
         stale += [
             caption.pk
             for caption in rows.only("group", "revision", "video_scores", "fits", "fingerprint")

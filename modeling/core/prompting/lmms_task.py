@@ -97,7 +97,8 @@ def _left_out(groups: list[dict[str, Any]], inputs: str) -> set[str]:
 def _groups(dataset: Any, inputs: str, remedy: str) -> Any:
     """The groups to score, each with those of its videos that can be shown."""
     every, having = [*map(json.loads, dataset["text"])], _having(inputs)
-    groups, missing, left_out = [], set(), _left_out(every, inputs)
+    missing: set[str] = set()
+    groups, left_out = [], _left_out(every, inputs)
     for group in every:
         for side in ("video_ids", "reference_ids"):
             missing.update(video for video in group[side] if video not in having)

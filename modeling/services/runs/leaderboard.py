@@ -201,9 +201,10 @@ class Leaderboard:
             repeats = Counter[object]()
             for seeds in _systems(results):
                 repeats[system := _system(seeds[0].run)] += 1
-                runs.setdefault(key := (system, repeats[system]), seeds[0].run)
-                scores[key][version] = Score.of([each.scores[MAIN_METRIC] for each in seeds])
-        lines, records = [], []
+                runs.setdefault(row := (system, repeats[system]), seeds[0].run)
+                scores[row][version] = Score.of([each.scores[MAIN_METRIC] for each in seeds])
+        lines = []
+        records: list[dict[str, Any]] = []
         for (key, run), name in zip(runs.items(), _names([*runs.values()]), strict=True):
             cells = [tables.format_mean(MAIN_METRIC, scores[key].get(each)) for each in sizes]
             lines.append([name, run.inputs, *cells])
