@@ -100,7 +100,10 @@ class Leaderboard:
         if name == "versions":
             return self._versions()
         if not self.results:
-            raise NoTable(f"{self.release} has no scores on {self.split} yet.")
+            others = _scored(self.split).filter(run__release__collection=self.release.collection)
+            versions = sorted(set(others.values_list("run__release__version", flat=True)))
+            hint = f" Versions that have some: {', '.join(map(str, versions))}." if versions else ""
+            raise NoTable(f"{self.release} has no scores on {self.split} yet.{hint}")
         setting = " ".join([self.setting, *self.notes])
         if name == "scores":
             return tables.scores_table(f"Results on {self.release.collection}", self.rows, setting)
@@ -198,9 +201,10 @@ class Leaderboard:
             repeats = Counter[object]()
             for seeds in _systems(results):
                 repeats[system := _system(seeds[0].run)] += 1
-                runs.setdefault(key := (system, repeats[system]), seeds[0].run)
-                scores[key][version] = Score.of([each.scores[MAIN_METRIC] for each in seeds])
-        lines, records = [], []
+                runs.setdefault(row := (system, repeats[system]), seeds[0].run)
+                scores[row][version] = Score.of([each.scores[MAIN_METRIC] for each in seeds])
+        lines = []
+        records: list[dict[str, Any]] = []
         for (key, run), name in zip(runs.items(), _names([*runs.values()]), strict=True):
             cells = [tables.format_mean(MAIN_METRIC, scores[key].get(each)) for each in sizes]
             lines.append([name, run.inputs, *cells])
