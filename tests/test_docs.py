@@ -12,6 +12,7 @@ import click
 import pytest
 from playwright.sync_api import expect
 
+from curation.core.release.youtube import DOWNLOAD_COMMAND
 from groupcap.cli import cli
 from scripts import reference
 from tests.conftest import ROOT, command_environment
@@ -90,6 +91,10 @@ def test_the_pages_that_the_code_names_exist():
     files += [*ROOT.glob("frontend/**/*.html"), ROOT / "Dockerfile", ROOT / "docker-compose.yml"]
     named = set(re.findall(r"\bdocs/[\w/-]+\.md", "".join(map(text_of, files))))
     assert named and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_download_command_is_the_one_that_is_tested():
+    assert DOWNLOAD_COMMAND in text_of(DOCS / "guides" / "importing.md")
 
 
 def anchors(page):
