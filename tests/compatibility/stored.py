@@ -37,6 +37,22 @@ def _release(release):
     }
 
 
+def _since_the_first_format(stored, exported):
+    """What the first version could not store. Its archive has none of these keys."""
+    from curation.models import ReleaseReport, Vote
+    from curation.services.releases.reporting import index_of
+
+    columns = "pair__item__study", "pair__video__video_id", "voter", "answer", "counted"
+    clips = {video: exported.clip(video) for video in exported.video_captions()}
+    found = {
+        "card": stored.collection.authors and [stored.collection.authors, stored.collection.limits],
+        "votes": list(Vote.objects.order_by("pk").values_list(*columns)),
+        "reports": [index_of(report) for report in ReleaseReport.objects.order_by("pk")],
+        "released_clips": {video: path.stat().st_size for video, path in clips.items() if path},
+    }
+    return {name: value for name, value in found.items() if value}
+
+
 def contents(folder):
     from django.core.files.storage import default_storage
 
@@ -55,7 +71,7 @@ def contents(folder):
     exported = open_release(folder / "release")
     stored = things.releases.latest("version")
     run = stored.runs.get(model="set")
-    with opened_release(stored) as release, opened_run(things, run.pk) as opened:
+    with opened_release(stored, clips=True) as release, opened_run(things, run.pk) as opened:
         in_workspace = {"release": _release(release), "run": _captions(opened.folder, release)}
     return {
         "members": rows(Member, "group__key", "video__video_id", "position", "role"),
@@ -69,7 +85,7 @@ def contents(folder):
         "results": [[each.scores, coco_results(each)] for each in run.results.order_by("pk")],
         "stored": in_workspace,
         "exported": {"release": _release(exported), "run": _captions(folder / "run", exported)},
-    }
+    } | _since_the_first_format(stored, exported)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ from tests.compatibility.stored import ARCHIVES
 from tests.conftest import ROOT, command_environment
 
 
-def test_the_first_versions_archive_is_kept():
-    assert "0.1.0.tar.xz" in [archive.name for archive in ARCHIVES]
+def test_the_archive_of_each_format_is_kept():
+    assert {"0.1.0.tar.xz", "version-2.tar.xz"} <= {archive.name for archive in ARCHIVES}
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)
