@@ -202,24 +202,17 @@ def _rest_api() -> Iterator[str]:
     yield "# REST API"
     yield (
         "[The guide](../guides/api.md) explains tokens, paging, errors and jobs. A running server "
-        "describes every field at `/api/v1/docs/`. The routes of the first table are under "
+        "describes every field at `/api/v1/docs/`. The routes of the first section are under "
         "`/api/v1/`, and all others are under `/api/v1/collections/{id}/`."
     )
     for title, paths in groupby(sorted(schema["paths"], key=section), section):
         yield f"## {title or 'General'}"
-        yield _table(
-            ("Request", "Does", "Takes"),
-            (
-                (
-                    f"{method.upper()} "
-                    + _code(_COLLECTION_ROUTE.sub("", path.removeprefix("/api/v1/")) or "/"),
-                    _prose(operation.get("description", "")),
-                    fields(operation),
-                )
-                for path in paths
-                for method, operation in schema["paths"][path].items()
-            ),
-        )
+        for path in paths:
+            route = _code(_COLLECTION_ROUTE.sub("", path.removeprefix("/api/v1/")) or "/")
+            for method, operation in schema["paths"][path].items():
+                takes = f" It takes {names}." if (names := fields(operation)) else ""
+                does = _prose(operation.get("description", ""))
+                yield f"- **{method.upper()}** {route}: {does}{takes}"
 
 
 def _python() -> Iterator[str]:
