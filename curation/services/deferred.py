@@ -11,7 +11,8 @@ from datetime import timedelta
 from functools import cache, partial, wraps
 from typing import Any, overload
 
-from django.db.models import Q
+from django.db.models import F, Q, Value
+from django.db.models.functions import Least
 from django.utils import timezone
 
 from accounts.models import Role
@@ -76,6 +77,7 @@ def deferred(
             if (items := result.get("items")) is not None:
                 some = items[part * ITEMS_PER_JOB : (part + 1) * ITEMS_PER_JOB]
                 result = result | {"items": {"count": len(items), "part": some}}
+            _keep_fresh(collection, context.job)
             # As text, since PostgreSQL would put the keys in another order.
             return json.dumps(result)
 
@@ -93,6 +95,17 @@ def deferred(
         return ask
 
     return decorate
+
+
+def _keep_fresh(collection: int, job: Job) -> None:
+    """Earlier results do not age during a job, or a page that needs several might never open."""
+    now = timezone.now()
+    Job.objects.filter(
+        scope__startswith=_SCOPES,
+        arguments__collection=collection,
+        created_at__gte=job.created_at - _KEPT,
+        finished_at__gte=job.created_at - _FRESH,
+    ).update(finished_at=Least(F("finished_at") + (now - job.created_at), Value(now)))
 
 
 def _result(kind: str, asked: dict[str, Any], version: Any, part: int) -> dict[str, Any]:

@@ -139,8 +139,26 @@ def test_a_waiting_page_opens_by_itself(page, sign_in, things, owner, enlarge):
     sign_in(owner)
     page.goto(reverse("filter", args=[things.pk]))
     expect(page.get_by_role("main")).to_contain_text("a worker is preparing the page")
-    run_waiting_jobs()
-    expect(page.get_by_role("button", name="Score and filter")).to_be_visible(timeout=30_000)
+    # It asks for its results one after another.
+    verdict = page.get_by_role("cell", name="Passes with fewer videos").first
+    for _ in range(120):
+        run_waiting_jobs()
+        if verdict.is_visible():
+            break
+        page.wait_for_timeout(250)
+    expect(verdict).to_be_visible()
+
+
+def test_a_page_opens_though_each_of_its_jobs_takes_minutes(client, things, owner, enlarge):
+    enlarge()
+    client.force_login(owner)
+    address, wait = reverse("filter", args=[things.pk]), timedelta(minutes=2)
+    statuses = []
+    for _ in range(6):
+        statuses.append(client.get(address).status_code)
+        Job.objects.update(created_at=F("created_at") - wait, finished_at=F("finished_at") - wait)
+        run_waiting_jobs()
+    assert statuses[:2] == [202, 202] and 200 in statuses
 
 
 def test_counting_machine_captions_reads_no_other_caption(collection):

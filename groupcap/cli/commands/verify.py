@@ -133,8 +133,10 @@ def _show(study: "Study", as_json: bool) -> None:
         print_json(facts | {"certificate": certificate and asdict(certificate), "runs": runs})
         return
     click.echo(
-        "{complete:,} of {pairs:,} pairs have all their votes. {true:,} were found true and "
-        "{false:,} false, and the rest are undecided.".format(**facts)
+        "{complete:,} of {pairs:,} pairs have all their votes. True: {true:,}. "
+        "False: {false:,}. Undecided: {rest:,}.".format(
+            **facts, rest=facts["pairs"] - facts["true"] - facts["false"]
+        )
     )
     if certificate:
         alpha = "undefined" if certificate.alpha is None else f"{certificate.alpha:.2f}"
