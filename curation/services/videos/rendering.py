@@ -63,7 +63,7 @@ class Rendered:
     def from_json(cls, values: dict[str, Any]) -> "Rendered":
         features = values["features"] and np.array(values["features"], np.float32)
         faults = {name: Fault(fault) for name, fault in values["faults"].items()}
-        return cls(**values | {"features": features, "faults": faults})
+        return cls(values["key"], values["fields"], features, values["error"], faults)
 
 
 def render_clips(

@@ -8,6 +8,7 @@ import pytest
 from django.core.files.storage import default_storage
 from django.db import connection
 
+from accounts.models import Role
 from curation.backups import needed_files
 from curation.core.media import probe
 from curation.core.release import open_release, unzip_release, verify_release
@@ -22,6 +23,7 @@ from curation.services.releases.clips import clips_warning
 from curation.services.releases.diffs import compare_releases
 from curation.services.releases.exporting import copy_release
 from curation.services.releases.stored import stored_clip
+from curation.services.releases.withholding import Readable
 from curation.services.review import reports
 from curation.services.verification.publishing import publish_certificate
 from curation.storage import delete_folder, stored_files
@@ -126,7 +128,9 @@ def test_a_collection_without_files_has_no_clips_to_release(tmp_path, owner):
 
 def test_versions_share_their_clips_and_hand_them_out(shared, client, owner, tmp_path):
     plain, first = make(shared, videos=False), make(shared)
-    assert make(shared) == first and compare_releases(plain, first).files == ["videos/"]
+    assert make(shared) == first
+    compared = compare_releases(Readable(shared, Role.OWNER), old=plain.pk, new=first.pk)
+    assert compared["files"] == ["videos/"]
     blind = make(shared, withhold_test=True)
     assert len(stored_clips(shared)) == 9
     collect_garbage()
