@@ -6,6 +6,11 @@ from tests.frontend.site import address_of, make_site
 from tests.worker_page import start_working
 
 
+def opens_as_a_page(response):
+    is_download = response.get("Content-Disposition", "").startswith("attachment")
+    return "html" in response["Content-Type"] and not is_download
+
+
 def test_axe_sees_a_fault(page):
     page.set_content("<html lang=en><title>A form</title><input>")
     assert serious_faults(page) == ["label at input"]
@@ -37,7 +42,7 @@ def test_axe_finds_no_serious_fault_on_any_page(page, sign_in, tmp_path, owner, 
         if name == "sign-in-link":
             address = "/sign-in/spent/"
         is_page = is_public and name not in ("media", "address-check", "health", "ready")
-        if is_page or "html" in peek.get(address)["Content-Type"]:
+        if is_page or opens_as_a_page(peek.get(address)):
             page.goto(address, wait_until="networkidle" if name == "v1:docs" else "load")
             if name in ("invitation-link", "enter"):
                 page.wait_for_url("**/work/**")
