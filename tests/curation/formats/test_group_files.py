@@ -130,7 +130,7 @@ def test_stats_gives_the_published_sizes_of_abstracts(data, groupcap):
     table = groupcap("stats", data / "abstracts").stdout
     rows = [row.split("\t") for row in table.splitlines()]
     assert ["Groups", "10,983", "830", "0"] in rows
-    assert ["Unique", "videos", "16,734", "1,475", "0"] in rows
+    assert ["Unique videos", "16,734", "1,475", "0"] in rows
 
 
 def test_stats_names_a_bad_line(saved, groupcap):

@@ -204,7 +204,8 @@ def test_a_release_of_an_earlier_version(archive, tmp_path):
     report = build_report(open_release(tmp_path / "release"))
     sizes = json.loads((tmp_path / "release" / "manifest.json").read_text())["sizes"]
     assert table(report, "sizes")["Groups"][0] == sizes["train"]["groups"]
-    assert "A new export" in left_out(report)["The funnel"]
+    is_first_format = archive == ARCHIVES[0]
+    assert ("A new export" in left_out(report).get("The funnel", "")) == is_first_format
 
 
 def test_abstracts_has_the_papers_sizes(data):
