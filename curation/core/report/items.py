@@ -87,6 +87,7 @@ class Sample:
     caption: str
     video_ids: list[str]
     reference_ids: list[str]
+    verdict: str = ""
 
     @property
     def all_ids(self) -> list[str]:

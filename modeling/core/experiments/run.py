@@ -108,9 +108,11 @@ def run_experiments(
             raise InputError("Shots and a chat model's limits need --model openai:NAME or hf:NAME.")
         notes: list[str] = []
         uploads = read_uploads(predictions or {}, prediction_inputs or {}, groups, notes.append)
-        if not systems and not uploads:
+        baselines = _baselines(rounds)
+        asked = systems or [system for system in baselines if system.key in (models or ())]
+        if not asked and not uploads:
             raise InputError("None of these models is in these comparisons.")
-        _announce([system.missing for system in systems], bool(uploads), on_skip)
+        _announce([system.missing for system in asked], bool(uploads), on_skip)
         identity = {"split": split, "folds": folds} | _digests(corpus, progress)
         scorer = partial(
             evaluate,
@@ -128,9 +130,9 @@ def run_experiments(
             write_json(out / _RECORD, {"format_version": _FORMAT_VERSION} | identity)
             replies = FileReplies(out / _REPLIES) if chatting else ReplyStore()
             board = Scoreboard(groups, left_out, scorer, notes, progress)
-            for system in (*_baselines(rounds), *systems):
+            for system in (*baselines, *systems):
                 board.run(system, seeds, rounds, out, replies)
-            _announce([board.rows[system.key].not_run for system in systems], bool(uploads), None)
+            _announce([board.rows[system.key].not_run for system in asked], bool(uploads), None)
             # Uploads and people are in every table of scores.
             others = [board.score(u.key, u.name, u.inputs, u.seeds) for u in uploads]
             if people := score_people(groups, left_out, scorer):
@@ -145,7 +147,7 @@ def run_experiments(
                 anchor = Anchor(board.rows[key], _ANCHORS[key], videos)
             tables = board.comparisons(comparisons if systems else [], others, setting, anchor)
             tables |= contrasts.tables(board.rows, others, videos, setting, out, progress)
-            if uploads and not tables:
+            if not tables:
                 tables["results"] = scores_table("Results", rows, setting)
             tables |= board.breakdowns(rows, setting) | board.examples
             write_report(out, tables, notes := list(dict.fromkeys(notes)))

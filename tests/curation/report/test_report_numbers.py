@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from curation.core.chat.clip_files import clips_in_folder
 from curation.core.formats.records import VideoRecord
 from curation.core.release import ReleaseFacts, open_release
 from curation.core.release.certificate import Certificate
 from curation.core.release.stats import release_stats
 from curation.core.report import ReportOptions, build_report
 from curation.core.report.histograms import histogram
+from devkit.clips import write_clip
 from devkit.inputs import write_lines
 from groupcap_common.errors import InputError
 from tests.compatibility.stored import ARCHIVES
@@ -179,6 +181,22 @@ def test_samples_are_drawn_by_seed_or_named(release):
     for name, message in (("g1", "train:1 or val:1 or test:1"), ("g9", "has no group 'g9'")):
         with pytest.raises(InputError, match=message):
             keys(groups=name)
+
+
+@pytest.mark.parametrize("key", ["verdict", "groupcap_verdict"])
+@pytest.mark.parametrize("verdict", ["unjudged", "dropped", "unscored", "passed", "accepted"])
+def test_a_sample_that_did_not_pass_is_marked(release, line, tmp_path, key, verdict):
+    opened = release(splits={"train": [line("a dog swims", "cd", **{key: verdict})]})
+    (tmp_path / "clips").mkdir()
+    for name in "cd":
+        write_clip(tmp_path / "clips" / f"{name}.mp4")
+    made = build_report(opened, ReportOptions(frames=1), clips=clips_in_folder(tmp_path / "clips"))
+    listed, figure = made.sections["Sample groups"]
+    marked = verdict not in ("passed", "accepted")
+    shown = f"a dog swims [{verdict}]" if marked else "a dog swims"
+    assert (listed.table.rows[0][0], figure.chart.caption) == (f"1. {shown}", shown)
+    assert ("filter" in listed.table.note, "filter" in figure.note) == (marked, marked)
+    assert listed.table.records[0]["verdict"] == verdict
 
 
 def test_a_bare_folder_says_what_it_lacks(tmp_path, line):

@@ -118,6 +118,16 @@ def test_an_experiment_that_cannot_run_is_refused_at_once(options, message, rele
     assert not (tmp_path / "out").exists()
 
 
+def test_the_baseline_alone_gives_a_table(release, tmp_path):
+    results = run_experiments(release, tmp_path / "out", models=["copy"])
+    (row,) = read_table(tmp_path / "out", "results").values()
+    assert len(results["rows"]) == 1 and float(row["cider"]) >= 0
+
+    (release / "video_captions.jsonl").write_text("")
+    with pytest.raises(InputError, match="No model has its inputs"):
+        run_experiments(release, tmp_path / "bare", models=["copy"])
+
+
 def test_text_stays_text_in_every_format():
     text = "=1+1 | <b>50% & $5</b>\n\\input{x} _a_"
     table = Table("T", ["A", "B", "C"], [[text, "gone"]], [{"a": text, "b": -1.5}], "Note.")

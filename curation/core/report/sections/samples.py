@@ -27,6 +27,12 @@ _MAX_ROWS = 6  # of targets, and of references
 # A column of a paper at 300 dots an inch.
 _STRIP_PIXELS = 976
 _WIDEST_FRAME, _TALLEST_FRAME = 16 / 9, 1.0
+# The verdicts that a reader must not take for a pass.
+_MARKS = {
+    "dropped": "failed the filter",
+    "unjudged": "could not be judged by the filter",
+    "unscored": "was not given to the filter",
+}
 
 
 def choose_samples(
@@ -93,6 +99,19 @@ def _sample(split: str, group: Group) -> Sample:
         line.caption or "",
         [video.video_id for video in line.videos],
         [video.video_id for video in line.references],
+        str(line.raw.get("groupcap_verdict", line.raw.get("verdict")) or ""),
+    )
+
+
+def _mark(sample: Sample) -> str:
+    return f" [{sample.verdict}]" if sample.verdict in _MARKS else ""
+
+
+def _marks_note(chosen: Sequence[Sample]) -> str:
+    return "".join(
+        f" A caption marked {verdict} {meaning}."
+        for verdict, meaning in _MARKS.items()
+        if any(sample.verdict == verdict for sample in chosen)
     )
 
 
@@ -150,16 +169,17 @@ def _table(dataset: Dataset, chosen: Sequence[Sample], how: str) -> NamedTable:
     for number, sample in enumerate(chosen, 1):
         for place, (role, video) in enumerate(_shown(sample)):
             own = next(iter(dataset.videos[video].captions), "") if video in dataset.videos else ""
-            caption = "" if place else f"{number}. {shortened(sample.caption, 200)}"
+            caption = "" if place else f"{number}. {shortened(sample.caption, 200)}{_mark(sample)}"
             rows.append([caption, f"{role} {shortened(video, 32)}".strip(), shortened(own, 120)])
             records.append(
                 {"sample": number, "split": sample.split, "group": sample.key}
                 | {"caption": sample.caption, "video_id": video, "video_caption": own}
-                | {"role": "reference" if role == "Ref." else "target"}
+                | {"role": "reference" if role == "Ref." else "target", "verdict": sample.verdict}
             )
     columns = 3 if any(own for _, _, own in rows) else 2
     header = ["Group caption", "Video", "The video's first own caption"][:columns]
     note = f"{how} The groups are {', '.join(shortened(one.key, 40) for one in chosen)}."
+    note += _marks_note(chosen)
     if any(len(_shown(one)) < len(one.all_ids) for one in chosen):
         note += f" At most {_MAX_ROWS} targets and {_MAX_ROWS} references of a group are shown."
     rows = [row[:columns] for row in rows]
@@ -180,8 +200,9 @@ def _strips(
         note = f"The caption is to describe the targets, and not the references. {note}"
     if len(rows) < len(sample.all_ids):
         note += f" Of its {len(sample.all_ids):,} videos, {len(rows)} are shown."
+    note += _marks_note([sample])
     title = f"A group of {sample.split}"
-    return Figure(f"sample-{number}", title, note, Strips(sample.caption, padded))
+    return Figure(f"sample-{number}", title, note, Strips(sample.caption + _mark(sample), padded))
 
 
 def _frames(clip: ClipFile, count: int, size: int) -> list[Image.Image]:
