@@ -220,9 +220,13 @@ def test_a_release_of_an_earlier_version(archive, tmp_path):
     with tarfile.open(archive) as packed:
         packed.extractall(tmp_path, filter="data")
     report = build_report(open_release(tmp_path / "release"))
-    sizes = json.loads((tmp_path / "release" / "manifest.json").read_text())["sizes"]
-    assert table(report, "sizes")["Groups"][0] == sizes["train"]["groups"]
-    assert "A new export" in left_out(report)["The funnel"]
+    manifest = json.loads((tmp_path / "release" / "manifest.json").read_text())
+    groups = manifest["sizes"]["train"]["groups"]
+    assert table(report, "sizes")["Groups"][0] == groups
+    if manifest["facts"].get("funnel"):
+        assert table(report, "funnel")["Groups released"][0] == groups
+    else:
+        assert "A new export" in left_out(report)["The funnel"]
 
 
 def test_abstracts_has_the_papers_sizes(data):
