@@ -42,14 +42,25 @@ def as_it_stands() -> Iterator[None]:
         ) from error
 
 
-def run_job(collection: "Collection", kind: str, **arguments: Any) -> Any:
-    """Run a job here, with its progress in the terminal and in the job table."""
+def run_job(
+    collection: "Collection", kind: str, said: set[str] | None = None, /, **arguments: Any
+) -> Any:
+    """Run a job here, with its progress in the terminal and in the job table.
+
+    `said` receives each stage and message that was shown.
+    """
     from accounts.services import operator
     from jobs.runner import run_now
 
     interrupt_on_signals()
     with terminal_progress() as progress:
-        return run_now(kind, arguments, owner=operator(), scope=collection.scope, echo=progress)
+
+        def echo(stage: str, done: int = 0, total: int = 0) -> None:
+            if said is not None:
+                said.add(stage)
+            progress(stage, done, total)
+
+        return run_now(kind, arguments, owner=operator(), scope=collection.scope, echo=echo)
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -64,7 +64,10 @@ def test_cluster_names_are_the_models_and_are_checked(things, endpoint, command,
     endpoint.answer = answer
     endpoint.script = {1: completion(None, refusal="No.")}
     flags = "--chat-model", "openai:m", "--clusters", 3, "--parallel", 1, "--json"
-    assert len(json.loads(command("label", "things", *flags).out)) == 3
+    printed = command("label", "things", *flags)
+    assert len(json.loads(printed.out)) == 3
+    notes = things.cluster_trees.get().notes
+    assert notes and [printed.err.count(note) for note in notes] == [1] * len(notes)
     first, *others = Cluster.objects.filter(kind="cluster").order_by("pk")
     assert first.machine_name and first.origin != "chat"
     said = [answer(body).strip('".').lower() for body in endpoint.calls[1:3]]

@@ -46,7 +46,8 @@ def command(target: str, out: Path | None, as_json: bool, **options: Any) -> Non
     if out:
         out.mkdir(parents=True, exist_ok=True)
     collection = _collection(target)
-    result = run_job(collection, "label", **options)
+    said: set[str] = set()
+    result = run_job(collection, "label", said, **options)
     tree = collection.cluster_trees.get(pk=result["tree"])
     values = tree_values(tree)
     out = out or settings.GROUPCAP_HOME / "labels" / str(result["tree"])
@@ -61,7 +62,8 @@ def command(target: str, out: Path | None, as_json: bool, **options: Any) -> Non
     else:
         click.echo("\n".join(_tree_lines(values)))
     for message in values["notes"]:
-        note(message)
+        if message not in said:
+            note(message)
     note(f"Wrote {out / 'clusters.json'} and clusters.csv beside it.")
     note(f"To watch the clusters: `groupcap serve`, then {collection} > Clusters.")
 
