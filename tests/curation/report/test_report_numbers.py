@@ -9,12 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from curation.core.chat.clip_files import clips_in_folder
 from curation.core.formats.records import VideoRecord
 from curation.core.release import ReleaseFacts, open_release
 from curation.core.release.certificate import Certificate
 from curation.core.release.stats import release_stats
 from curation.core.report import ReportOptions, build_report
 from curation.core.report.histograms import histogram
+from devkit.clips import write_clip
 from devkit.inputs import write_lines
 from groupcap_common.errors import InputError
 from tests.compatibility.stored import ARCHIVES
@@ -181,6 +183,22 @@ def test_samples_are_drawn_by_seed_or_named(release):
             keys(groups=name)
 
 
+@pytest.mark.parametrize("key", ["verdict", "groupcap_verdict"])
+@pytest.mark.parametrize("verdict", ["unjudged", "dropped", "unscored", "passed", "accepted"])
+def test_a_sample_that_did_not_pass_is_marked(release, line, tmp_path, key, verdict):
+    opened = release(splits={"train": [line("a dog swims", "cd", **{key: verdict})]})
+    (tmp_path / "clips").mkdir()
+    for name in "cd":
+        write_clip(tmp_path / "clips" / f"{name}.mp4")
+    made = build_report(opened, ReportOptions(frames=1), clips=clips_in_folder(tmp_path / "clips"))
+    listed, figure = made.sections["Sample groups"]
+    marked = verdict not in ("passed", "accepted")
+    shown = f"a dog swims [{verdict}]" if marked else "a dog swims"
+    assert (listed.table.rows[0][0], figure.chart.caption) == (f"1. {shown}", shown)
+    assert ("filter" in listed.table.note, "filter" in figure.note) == (marked, marked)
+    assert listed.table.records[0]["verdict"] == verdict
+
+
 def test_a_bare_folder_says_what_it_lacks(tmp_path, line):
     write_lines(tmp_path / "val.jsonl", [line("a dog runs", "ab"), line("cats sleep", "cde")])
     write_lines(tmp_path / "test.jsonl", [{"videos": ["x", "y"]}])
@@ -202,10 +220,13 @@ def test_a_release_of_an_earlier_version(archive, tmp_path):
     with tarfile.open(archive) as packed:
         packed.extractall(tmp_path, filter="data")
     report = build_report(open_release(tmp_path / "release"))
-    sizes = json.loads((tmp_path / "release" / "manifest.json").read_text())["sizes"]
-    assert table(report, "sizes")["Groups"][0] == sizes["train"]["groups"]
-    is_first_format = archive == ARCHIVES[0]
-    assert ("A new export" in left_out(report).get("The funnel", "")) == is_first_format
+    manifest = json.loads((tmp_path / "release" / "manifest.json").read_text())
+    groups = manifest["sizes"]["train"]["groups"]
+    assert table(report, "sizes")["Groups"][0] == groups
+    if manifest["facts"].get("funnel"):
+        assert table(report, "funnel")["Groups released"][0] == groups
+    else:
+        assert "A new export" in left_out(report)["The funnel"]
 
 
 def test_abstracts_has_the_papers_sizes(data):
