@@ -1,6 +1,8 @@
 """What the commands that work on the workspace share. Django loads only once one of them runs."""
 
 import signal
+import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -72,6 +74,16 @@ def interrupt_on_signals() -> None:
     """A request to terminate winds down as Ctrl-C does."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
+    sys.unraisablehook = _interrupt_again
+
+
+def _interrupt_again(ignored: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a finaliser, so it is sent again after that."""
+    if ignored.exc_type is not KeyboardInterrupt:
+        return sys.__unraisablehook__(ignored)
+    timer = threading.Timer(0.1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
+    timer.daemon = True
+    timer.start()
 
 
 def sign_in_address(user: "User") -> str:
