@@ -16,10 +16,10 @@ from benchmarks.pages import build, insert, keys
 from curation import models
 from curation.core.verification.sampling import CertifyOptions
 from curation.services.groups.manual_groups import create_group
-from curation.services.rows import chunks
 from curation.services.scoring.verdicts import background_of
 from curation.services.verification.certifying import plan_certification
 from curation.services.verification.samples import start_study
+from groupcap_common.batches import chunks
 from jobs.models import Job
 from jobs.runner import run_now
 from jobs.worker import run_waiting_jobs

@@ -66,7 +66,7 @@ def add_videos(collection: Any, count: int, random: np.random.Generator) -> None
     from curation import models
     from curation.core.words import word_line
     from curation.services.features.feature_sets import FeatureItem, write_shard
-    from curation.services.rows import chunks
+    from groupcap_common.batches import chunks
 
     names = [f"{random.integers(2**44):011x}_{n % 500:06}_{n % 500 + 10:06}" for n in range(count)]
     sound = {"has_audio": True, "browser_playable": True, "truncated": False}

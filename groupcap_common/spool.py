@@ -5,9 +5,10 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import IO, Generic, TypeVar
+
+from groupcap_common.batches import chunks
 
 _Item = TypeVar("_Item")
 ITEMS_PER_BLOCK = 500
@@ -53,7 +54,5 @@ class Spool(Generic[_Item]):
 
 
 def blocks_of(items: Iterable[_Item]) -> Iterator[list[_Item]]:
-    """The items in short lists, for work that is quicker on many at once."""
-    remaining = iter(items)
-    while block := list(islice(remaining, ITEMS_PER_BLOCK)):
-        yield block
+    """The items in lists of a block's length, so that a reader holds as few as a spool."""
+    return chunks(items, ITEMS_PER_BLOCK)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, islice
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 from django.db import connection, models
@@ -11,16 +11,11 @@ from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
 
 from curation.models import Collection, Group
+from groupcap_common.batches import chunks
 
 _Item = TypeVar("_Item")
 # The most that every supported SQLite allows.
 _VALUES_PER_STATEMENT = 999
-
-
-def chunks(items: Iterable[_Item], size: int = 500) -> Iterator[list[_Item]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 def among(values: Iterable[int | str]) -> RawSQL:

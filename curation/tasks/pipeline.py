@@ -93,7 +93,7 @@ def _filter(
         owner = context.job.owner
         notes = frame_fits.choose_frame_judge(collection, options, owner, context.progress)
     scorer_runs.choose_scorers(collection, **scorers or {}, progress=context.progress)
-    judged = scorer_runs.captions_in_use(collection).exclude(verdict=Caption.Verdict.UNSCORED)
+    judged = verdicts.captions_in_use(collection).exclude(verdict=Caption.Verdict.UNSCORED)
     if chosen["judge"] == FIT and collection.filter_settings.judge != FIT:
         # Before the change, so that the verdicts stay as they are if fit cannot be had.
         lacking = list(judged.filter(fits=[]).values_list("pk", flat=True))

@@ -15,7 +15,8 @@ from curation.services.features.feature_sets import frames_of
 from curation.services.imports.importing import run_import
 from curation.services.imports.undoing import undo_import
 from curation.services.scoring import verdicts
-from curation.services.scoring.scorer_runs import captions_in_use, score_captions
+from curation.services.scoring.scorer_runs import score_captions
+from curation.services.scoring.verdicts import captions_in_use
 from curation.services.videos.caption_edits import edit_video_caption
 from curation.services.videos.records import add_video_caption, set_machine_captions
 from groupcap_common.errors import UserError

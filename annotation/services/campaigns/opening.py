@@ -9,7 +9,8 @@ from django.db import IntegrityError
 from django.utils import timezone
 
 from annotation.models import Campaign, Task
-from curation.services.rows import chunks, insert_rows
+from curation.services.rows import insert_rows
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict
 from jobs.fence import giving_way, writing
 

@@ -12,7 +12,8 @@ from annotation.core.screens import answers_needed
 from annotation.models import Assignment, Campaign, Task
 from annotation.services.verification.questions import missing_votes
 from curation.models import Caption, Collection, Group
-from curation.services.rows import among, chunks
+from curation.services.rows import among
+from groupcap_common.batches import chunks
 from jobs.fence import giving_way, writing
 
 WORKERS_TO_GIVE_UP = 2

@@ -14,7 +14,7 @@ from annotation.services.assignments.worker_status import lock_worker
 from annotation.services.verification import counting
 from annotation.services.workers.identity import forget_hashed_id, platform_worker
 from curation.models import Collection
-from curation.services.rows import chunks
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from jobs.fence import giving_way, writing
 

@@ -16,8 +16,8 @@ from annotation.services.verification import counting
 from annotation.services.workers import blocks
 from curation.models import Caption, Collection, Source
 from curation.services.review import reviewing
-from curation.services.rows import chunks
 from curation.services.videos.records import add_video_caption, remove_video_captions
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict
 from groupcap_common.wording import counted
 from jobs.fence import giving_way, writing

@@ -8,7 +8,7 @@ from typing import Any
 
 from curation.core.formats.spreadsheets import as_text
 from curation.models import Cluster, ClusterTree
-from curation.services.rows import chunks
+from groupcap_common.batches import chunks
 
 _COLUMNS = (
     "video_id",

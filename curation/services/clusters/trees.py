@@ -22,9 +22,10 @@ from curation.services.groups.grouping import (
     discarded_sets,
     write_groups,
 )
-from curation.services.rows import chunks, content_hash, insert_rows, lock_collection
+from curation.services.rows import content_hash, insert_rows, lock_collection
 from curation.services.splits.moving import lock_splits, split_version, videos_stated_elsewhere
 from curation.services.videos.records import listed_videos
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
 from jobs.fence import writing

@@ -26,9 +26,10 @@ from curation.models import Collection, DamagedFile, DiscardedFile, FeatureShard
 from curation.services.deletion import unused
 from curation.services.deletion.hooks import StorageFolder, discard, hooks
 from curation.services.features.feature_sets import filled_rows, keep_rows
-from curation.services.rows import among, chunks
+from curation.services.rows import among
 from curation.services.videos.damage import record_faults
 from curation.storage import is_on_disk, stored_files, sweep_drafts, sweep_scratch
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted

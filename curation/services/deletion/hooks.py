@@ -22,7 +22,7 @@ from django.apps import apps
 from django.utils.module_loading import module_has_submodule
 
 from curation.models import Collection, DiscardedFile
-from curation.services.rows import chunks
+from groupcap_common.batches import chunks
 
 
 @dataclass(frozen=True)

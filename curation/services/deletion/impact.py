@@ -13,7 +13,8 @@ from curation.services.deletion.selecting import (
     worked_groups,
 )
 from curation.services.groups.derived import members_of
-from curation.services.rows import chunks, count_in, values_in
+from curation.services.rows import count_in, values_in
+from groupcap_common.batches import chunks
 from groupcap_common.wording import counted, some_of
 from jobs.fence import current_job
 from jobs.models import Job

@@ -32,7 +32,8 @@ from curation.services.deletion.kept_groups import keep_groups
 from curation.services.deletion.selecting import expanded, groups_of, worked_groups
 from curation.services.groups.derived import refresh_availability
 from curation.services.releases.stored import files_of
-from curation.services.rows import batches, chunks, lock_groups, values_in
+from curation.services.rows import batches, lock_groups, values_in
+from groupcap_common.batches import chunks
 from groupcap_common.progress import Progress, silent
 from jobs.fence import giving_way
 

@@ -12,8 +12,8 @@ from curation.services.features.feature_sets import (
     repair_advice,
     write_shard,
 )
-from curation.services.rows import chunks
 from curation.services.videos.records import ImportTally, listed_videos, mark_sources
+from groupcap_common.batches import chunks
 from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of

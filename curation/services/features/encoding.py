@@ -27,10 +27,11 @@ from curation.services.features.feature_sets import (
     save_entries,
     write_shard,
 )
-from curation.services.rows import chunks, content_hash, lock_collection
+from curation.services.rows import content_hash, lock_collection
 from curation.services.videos.damage import record_faults
 from curation.services.videos.records import captions_of, listed_videos
 from curation.storage import SharedCopies
+from groupcap_common.batches import chunks
 from groupcap_common.errors import InputError, UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted

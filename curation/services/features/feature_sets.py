@@ -15,10 +15,11 @@ from curation.core.grouping import mean_vector
 from curation.models import Collection, DamagedFile, FeatureEntry, FeatureSet, FeatureShard
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import chunks, lock_collection
+from curation.services.rows import lock_collection
 from curation.services.videos.damage import check_files, record_faults
 from curation.services.videos.records import ImportTally, ensure_videos
 from curation.storage import read_file, scratch_folder, store_by_content
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of

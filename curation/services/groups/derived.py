@@ -7,7 +7,8 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from curation.models import Caption, Collection, Group, Member, Report, damaged_clips
-from curation.services.rows import chunks, save_fields
+from curation.services.rows import save_fields
+from groupcap_common.batches import chunks
 from jobs.fence import writing
 
 # One worker's trouble with a clip may be their own connection.

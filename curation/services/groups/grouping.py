@@ -14,10 +14,11 @@ from curation.core.grouping import GroupingSettings, build_groups
 from curation.models import Collection, Decision, FeatureSet, Group, Grouping, Member, Video
 from curation.services.features.feature_sets import mean_vectors
 from curation.services.groups.derived import held_video_ids, refresh_availability
-from curation.services.rows import among, chunks, content_hash, insert_rows, lock_collection
+from curation.services.rows import among, content_hash, insert_rows, lock_collection
 from curation.services.splits import moving
 from curation.services.splits.drawing import draw_splits
 from curation.services.videos.records import listed_videos
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of

@@ -22,11 +22,12 @@ from curation.services.groups.grouping import (
     current_groups,
     write_groups,
 )
-from curation.services.rows import chunks, lock_collection, lock_groups
+from curation.services.rows import lock_collection, lock_groups
 from curation.services.scoring.scorer_runs import load_check
 from curation.services.splits import moving
 from curation.services.splits.families import videos_with_families
 from curation.services.videos.records import captions_of, listed_videos
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of

@@ -8,8 +8,9 @@ from typing import Any
 from curation.models import Import, ImportChange, VideoCaption
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import among, chunks, insert_rows, save_fields
+from curation.services.rows import among, insert_rows, save_fields
 from curation.services.videos.records import caption_rows
+from groupcap_common.batches import chunks
 
 # The places in a caption's row, which has `journal.CAPTION_COLUMNS`.
 _ID, _TEXT, _ADDED_BY = 0, 1, 4

@@ -14,7 +14,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from curation.models import Import, ImportChange
 from curation.services.imports.journal import CARD_PARTS, Part
-from curation.services.rows import among, chunks, save_fields
+from curation.services.rows import among, save_fields
+from groupcap_common.batches import chunks
 
 # People change these too, and what they did since an import stands.
 _CHANGED_BY_HAND = {Part.SPLIT, Part.IN_USE, *CARD_PARTS}

@@ -19,11 +19,12 @@ from curation.services.imports.group_import import count_new_groups
 from curation.services.imports.inputs import Inputs
 from curation.services.imports.options import ImportRequest
 from curation.services.imports.summary import count_splits
-from curation.services.rows import among, chunks
+from curation.services.rows import among
 from curation.services.splits.moving import plan_moves
 from curation.services.videos.records import IMPORTED_CAPTIONS, captions_of
 from curation.services.videos.replacing import what_depends_on
 from curation.storage import scratch_folder
+from groupcap_common.batches import chunks
 from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress
 from groupcap_common.wording import counted, some_of

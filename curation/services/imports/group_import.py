@@ -26,9 +26,10 @@ from curation.services.groups.derived import refresh_availability
 from curation.services.groups.grouping import PlannedGroup, PlannedMember, bring_back, write_groups
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import chunks, content_hash, lock_collection, lock_groups
+from curation.services.rows import content_hash, lock_collection, lock_groups
 from curation.services.splits.moving import move_unpinned
 from curation.services.videos.records import ImportTally, ensure_videos
+from groupcap_common.batches import chunks
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of
 from jobs.fence import writing

@@ -13,7 +13,8 @@ from django.db.models import QuerySet
 
 from curation.core.card_fields import CARD_TEXTS
 from curation.models import Import, ImportChange
-from curation.services.rows import among, chunks, insert_rows
+from curation.services.rows import among, insert_rows
+from groupcap_common.batches import chunks
 
 Part = ImportChange.Part
 # What a data card says of the collection. Each is named after its column.

@@ -10,8 +10,9 @@ from curation.services.deletion.selecting import worked_groups
 from curation.services.groups.grouping import discarded_sets
 from curation.services.imports.changes import Undone, of_collection, take
 from curation.services.imports.journal import Part
-from curation.services.rows import batches, chunks, lock_groups, values_in
+from curation.services.rows import batches, lock_groups, values_in
 from curation.services.splits import moving
+from groupcap_common.batches import chunks
 from groupcap_common.wording import counted, some_of
 
 

@@ -13,8 +13,9 @@ from curation.services.imports.caption_undo import plan_captions
 from curation.services.imports.journal import Part
 from curation.services.imports.split_undo import earlier_splits, groups_in_the_way, stayed_notes
 from curation.services.imports.video_undo import VIDEO_PARTS
-from curation.services.rows import chunks, count_in, values_in
+from curation.services.rows import count_in, values_in
 from curation.services.splits import moving
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict
 from groupcap_common.wording import counted, some_of
 from jobs.models import Job

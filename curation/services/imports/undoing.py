@@ -19,12 +19,14 @@ from curation.services.imports.journal import Part
 from curation.services.imports.split_undo import undo_splits
 from curation.services.imports.undo_plan import require_undoable
 from curation.services.imports.video_undo import undo_videos
-from curation.services.rows import batches, chunks, lock_groups
+from curation.services.rows import batches, lock_groups
 from curation.services.scoring import verdicts
-from curation.services.scoring.scorer_runs import captions_in_use, score_captions
+from curation.services.scoring.scorer_runs import score_captions
+from curation.services.scoring.verdicts import captions_in_use
 from curation.services.splits.drawing import join_relatives
 from curation.services.videos.media import prepare_clips
 from curation.services.videos.records import ImportTally
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
 from jobs.fence import current_job, giving_way

@@ -27,9 +27,10 @@ from curation.services.imports import journal
 from curation.services.imports.caption_undo import restore_captions, undo_captions
 from curation.services.imports.changes import Undone, take
 from curation.services.imports.journal import Part
-from curation.services.rows import batches, chunks, content_hash, save_fields
+from curation.services.rows import batches, content_hash, save_fields
 from curation.services.videos.records import follow_captions
 from curation.services.videos.replacing import shown_through
+from groupcap_common.batches import chunks
 
 _PLAIN_PARTS = (
     Part.PLACE,

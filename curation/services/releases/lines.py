@@ -23,9 +23,10 @@ from curation.services.releases.selection import (
     reason_to_leave_out,
     share_videos,
 )
-from curation.services.rows import among, chunks
+from curation.services.rows import among
 from curation.services.scoring import verdicts
 from curation.storage import scratch_spool
+from groupcap_common.batches import chunks
 from groupcap_common.garbage import collector_paused
 from groupcap_common.spool import Spool
 

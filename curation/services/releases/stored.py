@@ -28,7 +28,7 @@ from curation.core.release.manifest import (
 )
 from curation.core.release.parts import feature_parts
 from curation.models import Release
-from curation.services.rows import chunks, lock_collection
+from curation.services.rows import lock_collection
 from curation.storage import (
     check_file,
     fault_of,
@@ -41,6 +41,7 @@ from curation.storage import (
     scratch_folder,
     store_file,
 )
+from groupcap_common.batches import chunks
 from groupcap_common.progress import Progress
 from jobs.fence import Superseded, writing
 

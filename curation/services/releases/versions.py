@@ -53,9 +53,10 @@ from curation.services.releases.stored import (
     store_features,
 )
 from curation.services.releases.withholding import set_withholding
-from curation.services.rows import among, chunks, lock_collection
+from curation.services.rows import among, lock_collection
 from curation.services.scoring import verdicts
-from curation.services.scoring.scorer_runs import captions_in_use, score_captions
+from curation.services.scoring.scorer_runs import score_captions
+from curation.services.scoring.verdicts import captions_in_use
 from curation.services.splits.leaks import leaking_groups
 from curation.services.videos.records import listed_videos
 from curation.storage import (
@@ -66,6 +67,7 @@ from curation.storage import (
     scratch_spool,
     store_file,
 )
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, TemporaryError, UserError
 from groupcap_common.garbage import collector_paused
 from groupcap_common.progress import Progress, silent

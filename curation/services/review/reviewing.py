@@ -10,8 +10,9 @@ from django.db.models import Exists, F, Max, OuterRef, QuerySet
 from accounts.models import User
 from curation.core.caption_text import tidy, typed_caption
 from curation.models import Caption, Collection, Decision, Group, Member
-from curation.services.rows import chunks, lock_groups, save_fields
+from curation.services.rows import lock_groups, save_fields
 from curation.services.scoring.verdicts import adopt_scores, refilter
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.progress import Progress, silent
 from jobs.fence import writing

@@ -10,10 +10,10 @@ from curation.core.scoring.filter import FIT, JUDGES, TER, THRESHOLD_OF, other_j
 from curation.models import Caption, Collection, Video
 from curation.services.groups.derived import targets_of
 from curation.services.releases.withholding import Readable
-from curation.services.rows import chunks
 from curation.services.scoring.scored import scored_captions
 from curation.services.scoring.tuning import tried_settings
 from curation.services.videos.records import captions_of
+from groupcap_common.batches import chunks
 
 # A caption's primary key, and a target's position.
 Flip = tuple[int, int]

@@ -11,9 +11,8 @@ from accounts.models import User
 from curation.core.scoring.filter import FilterSettings, VideoScores, is_vague
 from curation.models import Caption, Collection, Decision, Group, Member
 from curation.services.groups.derived import targets_of
-from curation.services.rows import chunks
-from curation.services.scoring.scorer_runs import captions_in_use
-from curation.services.scoring.verdicts import apply_thresholds
+from curation.services.scoring.verdicts import apply_thresholds, captions_in_use
+from groupcap_common.batches import chunks
 from groupcap_common.progress import Progress, silent
 from jobs.fence import writing
 

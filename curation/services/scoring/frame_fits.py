@@ -41,8 +41,9 @@ from curation.services.chat import clip_files, open_chat, require_consent
 from curation.services.features import encoding
 from curation.services.features.model_names import allowed_chat_model
 from curation.services.groups.derived import members_of
-from curation.services.rows import chunks, lock_groups
+from curation.services.rows import lock_groups
 from curation.services.scoring import verdicts
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, held_at
 from groupcap_common.wording import counted
@@ -124,7 +125,9 @@ def choose_frame_judge(
                 f"{wanted.frame_judge} reads only English, and the language is "
                 f"{wanted.language_name}. Name a frame judge that reads it."
             )
-        judge_by_encoder(wanted, list(_in_use(wanted).values_list("pk", flat=True)), progress)
+        judge_by_encoder(
+            wanted, list(verdicts.captions_in_use(wanted).values_list("pk", flat=True)), progress
+        )
     chosen = {name: getattr(wanted, name) for name in ("frame_judge", "frame_judge_frames")}
     with writing():
         if Collection.objects.filter(pk=collection.pk).exclude(**chosen).update(**chosen):
@@ -184,10 +187,6 @@ def _encoder(collection: Collection, progress: Progress) -> tuple[VideoEncoder, 
     return found
 
 
-def _in_use(collection: Collection) -> QuerySet[Caption]:
-    return Caption.objects.filter(group__collection=collection, group__current=True)
-
-
 def _with_bare_clips(captions: QuerySet[Caption]) -> QuerySet[Caption]:
     bare = Member.objects.filter(video__caption_count=0, video__clip__blank=False)
     return captions.filter(Exists(bare.filter(group=OuterRef("group")))).defer("imported_line")
@@ -196,7 +195,7 @@ def _with_bare_clips(captions: QuerySet[Caption]) -> QuerySet[Caption]:
 def _for_chat(collection: Collection, send_test: bool) -> QuerySet[Caption]:
     """The captions that a chat model may be shown, without those that no release will hold."""
     open_reviews = [Caption.Review.PENDING, Caption.Review.ACCEPTED]
-    captions = _in_use(collection).filter(
+    captions = verdicts.captions_in_use(collection).filter(
         group__held=False, withdrawn=False, review__in=open_reviews
     )
     if is_remote(collection.frame_judge) and (collection.withhold_test or not send_test):

@@ -15,8 +15,7 @@ from curation.core.scoring.frame_options import FIT_FROM_FRAMES
 from curation.models import Caption, Collection, Decision, Score
 from curation.services.review.reviewing import DECISIONS
 from curation.services.scoring.filtering import videos_without_captions
-from curation.services.scoring.scorer_runs import captions_in_use
-from curation.services.scoring.verdicts import by_position, overrides_of
+from curation.services.scoring.verdicts import by_position, captions_in_use, overrides_of
 
 SCORED = ~Q(verdict=Caption.Verdict.UNSCORED)
 _JSON_COLUMNS = (

@@ -12,7 +12,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from curation.core.languages import is_english
@@ -34,10 +34,11 @@ from curation.models import (
     VideoCaption,
 )
 from curation.services.groups.derived import members_of
-from curation.services.rows import chunks, lock_groups
+from curation.services.rows import lock_groups
 from curation.services.scoring import frame_fits, verdicts
 from curation.services.scoring.premises import mark_of, marks_by_video
 from curation.services.videos.records import captions_of
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
 from jobs.fence import current_job, writing
@@ -183,10 +184,6 @@ def specificity_of(
     return None
 
 
-def captions_in_use(collection: Collection) -> QuerySet[Caption]:
-    return Caption.objects.filter(group__collection=collection, group__current=True)
-
-
 def being_scored() -> Q:
     """For collections: a living job is scoring their captions."""
     alive = Job.objects.filter(
@@ -226,7 +223,7 @@ def score_captions(
     if caption_ids is None:
         with writing():
             Collection.objects.filter(pk=collection.pk).update(filters_imports=True)
-        caption_ids = list(captions_in_use(collection).values_list("pk", flat=True))
+        caption_ids = list(verdicts.captions_in_use(collection).values_list("pk", flat=True))
     if not caption_ids:
         return 0
     job = current_job()

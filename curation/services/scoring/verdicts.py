@@ -31,8 +31,9 @@ from curation.core.scoring.scorers.specificity import Specificity
 from curation.core.scoring.scorers.ter import Ter
 from curation.models import Caption, Collection, Group, Member, Score, VideoCaption
 from curation.services.groups.derived import members_of, refresh_groups
-from curation.services.rows import among, chunks, content_hash, lock_groups, save_fields
+from curation.services.rows import among, content_hash, lock_groups, save_fields
 from curation.services.scoring.votes import note_votes
+from groupcap_common.batches import chunks
 from groupcap_common.progress import Progress, silent
 from jobs.fence import writing
 
@@ -56,6 +57,10 @@ _DERIVED = (
     "fingerprint",
 )
 _GROUPS_PER_WRITE = 200
+
+
+def captions_in_use(collection: Collection) -> QuerySet[Caption]:
+    return Caption.objects.filter(group__collection=collection, group__current=True)
 
 
 def chosen_scorers(collection: Collection) -> list[Any]:

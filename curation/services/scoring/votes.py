@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from curation.models import Caption, Member, Pair
-from curation.services.rows import among, chunks
+from curation.services.rows import among
 from curation.services.verification.tallies import pooled_tallies
+from groupcap_common.batches import chunks
 
 
 def note_votes(captions: Sequence[Caption]) -> None:

@@ -13,7 +13,7 @@ from django.db.models import Count, F
 from accounts.models import User
 from curation.core.formats.ids import SPLITS
 from curation.models import Caption, Collection, Decision, Member, Video
-from curation.services.rows import among, chunks, lock_collection
+from curation.services.rows import among, lock_collection
 from curation.services.splits.families import SplitVideo, videos_with_families
 from curation.services.splits.moving import (
     GroupChanges,
@@ -22,6 +22,7 @@ from curation.services.splits.moving import (
     save_splits,
     stated_splits,
 )
+from groupcap_common.batches import chunks
 from jobs.fence import writing
 
 _MAX_VIDEOS_TO_CHECK = 20_000

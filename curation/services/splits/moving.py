@@ -12,7 +12,8 @@ from django.db.models import F, QuerySet
 
 from curation.models import Collection, Group, Grouping, Member, Video
 from curation.services.imports import journal
-from curation.services.rows import among, chunks, lock_collection, lock_groups
+from curation.services.rows import among, lock_collection, lock_groups
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict
 from groupcap_common.wording import counted
 from jobs.fence import writing

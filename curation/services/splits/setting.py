@@ -12,9 +12,10 @@ from curation.core.formats.ids import SPLITS, clean_id, parse_split
 from curation.core.formats.reading import Reading
 from curation.core.formats.tables import read_split_table
 from curation.models import Caption, Collection, Group, Split, Video
-from curation.services.rows import among, chunks, content_hash, lock_collection
+from curation.services.rows import among, content_hash, lock_collection
 from curation.services.splits.families import SplitVideo, videos_with_families
 from curation.services.splits.moving import GroupChanges, group_changes, move_videos
+from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.wording import counted, some_of
 from jobs.fence import writing

@@ -17,12 +17,13 @@ from curation.core.verification.sampling import draw
 from curation.models import Caption, Collection, Member, Pair, Study
 from curation.services.collections.setup import locked
 from curation.services.groups.derived import playable_video_ids
-from curation.services.rows import chunks, content_hash
-from curation.services.scoring.scorer_runs import captions_in_use
+from curation.services.rows import content_hash
+from curation.services.scoring.verdicts import captions_in_use
 from curation.services.verification.samples import cost_of
 from curation.services.verification.studies import PlannedItem, create_study
 from curation.services.verification.tallies import tallies
 from curation.services.verification.voting import votes_in
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 
 # A caption's text and a video's primary key. Votes hold for this, in whichever group it stands.

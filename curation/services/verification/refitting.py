@@ -16,7 +16,7 @@ from curation.core.verification.cleaning import (
     refit,
 )
 from curation.models import Caption, Collection, Pair, Score, Study
-from curation.services.scoring.scorer_runs import captions_in_use
+from curation.services.scoring.verdicts import captions_in_use
 from curation.services.verification.cleaning import judged_pairs
 from curation.services.verification.studies import pairs_of
 from curation.services.verification.tallies import tallies

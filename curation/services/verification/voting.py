@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from django.db.models import QuerySet
 
 from curation.models import Pair, Study, Vote
-from curation.services.rows import batches, chunks, values_in
+from curation.services.rows import batches, values_in
 from curation.services.verification.changes import votes_changed
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from jobs.fence import writing
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from curation.core.checksums import Fault
 from curation.models import Collection, DamagedFile, Member, Video
 from curation.services.groups.derived import refresh_availability
-from curation.services.rows import chunks
 from curation.storage import fault_of
+from groupcap_common.batches import chunks
 from groupcap_common.progress import Progress, silent
 from jobs.fence import writing
 

@@ -31,7 +31,7 @@ from curation.models import (
 from curation.services.groups.derived import refresh_availability
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import chunks, save_fields
+from curation.services.rows import save_fields
 from curation.services.videos.damage import (
     check_files,
     record_faults,
@@ -56,6 +56,7 @@ from curation.storage import (
     store_by_content,
     store_file,
 )
+from groupcap_common.batches import chunks
 from groupcap_common.errors import InputError, UserError
 from groupcap_common.parallel import parallel_steps
 from groupcap_common.progress import Progress, held_at, silent

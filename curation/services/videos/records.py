@@ -15,16 +15,10 @@ from curation.core.words import word_line
 from curation.models import Caption, Collection, Source, Video, VideoCaption, VideoWords
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import (
-    among,
-    chunks,
-    content_hash,
-    insert_rows,
-    lock_collection,
-    save_fields,
-)
+from curation.services.rows import among, content_hash, insert_rows, lock_collection, save_fields
 from curation.services.scoring.verdicts import forget_scores
 from curation.services.splits.moving import move_unpinned
+from groupcap_common.batches import chunks
 from groupcap_common.garbage import collector_paused
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted, some_of

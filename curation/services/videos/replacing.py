@@ -16,9 +16,10 @@ from curation.services.features.feature_sets import remove_entries
 from curation.services.groups.derived import refresh_availability
 from curation.services.imports import journal
 from curation.services.imports.journal import Part
-from curation.services.rows import batches, chunks, count_in
+from curation.services.rows import batches, count_in
 from curation.services.scoring.verdicts import forget_scores
 from curation.services.videos.records import caption_rows, follow_captions
+from groupcap_common.batches import chunks
 
 
 def shown_through(video: Video) -> QuerySet[Video]:

@@ -11,10 +11,10 @@ from curation.services.clusters import trees
 from curation.services.features.encoding import ensure_features
 from curation.services.features.feature_sets import find_feature_set
 from curation.services.features.model_names import allowed_model, model_folders
-from curation.services.rows import chunks
 from curation.services.scoring.premises import mark_of
 from curation.services.scoring.scorer_runs import load_nli
 from curation.services.videos.records import captions_of, listed_videos
+from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, held_at, silent
 from groupcap_common.wording import counted

@@ -16,9 +16,10 @@ from curation.services.chat import open_chat, require_consent
 from curation.services.collections.language import require_english
 from curation.services.features.model_names import allowed_chat_model, model_folders
 from curation.services.groups.derived import held_video_ids
-from curation.services.rows import batches, chunks, content_hash
+from curation.services.rows import batches, content_hash
 from curation.services.videos.records import listed_videos, set_machine_captions
 from curation.storage import local_copy
+from groupcap_common.batches import chunks
 from groupcap_common.errors import InputError, UserError
 from groupcap_common.progress import Progress, silent
 from groupcap_common.wording import counted
