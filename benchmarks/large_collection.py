@@ -16,6 +16,7 @@ from benchmarks.pages import build, insert, keys
 from curation import models
 from curation.core.verification.sampling import CertifyOptions
 from curation.services.groups.manual_groups import create_group
+from curation.services.imports.history import summary_of
 from curation.services.scoring.verdicts import background_of
 from curation.services.verification.certifying import plan_certification
 from curation.services.verification.samples import start_study
@@ -77,10 +78,11 @@ def _multiply(collection: models.Collection, copies: int) -> None:
 
 
 def _add_import(collection: models.Collection) -> None:
-    record = collection.imports.create(number=1, title="Synthetic", state="finished", summary={})
+    record = collection.imports.create(number=1, title="Synthetic", state="finished")
     videos = keys(models.Video)
     added = {"part": "exists", "before": "false", "after": "true"}
     insert(models.ImportChange, len(videos), record_id=record.pk, video_id=videos, **added)
+    collection.imports.update(summary=summary_of(record))
     collection.videos.alias(rest=F("pk") % MISSING_EVERY).filter(rest=0).update(clip=None)
 
 

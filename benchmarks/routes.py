@@ -14,7 +14,6 @@ measured again once that has run. It needs Linux, and exits with 1 if any reques
 """
 
 import argparse
-import gc
 import json
 import os
 import re
@@ -154,7 +153,7 @@ def main() -> int:
 
     from accounts.models import User
     from benchmarks.large_collection import complete
-    from groupcap.server import limit_page_cache
+    from groupcap.server import limit_page_cache, warm_up
 
     complete(options.videos, options.only_rows)
     client = Client(HTTP_HOST="localhost", raise_request_exception=False)
@@ -163,7 +162,7 @@ def main() -> int:
     chosen = [pair for pair in addresses() if re.search(options.only, pair[0])]
     connections.close_all()
     limit_page_cache()
-    gc.freeze()
+    warm_up()
     print("CPU s     MB  status  route", flush=True)
     over = 0
     for name, address in chosen:

@@ -17,6 +17,7 @@ from django.db import DatabaseError, connection
 from django.urls import get_resolver
 from waitress import create_server
 
+from curation.core.scoring import wordnet
 from groupcap.downloads import DownloadChannel, max_connections
 from groupcap_common.errors import UserError
 from jobs.models import Lane
@@ -33,6 +34,14 @@ def limit_page_cache() -> None:
     """Each thread has its own connection to SQLite, and a scan of a big table fills its cache."""
     if connection.vendor == "sqlite":
         connection.settings_dict["OPTIONS"]["init_command"] += ";PRAGMA cache_size=-16000"
+
+
+def warm_up() -> None:
+    """Load what all requests share, so that the first reviewer or worker does not wait for it."""
+    get_resolver().check()
+    wordnet.load()
+    # With all that loaded, a full garbage collection would stall a request for 0.1 s.
+    gc.freeze()
 
 
 def listen(host: str, port: int) -> tuple[Any, str]:
@@ -63,9 +72,7 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             "--port, or with `make run PORT=8001`."
         ) from None
     server.channel_class = DownloadChannel
-    get_resolver().check()
-    # With every view imported, a full garbage collection would stall a request for 0.1 s.
-    gc.freeze()
+    warm_up()
     if ip.is_unspecified:
         ip = ipaddress.ip_address("::1" if ip.version == 6 else "127.0.0.1")
     name = f"[{ip}]" if ip.version == 6 else str(ip)

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from annotation.core.instructions import InstructionText
 from annotation.models import Campaign
 from annotation.services.campaigns import instructions
-from annotation.services.campaigns.selection import select_groups
+from annotation.services.campaigns.offers import preview_likeness
 from annotation.services.quality import likeness, rounds
 from curation.api.base import CollectionView
 
@@ -118,10 +118,6 @@ class LikenessView(_RoundView):
         """What several thresholds, and the one that you name, would skip."""
         query = LikenessQuerySerializer(data=request.query_params)
         query.is_valid(raise_exception=True)
-        found = likeness.thresholds(
-            self.collection,
-            likeness.group_likeness(self.collection),
-            select_groups(self.collection).group_ids,
-            query.validated_data.get("below"),
-        )
+        likeness.check_threshold(below := query.validated_data.get("below"))
+        found = preview_likeness(self.readable, below=below)["thresholds"]
         return Response(LikenessThresholdSerializer(found, many=True).data)

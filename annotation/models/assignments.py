@@ -43,7 +43,9 @@ class Task(models.Model):
                 fields=["campaign", "position"],
                 condition=Q(taken__lt=F("quota")),
                 name="tasks_with_room",
-            )
+            ),
+            # A campaign's totals read this alone.
+            models.Index(fields=["campaign", "quota", "target"], name="task_quotas"),
         ]
 
     def __str__(self) -> str:

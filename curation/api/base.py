@@ -2,6 +2,7 @@
 
 from typing import Any, cast
 
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers, status
 from rest_framework.exceptions import PermissionDenied
@@ -13,6 +14,7 @@ from rest_framework.response import Response
 from accounts.models import Role, User
 from curation.models import Collection
 from curation.services.collections.setup import role_in, visible_collections
+from curation.services.deferred import waiting
 from curation.services.releases.withholding import Readable
 from jobs.models import Job
 
@@ -31,6 +33,10 @@ class CollectionView(GenericAPIView):
     @property
     def user(self) -> User:
         return cast(User, self.request.user)
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        with waiting():
+            return super().dispatch(request, *args, **kwargs)
 
     def check_permissions(self, request: Request) -> None:
         super().check_permissions(request)

@@ -75,11 +75,19 @@ class CollectionOverviewSerializer(CollectionSerializer):
     def get_language_notes(self, collection: Collection) -> list[str]:
         return language_notes(collection)
 
+    def to_representation(self, instance: Collection) -> dict[str, Any]:
+        self._counts = overview.counts_of(instance)
+        return super().to_representation(instance)
+
+    @extend_schema_field(_COUNTS)
+    def get_funnel(self, collection: Collection) -> dict[str, int]:
+        return self._counts.funnel
+
     def get_video_counts(self, collection: Collection) -> dict[str, int]:
-        return overview.video_counts(collection)
+        return self._counts.videos
 
     def get_group_counts(self, collection: Collection) -> dict[str, int]:
-        return overview.group_counts(collection)
+        return self._counts.groups
 
     @extend_schema_field(JobSerializer(allow_null=True))
     def get_last_import(self, collection: Collection) -> dict[str, Any] | None:

@@ -68,7 +68,13 @@ class Caption(models.Model):
 
     class Meta:
         ordering = ["id"]
-        indexes = [models.Index(fields=["verdict", "source"]), models.Index(fields=["review"])]
+        indexes = [
+            models.Index(fields=["verdict", "source"]),
+            # Counts read this alone, since the rows are wide.
+            models.Index(
+                fields=["review", "id", "group", "verdict", "source"], name="listed_captions"
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.text

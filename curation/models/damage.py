@@ -1,7 +1,7 @@
 from django.db import models
-from django.db.models import Exists, Q, QuerySet
+from django.db.models import Q, QuerySet
 
-from curation.models.videos import Clip
+from curation.models.videos import Clip, MediaFile
 
 # A clip's stored files. The first two are made from the third.
 CLIP_FILES = ("playable_file", "poster_file", "media__file")
@@ -20,6 +20,10 @@ class DamagedFile(models.Model):
 def damaged_clips(*files: str) -> QuerySet[Clip]:
     """The clips of which one of these files, or else any file, is on record as damaged."""
     names = DamagedFile.objects.values("name")
-    any_file = Q(*((f"{file}__in", names) for file in files or CLIP_FILES), _connector=Q.OR)
-    # Exists is evaluated once, and spares a sound workspace the scan of its clips.
-    return Clip.objects.filter(Exists(names), any_file)
+    # No join, so that each file is looked up in its own index.
+    lookups = {
+        "playable_file": Q(playable_file__in=names),
+        "poster_file": Q(poster_file__in=names),
+        "media__file": Q(media__in=MediaFile.objects.filter(file__in=names)),
+    }
+    return Clip.objects.filter(Q(*(lookups[file] for file in files or CLIP_FILES), _connector=Q.OR))

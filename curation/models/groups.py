@@ -76,10 +76,18 @@ class Group(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["collection", "current", "state"]),
+            # Counts and joins read this alone, in the order of the rows that they join.
+            models.Index(fields=["collection", "id", "current"], name="listed_groups"),
             models.Index(fields=["collection", "state", "current"]),
-            # With `current`, the queue is counted without reading its rows.
-            models.Index(fields=["collection", "-doubt", "id", "current"], name="review_queue"),
+            # It holds what the queue is filtered by, since reading rows in this order is slow.
+            models.Index(
+                fields=[
+                    *("collection", "-doubt", "id", "current", "state", "split", "ready", "held"),
+                    *("grouping", "size", "similarity", "abstractness", "ter", "fit"),
+                    "specificity",
+                ],
+                name="review_queue",
+            ),
         ]
 
     def __str__(self) -> str:

@@ -31,6 +31,9 @@ class MediaFile(models.Model):
     browser_playable = models.BooleanField()
     truncated = models.BooleanField()
 
+    class Meta:
+        indexes = [models.Index(fields=["file"], name="media_by_file")]
+
     def __str__(self) -> str:
         return self.file
 
@@ -55,6 +58,8 @@ class Clip(models.Model):
         indexes = [
             models.Index(fields=["id"], condition=models.Q(blank=True), name="blank_clips"),
             models.Index(fields=["id"], condition=models.Q(outdated=True), name="outdated_clips"),
+            models.Index(fields=["playable_file"], name="clips_by_copy"),
+            models.Index(fields=["poster_file"], name="clips_by_poster"),
         ]
 
     def __str__(self) -> str:

@@ -1,12 +1,15 @@
 """What a request reads of a whole collection. For a large one, a worker computes it.
 
-The first request queues a job and is told to come back. The same request then gets that job's
-result for a minute. So web processes never hold a large collection in memory, and workers who send
-answers never wait behind such a request.
+A page queues a job and is told to come back. The same request then gets that job's result for a
+minute. A program's request waits for a job of its own instead. So web processes never hold a large
+collection in memory, and workers who send answers never wait behind such a request.
 """
 
 import json
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import cache, partial, wraps
 from typing import Any, overload
@@ -23,7 +26,7 @@ from groupcap_common.errors import UserError
 from jobs.models import Job, Lane
 from jobs.registry import job_kind
 from jobs.runner import JobContext
-from jobs.services import enqueue
+from jobs.services import enqueue, unserved_lanes, wait_for
 
 # The most videos, and groups, of a collection that a request reads in full by itself.
 MAX_ROWS = 50_000
@@ -32,6 +35,9 @@ _FRESH = timedelta(minutes=1)
 _KEPT = timedelta(minutes=10)
 # No list shows these jobs, so a result reaches only a request that may read it.
 _SCOPES = "deferred:"
+_is_waiting = ContextVar("is_waiting", default=False)
+# Half of the server's threads, so that the others stay free for workers' answers.
+_waiting_places = threading.Semaphore(4)
 _Function = Callable[..., dict[str, Any]]
 
 
@@ -41,6 +47,16 @@ class Pending(Exception):
     def __init__(self, job: Job) -> None:
         super().__init__("The collection is large, so a worker is computing this. Ask again.")
         self.job = job
+
+
+@contextmanager
+def waiting() -> Iterator[None]:
+    """Within it a result is computed afresh and waited for, if there is room and a worker."""
+    token = _is_waiting.set(True)
+    try:
+        yield
+    finally:
+        _is_waiting.reset(token)
 
 
 def is_large(collection: Collection) -> bool:
@@ -110,14 +126,34 @@ def _keep_fresh(collection: int, job: Job) -> None:
 
 def _result(kind: str, asked: dict[str, Any], version: Any, part: int) -> dict[str, Any]:
     scope = _SCOPES + content_hash(kind, asked, version, part)
-    usable = Q(state__in=Job.ACTIVE) | Q(finished_at__gte=timezone.now() - _FRESH)
-    jobs = Job.objects.filter(usable, scope=scope).exclude(state=Job.State.CANCELLED)
-    job = jobs.order_by("pk").last() or enqueue(kind, asked | {"part": part}, scope=scope)
+    start = partial(enqueue, kind, asked | {"part": part}, scope=scope)
+    job = _waited_for(start) or _recent(scope) or start()
     if job.is_active:
         raise Pending(job)
-    if job.state == Job.State.FAILED:
-        raise UserError(job.error)
+    if job.state != Job.State.SUCCEEDED:
+        raise UserError(job.error or "The job was cancelled.")
     return json.loads(job.result or "")
+
+
+def _waited_for(start: Callable[[], Job]) -> Job | None:
+    def is_served() -> bool:
+        return Lane.INTERACTIVE not in unserved_lanes()
+
+    if not (_is_waiting.get() and is_served() and _waiting_places.acquire(blocking=False)):
+        return None
+    try:
+        job = start()
+        while job.is_active and is_served():
+            job = wait_for(job, seconds=2)
+        return job
+    finally:
+        _waiting_places.release()
+
+
+def _recent(scope: str) -> Job | None:
+    usable = Q(state__in=Job.ACTIVE) | Q(finished_at__gte=timezone.now() - _FRESH)
+    jobs = Job.objects.filter(usable, scope=scope).exclude(state=Job.State.CANCELLED)
+    return jobs.order_by("pk").last()
 
 
 class _Items(Sequence[Any]):

@@ -23,6 +23,7 @@ from curation.models import (
     damaged_clips,
 )
 from curation.services.groups.grouping import current_groups
+from curation.services.key_sets import key_in
 from groupcap_common.errors import UserError
 
 # A group's columns that take `min_` and `max_` bounds, with their titles.
@@ -127,7 +128,7 @@ class GroupFilter(filters.FilterSet):
 
     def _by_words(self, groups: QuerySet[Group], name: str, text: str) -> QuerySet[Group]:
         words = [Q(text__icontains=word) for word in text.split()[:_MAX_WORDS]]
-        return groups.filter(pk__in=Caption.objects.filter(*words).values("group"))
+        return groups.filter(key_in(Caption.objects.filter(*words).values("group")))
 
     def _by_state(self, groups: QuerySet[Group], name: str, state: str) -> QuerySet[Group]:
         if state == "captioned":
@@ -140,7 +141,7 @@ class GroupFilter(filters.FilterSet):
         return groups.filter(pk__in=Caption.objects.filter(writer=writer).values("group"))
 
     def _by_source(self, groups: QuerySet[Group], name: str, source: str) -> QuerySet[Group]:
-        return groups.filter(pk__in=Caption.objects.filter(source=source).values("group"))
+        return groups.filter(key_in(Caption.objects.filter(source=source).values("group")))
 
     def _by_video(self, groups: QuerySet[Group], name: str, video_id: str) -> QuerySet[Group]:
         return groups.filter(pk__in=Member.objects.filter(video__video_id=video_id).values("group"))
@@ -151,7 +152,7 @@ def _having_words(text: str) -> Q:
     wanted = needles(text)[:_MAX_WORDS]
     plain = [needle[1:] for needle in wanted if needle.isascii() and needle[1:].isalnum()]
     others = [Q(line__contains=needle) for needle in wanted if needle.strip() not in plain]
-    found = Q(pk__in=VideoWords.objects.filter(*others).values("video")) if others else Q()
+    found = key_in(VideoWords.objects.filter(*others).values("video")) if others else Q()
     if not plain:
         return found
     if connection.vendor == "sqlite":
@@ -163,7 +164,7 @@ def _having_words(text: str) -> Q:
             "SELECT video_id FROM curation_videowords "
             "WHERE to_tsvector('simple', left(line, 100000)) @@ to_tsquery('simple', %s)"
         )
-    return found & Q(pk__in=RawSQL(sql, [query]))
+    return found & key_in(RawSQL(sql, [query]))
 
 
 class VideoFilter(filters.FilterSet):
@@ -196,7 +197,7 @@ class VideoFilter(filters.FilterSet):
         return videos.filter(_having_words(text) | Q(video_id__icontains=text))
 
     def _by_status(self, videos: QuerySet[Video], name: str, status: str) -> QuerySet[Video]:
-        return videos.filter(VIDEO_STATUSES[status][1])
+        return videos.filter(key_in(videos.filter(VIDEO_STATUSES[status][1]).values("pk")))
 
 
 def whole_groups() -> QuerySet[Group]:

@@ -1,6 +1,7 @@
 """A large collection's requests leave to a worker whatever reads all of it."""
 
 import re
+import threading
 from datetime import timedelta
 
 import pytest
@@ -8,13 +9,15 @@ from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from accounts.models import Role
+from annotation.services.campaigns.lifecycle import campaign_progress, campaigns_of, create_campaign
 from curation.models import Caption, Collection
 from curation.services import deferred
 from curation.services.features import feature_sets
-from jobs.models import Job
+from jobs.models import Job, WorkerProcess
 from jobs.worker import run_waiting_jobs
 from modeling.services.labelling.describing import caption_counts
 from tests.modeling.runs.lab import release_of, uploaded
@@ -64,6 +67,7 @@ def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, 
         *(route(name, query="similar_to=v00&split=train") for name in ("videos", "v1:videos")),
         *(route(name) for name in ("release-diff", "release-new", "v1:release-forecast")),
         *(route(name) for name in ("study-certify", "study-clean", "v1:study-clean")),
+        *(route(name, query="below=0.9") for name in ("likeness", "v1:likeness")),
         route("v1:study-certify", new.pk),
         *(route(name, things.imports.get().pk) for name in ("import-undo", "v1:import-undo")),
         route("delete", query="whole=1"),
@@ -105,6 +109,62 @@ def test_a_result_is_used_for_a_minute_and_is_in_no_list(client, things, owner, 
     assert waited_for(client, address)[1] == 1
     deferred.forget_old_results()
     assert Job.objects.filter(kind=job.kind).count() == 1
+
+
+@pytest.fixture
+def worker(monkeypatch):
+    """One that is alive, and runs the jobs while a request waits."""
+
+    def wait_for(job, seconds):
+        run_waiting_jobs()
+        return Job.objects.get(pk=job.pk)
+
+    monkeypatch.setattr(deferred, "wait_for", wait_for)
+    return WorkerProcess.objects.create(
+        name="one", lanes=["interactive"], heartbeat_at=timezone.now()
+    )
+
+
+def test_a_program_waits_for_a_fresh_answer_and_a_page_does_not(
+    client, things, owner, enlarge, worker
+):
+    enlarge()
+    client.force_login(owner)
+    address = reverse("v1:filter", args=[things.pk])
+    before = client.get(address).json()["captions"]
+    things.groups.filter(pk=things.groups.first().pk).update(current=False)
+    assert client.get(address).json()["captions"] == before - 1
+    assert client.get(reverse("filter", args=[things.pk])).status_code == 202
+
+
+def test_a_program_is_told_to_come_back_when_waiting_would_not_do(
+    client, things, owner, enlarge, worker, monkeypatch
+):
+    enlarge()
+    client.force_login(owner)
+    address = reverse("v1:filter", args=[things.pk])
+    with monkeypatch.context() as crowded:
+        crowded.setattr(deferred, "_waiting_places", threading.Semaphore(0))
+        assert client.get(address).status_code == 503
+
+    def lose_the_worker(job, seconds):
+        worker.delete()
+        return job
+
+    monkeypatch.setattr(deferred, "wait_for", lose_the_worker)
+    assert client.get(address).status_code == 503
+
+
+def test_a_campaign_wants_no_more_answers_of_a_group_that_is_out_of_use(things, owner):
+    campaign, _ = create_campaign(things, owner, include_captioned=True, answers_per_group=3)
+    first, second, *others = campaign.tasks.all()
+    campaign.tasks.filter(pk=first.pk).update(taken=1)
+    things.groups.filter(tasks__in=[first, second]).update(current=False)
+    progress = campaign_progress(campaign)
+    assert (progress["groups"], progress["groups_withdrawn"]) == (len(others) + 2, 2)
+    assert (
+        progress["answers_wanted"] == campaigns_of(things)[0].answers_wanted == 3 * len(others) + 1
+    )
 
 
 def test_a_result_never_shows_a_viewer_what_was_withheld_since(client, things, enlarge):

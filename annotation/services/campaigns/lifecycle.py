@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Aggregate, Case, Count, F, OuterRef, Q, QuerySet, Subquery, Sum, When
+from django.db.models import Aggregate, Count, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -49,7 +49,7 @@ _NONE_BECAUSE = {
     "failed": "no group with a failed caption is waiting",
 }
 # A group that went out of use wants no more answers than it has.
-_PLACES = Case(When(group__current=False, then="taken"), default="quota")
+_LAPSED = Sum(F("quota") - F("taken"))
 
 
 def create_campaign(
@@ -290,9 +290,14 @@ def campaigns_of(collection: Collection) -> QuerySet[Campaign]:
     )
     return collection.campaigns.order_by("-pk").annotate(
         groups=total(Task.objects.all(), Count("pk")),
-        answers_wanted=total(Task.objects.all(), Sum(_PLACES)),
+        answers_wanted=total(Task.objects.all(), Sum("quota"))
+        - total(_of_retired_groups(collection), _LAPSED),
         answers=total(answers, Count("pk")),
     )
+
+
+def _of_retired_groups(collection: Collection) -> QuerySet[Task]:
+    return Task.objects.filter(group__in=collection.groups.filter(current=False))
 
 
 def submitted_to(campaign: Campaign) -> QuerySet[Assignment]:
@@ -315,8 +320,9 @@ def _held_back(campaign: Campaign) -> int:
 
 
 def campaign_progress(campaign: Campaign) -> dict[str, Any]:
-    tasks = campaign.tasks.aggregate(groups=Count("pk"), places=Sum(_PLACES, default=0))
-    groups = Group.objects.filter(collection=campaign.collection_id)
+    tasks = campaign.tasks.aggregate(groups=Count("*"), places=Sum("quota", default=0))
+    retired = _of_retired_groups(campaign.collection).filter(campaign=campaign)
+    lapsed = retired.aggregate(groups=Count("*"), places=Coalesce(_LAPSED, 0))
     outcomes = dict.fromkeys(Assignment.Outcome.values, 0)
     answers, workers = 0, set()
     real = campaign.assignments.exclude(outcome="").exclude(task=None)
@@ -330,9 +336,9 @@ def campaign_progress(campaign: Campaign) -> dict[str, Any]:
         "state": campaign.state,
         "groups": tasks["groups"],
         "groups_held_back": _held_back(campaign),
-        "groups_withdrawn": campaign.tasks.filter(group__in=groups.filter(current=False)).count(),
+        "groups_withdrawn": lapsed["groups"],
         **quotas.target_progress(campaign),
-        "answers_wanted": tasks["places"],
+        "answers_wanted": tasks["places"] - lapsed["places"],
         "answers": answers,
         "reserved": campaign.assignments.filter(state=Assignment.State.RESERVED).count(),
         "workers": len(workers),

@@ -1,13 +1,17 @@
 """What a new campaign would offer, for a page or a route that must answer at once."""
 
+from dataclasses import asdict
 from typing import Any
 
 from annotation.models import Campaign
 from annotation.services.campaigns.lifecycle import preview_campaign
-from annotation.services.campaigns.selection import Selection
+from annotation.services.campaigns.selection import Selection, select_groups
+from annotation.services.quality import likeness
 from curation.models import Collection
 from curation.services.deferred import deferred, find_row
 from curation.services.releases.withholding import Readable
+
+_SKIPPED_SHOWN = 5
 
 
 def offer_of(
@@ -33,3 +37,15 @@ def _offer(readable: Readable, previous: int | None, options: dict[str, Any]) ->
     before = find_row(collection.campaigns, previous) if previous else None
     selection, quotas = preview_campaign(collection, previous=before, **options)
     return {"selection": vars(selection), "answers": sum(quotas.values())}
+
+
+@deferred("likeness-preview", "Measure the groups' likeness", version=_campaigns_and_builds)
+def preview_likeness(readable: Readable, below: float | None) -> dict[str, Any]:
+    """The fields of each of the `thresholds`, and the most alike groups that would be `skipped`."""
+    collection = readable.collection
+    values = likeness.group_likeness(collection)
+    waiting = select_groups(collection).group_ids
+    skipped = [] if below is None else [pk for pk in waiting if values.get(pk, 1) < below]
+    best = sorted(skipped, key=values.__getitem__, reverse=True)[:_SKIPPED_SHOWN]
+    thresholds = likeness.thresholds(collection, values, waiting, below)
+    return {"thresholds": [*map(asdict, thresholds)], "skipped": [(pk, values[pk]) for pk in best]}

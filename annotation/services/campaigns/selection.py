@@ -97,7 +97,8 @@ def sent_back_and_waiting(collection: Collection) -> QuerySet[Group]:
 
 
 def _being_asked(collection: Collection, ending: Campaign | None = None) -> Exists:
-    unanswered = Q(taken__lt=F("quota")) | Q(assignments__state=Assignment.State.RESERVED)
+    reserved = Assignment.objects.filter(state=Assignment.State.RESERVED, task=OuterRef("pk"))
+    unanswered = Q(taken__lt=F("quota")) | Exists(reserved)
     return Exists(_running_tasks(collection, ending).filter(unanswered, group=OuterRef("pk")))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from django.db.models import Avg, Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Avg, Count, Q, QuerySet
 
 from annotation.core.coach import ENGLISH_HINTS
 from annotation.core.grading import agreement
@@ -62,10 +62,8 @@ def _answers(campaign: Campaign) -> QuerySet[Assignment]:
 
 
 def answered_tasks(campaign: Campaign, shown: str = "all") -> QuerySet[Task]:
-    answers = Assignment.objects.filter(
-        SHOWN[shown], task=OuterRef("pk"), outcome__in=Assignment.ANSWERS
-    )
-    return campaign.tasks.filter(Exists(answers)).order_by("position")
+    answered = _answers(campaign).filter(SHOWN[shown]).values("task")
+    return Task.objects.filter(pk__in=answered).order_by("position")
 
 
 def agreement_of(answers: Iterable[Assignment], language: str) -> float | None:

@@ -139,6 +139,11 @@ def ancestors(synset: int) -> dict[int, int]:
     return steps
 
 
+def load() -> None:
+    """Read the table now, and not at the first look-up."""
+    _table()
+
+
 @cache
 def _table() -> dict[str, Any]:
     # Threads that all find it missing still read it once.

@@ -1,6 +1,8 @@
 """How far a collection has come, in counts."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from django.db.models import Count, Max, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
@@ -22,21 +24,32 @@ from jobs.models import Job, Lane
 
 
 def video_counts(collection: Collection) -> dict[str, int]:
-    return listed_videos(collection).aggregate(
-        videos=Count("pk"),
-        playable=Count("clip", filter=~Q(clip__in=damaged_clips("playable_file"))),
+    counts = listed_videos(collection).aggregate(
+        videos=Count("*"),
+        playable=Count("clip"),
         with_captions=Count("pk", filter=Q(caption_count__gt=0)),
         missing=Count("pk", filter=Q(clip=None, media_error="")),
         unplayable=Count("pk", filter=~Q(media_error="")),
-        damaged=Count("pk", filter=Q(clip__in=damaged_clips())),
-        blank=Count("pk", filter=Q(clip__in=Clip.objects.filter(blank=True))),
         duplicates=Count("copy_of"),
     )
+    # These are few, so they are found through their clips and not among all the videos.
+    damaged, blank = Q(clip__in=damaged_clips()), Q(clip__in=Clip.objects.filter(blank=True))
+    listed = Q(collection=collection, is_source=False)
+    faults = Video.objects.filter(damaged | blank).aggregate(
+        damaged=Count("pk", filter=listed & damaged),
+        blank=Count("pk", filter=listed & blank),
+        lost=Count("pk", filter=listed & Q(clip__in=damaged_clips("playable_file"))),
+    )
+    counts["playable"] -= faults.pop("lost")
+    return counts | faults
 
 
 def group_counts(collection: Collection) -> dict[str, int]:
     """The number in each state, in all, and with any caption."""
-    states = dict(current_groups(collection).values_list("state").annotate(Count("pk")))
+    return _by_state(dict(current_groups(collection).values_list("state").annotate(Count("pk"))))
+
+
+def _by_state(states: Mapping[str, int]) -> dict[str, int]:
     counts = {state: states.get(state, 0) for state in Group.State.values}
     total = sum(counts.values())
     return {"groups": total, "captioned": total - counts[Group.State.UNCAPTIONED], **counts}
@@ -57,28 +70,48 @@ def groupings(collection: Collection) -> QuerySet[Grouping]:
     )
 
 
+class Counts(NamedTuple):
+    videos: dict[str, int]
+    groups: dict[str, int]
+    funnel: dict[str, int]
+
+
+def counts_of(collection: Collection) -> Counts:
+    videos, groups = video_counts(collection), group_counts(collection)
+    released = _released([collection])[collection.pk]
+    return Counts(videos, groups, _funnel(videos["videos"], groups, released))
+
+
 def funnels(collections: Sequence[Collection]) -> dict[int, dict[str, int]]:
     """By collection: videos, then the groups made, captioned, unjudged, passed, and so on.
 
     A group that a reviewer accepted counts as passed. Released are those of the latest release.
     """
-    stages = ("videos", "groups", "captioned", "unjudged", "passed", "accepted", "released")
-    counts = {collection.pk: dict.fromkeys(stages, 0) for collection in collections}
-    videos = Video.objects.filter(collection__in=counts, is_source=False)
-    for pk, count in videos.values_list("collection").annotate(count=Count("*")):
-        counts[pk]["videos"] = count
-    groups = Group.objects.filter(collection__in=counts, current=True)
+    listed = Video.objects.filter(collection__in=collections, is_source=False)
+    videos = Counter(dict(listed.values_list("collection").annotate(count=Count("*"))))
+    states: dict[int, dict[str, int]] = {collection.pk: {} for collection in collections}
+    groups = Group.objects.filter(collection__in=collections, current=True)
     for pk, state, count in groups.values_list("collection", "state").annotate(Count("pk")):
-        counts[pk]["groups"] += count
-        counts[pk]["captioned"] += count * (state != Group.State.UNCAPTIONED)
-        counts[pk]["unjudged"] += count * (state == Group.State.UNJUDGED)
-        counts[pk]["passed"] += count * (state in (Group.State.PASSED, Group.State.ACCEPTED))
-        counts[pk]["accepted"] += count * (state == Group.State.ACCEPTED)
-    releases = Release.objects.filter(collection__in=counts)
+        states[pk][state] = count
+    released = _released(collections)
+    return {pk: _funnel(videos[pk], _by_state(states[pk]), released[pk]) for pk in states}
+
+
+def _funnel(videos: int, groups: Mapping[str, int], released: int) -> dict[str, int]:
+    return {
+        "videos": videos,
+        **{name: groups[name] for name in ("groups", "captioned", "unjudged")},
+        "passed": groups["passed"] + groups["accepted"],
+        "accepted": groups["accepted"],
+        "released": released,
+    }
+
+
+def _released(collections: Sequence[Collection]) -> Counter[int]:
+    releases = Release.objects.filter(collection__in=collections)
     latest = releases.values("collection").annotate(last=Max("pk")).values("last")
-    for pk, manifest in releases.filter(pk__in=latest).values_list("collection", "manifest"):
-        counts[pk]["released"] = sum(split["groups"] for split in manifest["sizes"].values())
-    return counts
+    found = releases.filter(pk__in=latest).values_list("collection", "manifest__sizes")
+    return Counter({pk: sum(split["groups"] for split in sizes.values()) for pk, sizes in found})
 
 
 def jobs_to_watch(collections: Sequence[Collection]) -> dict[int, list[Job]]:

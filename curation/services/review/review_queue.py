@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from accounts.models import User
 from curation.core.caption_text import tidy
 from curation.models import Caption, Collection, Decision, Group
+from curation.services.key_sets import key_in
 from curation.services.listing import GroupFilter, filtered_groups
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.wording import counted
@@ -69,9 +70,9 @@ def bulk_captions(collection: Collection, query: Mapping[str, Any]) -> QuerySet[
         },
     }
     return Caption.objects.filter(
+        key_in(groups.values("pk"), "group"),
         *(Q(text__icontains=word) for word in chosen["q"].split()),
         **{lookup: value for lookup, value in wanted.items() if value not in (None, "")},
-        group__in=groups,
         review=Caption.Review.PENDING,
     )
 

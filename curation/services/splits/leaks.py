@@ -82,7 +82,8 @@ def leaking_groups(collection: Collection) -> dict[int, list[str]]:
 
 def quickly_found_leaks(collection: Collection) -> dict[int, list[str]]:
     """`leaking_groups` for a page. A large collection's are left to the audit and the release."""
-    return leaking_groups(collection) if collection.videos.count() <= _MAX_VIDEOS_TO_CHECK else {}
+    is_large = collection.videos.all()[_MAX_VIDEOS_TO_CHECK:].exists()
+    return {} if is_large else leaking_groups(collection)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _CLIPS_PER_PART = 2000
 
 def missing_videos(collection: Collection) -> QuerySet[Video]:
     """Also those whose file or download was faulty or is damaged, which need fetching again."""
-    if is_on_disk() and collection.videos.count() <= _MAX_VIDEOS_PER_REQUEST:
+    if is_on_disk() and not collection.videos.all()[_MAX_VIDEOS_PER_REQUEST:].exists():
         _look_for_lost_files(collection)
     return _on_record(collection)
 

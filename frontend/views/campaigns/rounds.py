@@ -1,5 +1,7 @@
 """Read a round's results, compare rounds, and see what a likeness threshold would skip."""
 
+from typing import Any
+
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models import Prefetch
@@ -8,7 +10,7 @@ from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
 
 from annotation.models import Assignment
-from annotation.services.campaigns.selection import select_groups
+from annotation.services.campaigns.offers import preview_likeness
 from annotation.services.quality import likeness, rounds
 from frontend.access import CollectionRequest, collection_page
 
@@ -82,14 +84,11 @@ def likeness_view(request: CollectionRequest) -> HttpResponse:
     collection, form = request.collection, _ThresholdForm(request.GET)
     below = form.cleaned_data["below"] if form.is_valid() else None
     features = likeness.likeness_features(collection)
-    values = likeness.group_likeness(collection) if features else {}
-    waiting = select_groups(collection).group_ids
-    skipped = [] if below is None else [pk for pk in waiting if values.get(pk, 1) < below]
-    best = sorted(skipped, key=values.__getitem__, reverse=True)[:5]
-    groups = collection.groups.prefetch_related("members__video__clip").in_bulk(best)
-    context = {
-        **{"form": form, "below": below, "features": features},
-        "thresholds": likeness.thresholds(collection, values, waiting, below),
-        "skipped": [(groups[pk], values[pk]) for pk in best],
-    }
+    context: dict[str, Any] = {"form": form, "below": below, "features": features}
+    if features:
+        found = preview_likeness(request.readable, below=below)
+        skipped = dict(found["skipped"])
+        groups = collection.groups.prefetch_related("members__video__clip").in_bulk(skipped)
+        context["thresholds"] = found["thresholds"]
+        context["skipped"] = [(groups[pk], skipped[pk]) for pk in skipped if pk in groups]
     return render(request, "frontend/campaigns/likeness.html", context)

@@ -146,13 +146,12 @@ def _stages(collection: Collection, funnel: dict[str, int]) -> list[dict[str, An
 @require_safe
 def home(request: CollectionRequest) -> HttpResponse:
     collection = request.collection
-    funnel = overview.funnels([collection])[collection.pk]
+    videos, groups, funnel = overview.counts_of(collection)
     jobs = overview.jobs_to_watch([collection])[collection.pk]
-    videos = overview.video_counts(collection)
     busy = any(job.is_active for job in jobs)
     # The page asks again and again while a job runs, and the job may be moving videos.
     leaks = not busy and bool(quickly_found_leaks(collection))
-    step = _next_step(funnel, overview.group_counts(collection), leaks)
+    step = _next_step(funnel, groups, leaks)
     last_import = overview.last_import(collection)
     context = {
         "stages": _stages(collection, funnel),

@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db.models import Count, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponseBase, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -135,7 +135,8 @@ def group_view(request: CollectionRequest, pk: int) -> HttpResponseBase:
         key=lambda c: (c.pk != place["caption"], c.review != Caption.Review.PENDING, -c.doubt),
         default=None,
     )
-    following = group_after(_waiting(request), chosen, group.pk, at)
+    waiting = _waiting(request)
+    following = group_after(waiting, chosen, group.pk, at)
     context: dict[str, Any] = {}
     if caption:
         addresses = [_address(request, "review-group", pk, at=at, caption=c.pk) for c in captions]
@@ -153,7 +154,7 @@ def group_view(request: CollectionRequest, pk: int) -> HttpResponseBase:
         group=group,
         caption=caption,
         here=_address(request, "review-group", pk, at=at),
-        waiting=_waiting(request).count(),
+        waiting=waiting.count(),
         next_address=_address_of(request, following),
         ahead=following.members.select_related("video__clip")[:6] if following else [],
         decisions=group.decisions.select_related("user").order_by("-pk")[:20],
@@ -205,7 +206,9 @@ def bulk(request: CollectionRequest) -> HttpResponseBase:
     captions = request.readable.groups(
         bulk_captions(request.collection, _filter_of(request)), "group"
     )
-    verdicts = dict(captions.order_by().values_list("verdict").annotate(Count("pk")))
+    # Not grouped, which would sort them all.
+    counts = {name: Count("pk", filter=Q(verdict=name)) for name in sorted(Caption.Verdict.values)}
+    verdicts = {name: count for name, count in captions.aggregate(**counts).items() if count}
     jobs = Job.objects.filter(
         scope=request.collection.scope, kind__in=["review-bulk", "review-undo"]
     )

@@ -3,13 +3,14 @@
 from collections import Counter
 
 from django import forms
+from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_http_methods, require_POST
 
 from accounts.models import Role
-from curation.models import Split, VideoCaption
+from curation.models import Source, Split, VideoCaption
 from frontend.access import CollectionRequest, collection_page
 from frontend.views.groups.naming_form import (
     CHAT_DETAILS,
@@ -57,7 +58,8 @@ def describe(request: CollectionRequest) -> HttpResponse:
             return redirect("video-describe", collection.pk)
         except UserError as error:
             form.refuse(error)
-    written = VideoCaption.objects.filter(video__collection=collection).exclude(captioner="")
+    own = collection.videos.filter(pk=OuterRef("video"))
+    written = VideoCaption.objects.filter(Exists(own), source=Source.MODEL).exclude(captioner="")
     context = {
         "form": form,
         "job": last_job(collection, "describe"),

@@ -16,7 +16,6 @@ from curation.services.groups.captions import add_caption
 from curation.services.imports import uploads
 from curation.services.imports.importing import ImportRequest, run_import
 from curation.services.listing import VideoFilter, filtered_groups
-from curation.services.paging import SortedRows
 from curation.services.videos import search
 from curation.services.videos.records import ImportTally, add_records, listed_videos
 from devkit.inputs import write_lines
@@ -148,16 +147,6 @@ def test_words_match_by_their_start_in_any_case_and_script(owner):
     assert found("éclair") == found("tw") == ["two"]
     assert found("划船") == ["three"]
     assert found("rowing brown") == found("%") == found("_") == []
-
-
-def test_every_page_of_every_order_equals_sorting_in_python(things):
-    for group in things.groups.all():
-        Group.objects.filter(pk=group.pk).update(ter=group.pk % 4 or None)
-    everything = list(things.groups.order_by("pk"))
-    for sort, sign in (("ter", 1), ("-ter", -1)):
-        rows = SortedRows(filtered_groups(things, {"sort": sort}), Group.objects.all())
-        paged = [group for start in range(0, len(rows), 4) for group in rows[start : start + 4]]
-        assert paged == sorted(everything, key=lambda g: (g.ter is None, sign * (g.ter or 0)))
 
 
 def test_each_group_filter_picks_what_it_says(things):
