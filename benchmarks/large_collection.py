@@ -155,10 +155,6 @@ def _add_study(collection: models.Collection) -> None:
     start_study(plan_certification(collection.releases.latest("version"), CertifyOptions()), None)
 
 
-def _add_audit(collection: models.Collection) -> None:
-    run_now("audit", {}, scope=collection.scope)
-
-
 # Each step, the rows that show it to be done, and how many of them it takes.
 STEPS: list[tuple[Any, Any, int]] = [
     (_add_import, models.Import.objects, 1),
@@ -168,7 +164,6 @@ STEPS: list[tuple[Any, Any, int]] = [
     (_add_release, models.Release.objects, 2),
     (_add_run, Run.objects, 2),
     (_add_study, models.Study.objects, 1),
-    (_add_audit, Job.objects.filter(kind="audit", state="succeeded"), 1),
 ]
 _BY_INSERT = (_add_import, _add_answers, _add_clusters)
 
