@@ -20,7 +20,7 @@ VARIANTS = {
     "v1:videos": ["q=rowing+dog", "similar_to={video_id}"],
     "groups": ["q=person", "sort=ter&page=16000", "source=crowd", "video={video_id}"],
     "v1:groups": ["state=passed&sort=-abstractness", "worker=W-0000000007", "page=last"],
-    "review": ["split=val&min_ter=2", "q=person"],
+    "review-group": ["split=val&min_ter=2", "q=person"],
     "v1:review": ["page=last"],
     "review-bulk": ["state=passed", "video={video_id}"],
     "missing-clips": ["page=800", "format=csv", "format=json"],

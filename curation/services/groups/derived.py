@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from curation.models import Caption, Collection, Group, Member, Report, damaged_clips
+from curation.models import Caption, Collection, Group, Member, Report, Video, damaged_clips
 from curation.services.rows import save_fields
 from groupcap_common.batches import chunks
 from jobs.fence import writing
@@ -85,8 +85,10 @@ def broken_video_ids(collection: Collection) -> set[int]:
     playback = _standing_reports(collection).filter(kind=Report.Kind.PLAYBACK)
     workers = Counter(video for video, _ in set(playback.values_list("video__pk", "reporter")))
     broken = {video for video, count in workers.items() if count >= _WORKERS_TO_CALL_A_CLIP_BROKEN}
-    damaged = damaged_clips("playable_file").filter(videos__collection=collection)
-    broken.update(damaged.values_list("videos__pk", flat=True))
+    # Given the collection, SQLite would start from all its videos and not from the few files.
+    damaged = Video.objects.filter(clip__in=damaged_clips("playable_file"))
+    owners = damaged.values_list("pk", "collection")
+    broken.update(pk for pk, owner in owners if owner == collection.pk)
     upheld = playback.filter(state=Report.State.UPHELD)
     return broken | set(upheld.values_list("video__pk", flat=True))
 

@@ -240,7 +240,8 @@ def describe_videos(
     collection: Collection, options: DescribeOptions, progress: Progress = silent
 ) -> Described:
     """Caption the pending videos. Another model's captions are replaced, and stay cached."""
-    if not _check(collection, options):
+    _check(collection, options)
+    if not _wanted(collection, options.include_captioned).exists():
         return Described()
     if _is_by_chat(options):
         wanted = _wanted(collection, options.include_captioned).values_list("pk", flat=True)
@@ -269,8 +270,8 @@ def describe_missing(
         return _in_chunks(collection, options, captioner, pending, progress)
 
 
-def _check(collection: Collection, options: DescribeOptions) -> bool:
-    """Whether there may be work. What is sure to fail is refused."""
+def _check(collection: Collection, options: DescribeOptions) -> None:
+    """Refuse what is sure to fail."""
     if isinstance(options.run, int):
         run = find_trained_run(collection, options.run)
         check_describes_videos(run.model, run.name)
@@ -279,7 +280,6 @@ def _check(collection: Collection, options: DescribeOptions) -> bool:
             f"{collection} has no playable videos to describe. Import some, or choose a trained "
             "single-video run, which reads features."
         )
-    return _wanted(collection, options.include_captioned).exists()
 
 
 def queue_describing(
@@ -289,10 +289,11 @@ def queue_describing(
     assert not isinstance(options.run, str)
     _check(collection, options)
     arguments = asdict(options) | {"model": allowed_chat_model(options.model)}
-    if options.run is None:
+    model = captioner_name(arguments["model"])
+    if options.run is None and is_chat_model(model):
         count = _with_clips(_wanted(collection, options.include_captioned)).count()
         what = f"up to {counted(count, 'request')} with {counted(count * options.count, 'image')}"
-        require_consent([captioner_name(arguments["model"])], user, options, confirm_endpoint, what)
+        require_consent([model], user, options, confirm_endpoint, what)
     folders = model_folders(arguments["model"])
     return enqueue("describe", arguments, owner=user, scope=collection.scope, server_paths=folders)
 
