@@ -8,10 +8,6 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.RemoveIndex(
-            model_name="caption",
-            name="curation_ca_review_c1baaf_idx",
-        ),
-        migrations.RemoveIndex(
             model_name="group",
             name="curation_gr_collect_3afd51_idx",
         ),
@@ -22,7 +18,7 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="caption",
             index=models.Index(
-                fields=["review", "id", "group", "verdict", "source"], name="listed_captions"
+                fields=["review", "group", "verdict", "source"], name="listed_captions"
             ),
         ),
         migrations.AddIndex(

@@ -70,10 +70,9 @@ class Caption(models.Model):
         ordering = ["id"]
         indexes = [
             models.Index(fields=["verdict", "source"]),
+            models.Index(fields=["review"]),
             # Counts read this alone, since the rows are wide.
-            models.Index(
-                fields=["review", "id", "group", "verdict", "source"], name="listed_captions"
-            ),
+            models.Index(fields=["review", "group", "verdict", "source"], name="listed_captions"),
         ]
 
     def __str__(self) -> str:

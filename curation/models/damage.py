@@ -1,7 +1,7 @@
 from django.db import models
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
-from curation.models.videos import Clip, MediaFile
+from curation.models.videos import Clip
 
 # A clip's stored files. The first two are made from the third.
 CLIP_FILES = ("playable_file", "poster_file", "media__file")
@@ -20,10 +20,8 @@ class DamagedFile(models.Model):
 def damaged_clips(*files: str) -> QuerySet[Clip]:
     """The clips of which one of these files, or else any file, is on record as damaged."""
     names = DamagedFile.objects.values("name")
-    # No join, so that each file is looked up in its own index.
-    lookups = {
-        "playable_file": Q(playable_file__in=names),
-        "poster_file": Q(poster_file__in=names),
-        "media__file": Q(media__in=MediaFile.objects.filter(file__in=names)),
-    }
-    return Clip.objects.filter(Q(*(lookups[file] for file in files or CLIP_FILES), _connector=Q.OR))
+    # A union and not OR, so that either database looks each file up in its own index.
+    first, *others = (
+        Clip.objects.filter(**{f"{file}__in": names}).values("pk") for file in files or CLIP_FILES
+    )
+    return Clip.objects.filter(pk__in=first.union(*others))

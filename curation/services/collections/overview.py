@@ -33,11 +33,11 @@ def video_counts(collection: Collection) -> dict[str, int]:
         duplicates=Count("copy_of"),
     )
     # These are few, so they are found through their clips and not among all the videos.
-    damaged, blank = Q(clip__in=damaged_clips()), Q(clip__in=Clip.objects.filter(blank=True))
+    damaged, blank = damaged_clips().values("pk"), Clip.objects.filter(blank=True).values("pk")
     listed = Q(collection=collection, is_source=False)
-    faults = Video.objects.filter(damaged | blank).aggregate(
-        damaged=Count("pk", filter=listed & damaged),
-        blank=Count("pk", filter=listed & blank),
+    faults = Video.objects.filter(clip__in=damaged.union(blank)).aggregate(
+        damaged=Count("pk", filter=listed & Q(clip__in=damaged)),
+        blank=Count("pk", filter=listed & Q(clip__in=blank)),
         lost=Count("pk", filter=listed & Q(clip__in=damaged_clips("playable_file"))),
     )
     counts["playable"] -= faults.pop("lost")
