@@ -103,6 +103,8 @@ def test_what_changed_since_the_release_can_bar_it(hub, command, things, export)
 
     group.captions.update(withdrawn=True)
     refused("its writer has withdrawn")
+    command("card", "things", "--video-license", "cc-by-nc-4.0", "--share-videos")
+    refused("licence of the videos as cc0-1.0")
     command("card", "things", "--no-share-videos")
     refused("no longer states")
     reports.file_report(group, Report.Kind.CONTENT, "worker", video=group.members.first().video)

@@ -189,6 +189,19 @@ def test_nothing_is_released_again_that_a_new_release_would_leave_out(study, own
     assert (certificate_of(study).pairs, certificate_of(study).votes) == (24, 72)
 
 
+@pytest.mark.parametrize("field", ["license", "video_license"])
+def test_nothing_is_released_again_under_a_licence_that_has_changed(release, field):
+    collection = release.collection
+    describe_collection(collection, **{field: "cc-by-4.0"})
+    study = certifying(release_of(collection))
+    vote(study)
+    describe_collection(collection, **{field: "cc-by-nc-4.0"})
+    with pytest.raises(Conflict, match=r"licence .*cc-by-4\.0"):
+        publish_certificate(collection.studies.get(), None)
+    describe_collection(collection, **{field: "CC BY 4.0"})
+    assert publish_certificate(collection.studies.get(), None).certificate
+
+
 def test_a_report_that_arrives_while_the_copy_is_stored_leaves_no_trace(study, monkeypatch):
     vote(study)
     before, store = everything(), publishing._store

@@ -8,12 +8,15 @@ from typing import Any
 
 from curation.core.formats.ids import SPLITS
 from curation.core.release import ReleaseFolder
+from curation.core.release.licences import licence_address
 from curation.core.release.manifest import clips_in
 from curation.models import Caption, Collection, Member, Release
 from curation.services.groups.derived import held_sets, held_video_ids
 from curation.services.releases.clips import reported_clips
 from curation.services.rows import values_in
 from groupcap_common.wording import some_of
+
+_LICENCES = {"license": "captions", "video_license": "videos"}
 
 
 def obstacle(
@@ -35,6 +38,10 @@ def obstacle(
         return f"holds clips of a group whose report nobody has dismissed ({some_of(sorted(held))})"
     if clips_in(manifest) and not collection.card.may_share_videos:
         return "holds clips, and the collection no longer states that they may be passed on"
+    for field, what in _LICENCES.items():
+        stated = str(manifest["facts"].get(field) or "")
+        if stated and licence_address(stated) != licence_address(getattr(collection, field)):
+            return f"gives the licence of the {what} as {stated}, and the collection no longer does"
     members = Member.objects.filter(group__collection=collection, role=Member.Role.TARGET)
     columns = ("group__captions__revisions__text", "video__video_id")
     if pairs & set(members.filter(group__set_key__in=held_sets(collection)).values_list(*columns)):
