@@ -55,14 +55,22 @@ class LeftOut:
 
 
 def find_left_out(groups: Sequence[Group], having: Mapping[str, Container[str]]) -> LeftOut:
-    """The groups in which no video has one of the inputs. `having` gives each input's videos.
+    """The groups in which no video has one of the inputs. `having` gives each input's videos."""
+    found = places_left_out([group.video_ids for group in groups], having)
+    return LeftOut(frozenset[int]().union(*found.values()), tuple(found))
+
+
+def places_left_out(
+    groups: Sequence[Sequence[str]], having: Mapping[str, Container[str]]
+) -> dict[str, set[int]]:
+    """By input, the places of the groups that lack it. A release's lmms-eval task calls it too.
 
     An input that half of the groups or more lack is no part of this benchmark, and is passed over,
     so that a few stray captions do not shrink it to the groups that have them.
     """
-    found = LeftOut()
+    found: dict[str, set[int]] = {}
     for kind, videos in sorted(having.items()):
-        bare = {n for n, g in enumerate(groups) if not any(v in videos for v in g.video_ids)}
-        if 0 < len(bare) < len(groups) / 2 and len(found.places | bare) < len(groups):
-            found |= LeftOut(frozenset(bare), (kind,))
+        bare = {n for n, group in enumerate(groups) if not any(v in videos for v in group)}
+        if 0 < len(bare) < len(groups) / 2 and len(bare.union(*found.values())) < len(groups):
+            found[kind] = bare
     return found

@@ -14,7 +14,6 @@ import logging
 import os
 import unicodedata
 import zipfile
-from collections.abc import Container
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from urllib.parse import unquote
 from curation.core.chat.wording import caption_in, is_refusal
 from curation.core.formats.ids import without_extension
 from curation.core.scoring.text import clean_caption, has_words
+from modeling.core.metrics.left_out import places_left_out
 from modeling.core.metrics.tokenizer import needs_characters, tokenize, tokenize_by_characters
 from modeling.core.prompting.prompts import ABSTRACTIVE, CONTRASTIVE, in_language
 
@@ -56,10 +56,9 @@ def _clips() -> dict[str, str]:
 
 @cache
 def _captions() -> dict[str, list[str]]:
-    lines = (_RELEASE / "video_captions.jsonl").read_bytes().splitlines()
     own = {
         video["video_id"]: [clean_caption(text) for text in video["captions"] if has_words(text)]
-        for video in map(json.loads, lines)
+        for video in _rows("video_captions.jsonl")
     }
     return {video: texts[:MAX_CAPTIONS] for video, texts in own.items() if texts}
 
@@ -77,40 +76,47 @@ def groups_with_captions(dataset: Any) -> Any:
     return _groups(dataset, "captions", "Run the task that shows clips.")
 
 
-def _left_out(groups: list[dict[str, Any]], inputs: str) -> set[str]:
-    """The groups with nothing to show, and those that `groupcap evaluate` leaves out too.
+def _rows(name: str) -> list[dict[str, Any]]:
+    return [*map(json.loads, (_RELEASE / name).read_bytes().splitlines())]
 
-    It leaves out a group none of whose videos has a kind of input that most groups have.
-    """
 
-    def lacking(videos: Container[str]) -> set[str]:
-        return {g["group_id"] for g in groups if not any(v in videos for v in g["video_ids"])}
-
-    features: set[str] = set()
+@cache
+def _scored(split: str) -> list[dict[str, Any]]:
+    """The groups that `groupcap evaluate` scores, whichever input a model is shown."""
+    having = {"clips": set(_clips())}
+    if not any(line.get("source") == "mined" for line in _rows(f"{split}.jsonl")):
+        having["captions"] = set(_captions())
     if (_RELEASE / "features.npz").is_file():
         with zipfile.ZipFile(_RELEASE / "features.npz") as archive:
-            features = {name.removesuffix(".npy") for name in archive.namelist()}
-    bare = [lacking(videos) for videos in (_captions(), _clips(), features)]
-    return lacking(_having(inputs)).union(*(ids for ids in bare if len(ids) < len(groups) / 2))
+            having["features"] = {name.removesuffix(".npy") for name in archive.namelist()}
+    groups = _rows(f"groups/{split}.jsonl")
+    found = places_left_out([group["video_ids"] for group in groups], having)
+    return [g for place, g in enumerate(groups) if not any(place in own for own in found.values())]
+
+
+def _can_show(group: dict[str, Any], inputs: str) -> bool:
+    return any(video in _having(inputs) for video in group["video_ids"])
 
 
 def _groups(dataset: Any, inputs: str, remedy: str) -> Any:
-    """The groups to score, each with those of its videos that can be shown."""
+    """The groups to ask about, each with those of its videos that can be shown."""
     every, having = [*map(json.loads, dataset["text"])], _having(inputs)
     missing: set[str] = set()
-    groups, left_out = [], _left_out(every, inputs)
+    groups, scored = [], {group["group_id"] for group in _scored(every[0]["split"])}
     for group in every:
         for side in ("video_ids", "reference_ids"):
             missing.update(video for video in group[side] if video not in having)
             group[f"shown_{side}"] = [v for v in dict.fromkeys(group[side]) if v in having]
-        if group["group_id"] not in left_out:
+        if group["group_id"] in scored and _can_show(group, inputs):
             groups.append(group | {"inputs": inputs})
     if not groups:
         raise ValueError(f"None of these groups' videos has {inputs}. {remedy}")
     if missing:
         logging.warning(f"No {inputs} for {len(missing)} of the videos, such as {min(missing)}.")
-    if left_out:
-        logging.warning(f"Videos are missing, so {len(groups)} of {len(every)} groups are scored.")
+    if len(scored) < len(every):
+        logging.warning(f"Videos are missing, so {len(scored)} of {len(every)} groups are scored.")
+    if bare := len(scored) - len(groups):
+        logging.warning(f"With no {inputs}, {bare} of {len(scored)} groups are scored as empty.")
     return type(dataset).from_list(groups)
 
 
@@ -157,8 +163,18 @@ def process_results(doc: dict[str, Any], results: list[str]) -> dict[str, Any]:
     return dict.fromkeys(METRICS if doc["captions"] else METRICS[-2:], saved)
 
 
+def _completed(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """With an empty caption for each group that is scored and has nothing to show."""
+    scored, inputs = _scored(results[0]["split"]), results[0]["inputs"]
+    bare = [group for group in scored if not _can_show(group, inputs)]
+    if len(results) + len(bare) < len(scored):  # a trial with --limit
+        return results
+    return results + [{"caption": "", "references": group["captions"]} for group in bare]
+
+
 def _tokens(results: list[dict[str, Any]]) -> tuple[dict[int, list[str]], dict[int, list[str]]]:
     """The references and the predictions, as pycocoevalcap's scorers take them."""
+    results = _completed(results)
     texts = [text for result in results for text in result["references"]]
     split = tokenize_by_characters if needs_characters(_language(), texts) else tokenize
 
@@ -190,7 +206,7 @@ def rouge_l(results: list[dict[str, Any]]) -> float:
 
 
 def empty_captions(results: list[dict[str, Any]]) -> int:
-    return sum(not result["caption"] for result in results)
+    return sum(not result["caption"] for result in _completed(results))
 
 
 def count_groups(results: list[dict[str, Any]], args: Any = None) -> int:
@@ -198,12 +214,12 @@ def count_groups(results: list[dict[str, Any]], args: Any = None) -> int:
     if output := getattr(args, "output_path", None):
         split, inputs = results[0]["split"], results[0]["inputs"]
         entries = [{"image_id": one["image_id"], "caption": one["caption"]} for one in results]
-        # `groupcap evaluate` wants an entry for a group that was left out, too.
-        lines = (_RELEASE / "groups" / f"{split}.jsonl").read_bytes().splitlines()
-        left_out = _left_out([*map(json.loads, lines)], inputs)
-        entries += [{"image_id": group_id, "caption": ""} for group_id in sorted(left_out)]
+        # `groupcap evaluate` wants an entry for a group that no model is asked about, too.
+        asked = {group["group_id"] for group in _scored(split) if _can_show(group, inputs)}
+        ids = (group["group_id"] for group in _rows(f"groups/{split}.jsonl"))
+        entries += [{"image_id": one, "caption": ""} for one in ids if one not in asked]
         folder = Path(output).parent if Path(output).suffix == ".json" else Path(output)
         path = folder / "submissions" / f"groupcap_{split}_{inputs}.json"
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(entries, indent=1), encoding="utf-8")
-    return len(results)
+    return len(_completed(results))

@@ -111,8 +111,8 @@ def test_without_clips_it_takes_a_folder_and_scores_what_is_there(
     monkeypatch.setenv("GROUPCAP_VIDEOS", str(tmp_path / "clips"))
     task, (doc,) = load_task(folder, "groupcap_val")
     assert task["doc_to_visual"](doc) == [str(tmp_path / "clips/a%2Fb.mp4")]
-    assert "1 of 2 groups are scored" in caplog.text
-    assert scores_of(task, [doc], ["A cat."], tmp_path)["groups"] == 1
+    assert "1 of 2 groups are scored as empty" in caplog.text
+    assert scores_of(task, [doc], ["A cat."], tmp_path)["groups"] == 2
     saved = tmp_path / "submissions/groupcap_val_clips.json"
     assert read_predictions(saved, open_release(folder).groups("val")) == ["A cat.", ""]
 
@@ -129,6 +129,49 @@ def test_it_leaves_out_the_groups_that_we_leave_out(write, with_clips, line):
     for name in ("groupcap_val", "groupcap_val_captions"):
         assert [doc["group_id"] for doc in load_task(folder, name)[1]] == ours
     assert ours == ["c", "e", "007", "r"]
+
+
+@pytest.mark.parametrize("source", ["crowd", "mined"])
+@pytest.mark.parametrize(
+    ("clips", "captions", "features"),
+    [
+        ("abc", "abcdef", ""),
+        ("ab", "abcde", "bcdef"),
+        ("abcde", "ab", ""),
+        ("abcd", "abef", "cdef"),  # Together they would leave no group.
+    ],
+)
+def test_it_gives_our_scores_whatever_is_missing(
+    write, line, tmp_path, monkeypatch, source, clips, captions, features
+):
+    truth = {video: f"a {video} dog runs to {video} park" for video in "abcdef"}
+    folder = write(
+        splits={
+            "val": [line(text, video, [video], source=source) for video, text in truth.items()]
+        },
+        videos=[VideoRecord(video, ["a cat"] * (video in captions)) for video in truth],
+        features=[(video, np.ones((1, 2))) for video in features] or None,
+    )
+    (videos := tmp_path / "clips").mkdir()
+    for video in clips:
+        (videos / f"{video}.mp4").touch()
+    monkeypatch.setenv("GROUPCAP_VIDEOS", str(videos))
+    groups = open_release(folder).groups("val")
+    left_out = left_out_of_file(folder / "val.jsonl", groups, videos=videos)
+    for path in folder.glob("lmms-eval/*.yaml"):
+        task, docs = load_task(folder, path.stem)
+        scores = scores_of(task, docs, [truth[doc["group_id"]] for doc in docs], tmp_path)
+        saved = tmp_path / f"submissions/groupcap_val_{docs[0]['inputs']}.json"
+        ours = evaluate(read_predictions(saved, groups), groups, left_out=left_out, samples=0)
+        assert scores == pytest.approx(
+            {
+                "CIDEr": ours.scores["cider"],
+                "BLEU_4": ours.scores["bleu4"],
+                "ROUGE_L": ours.scores["rouge_l"],
+                "groups": ours.coverage["groups"],
+                "empty_captions": ours.coverage["empty_predictions"],
+            }
+        )
 
 
 def test_a_blind_test_saves_predictions_and_leaks_nothing(write, with_clips, tmp_path):
