@@ -6,8 +6,8 @@ from modeling.core.metrics.registry import METRICS
 
 INTERVALS_NOTE = "The 95% intervals allow for groups that share videos."
 NO_INTERVAL_NOTE = (
-    "An interval needs two groups that share no video, a score that stays defined without any one "
-    "group and, for BLEU-n, a matching n-gram."
+    "An interval needs two groups that share no video, and enough groups that differ to estimate "
+    "the score's spread. BLEU-n also needs a matching n-gram."
 )
 
 

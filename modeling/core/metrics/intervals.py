@@ -24,6 +24,7 @@ _CELLS_PER_BATCH = 10_000_000
 _ROUNDING_ERROR = 1e-9
 _MAX_CRITICAL_VALUE = 1e4
 _MAX_LOGIT_STEP = 30.0
+_MAX_LOG_STEP = math.log(10)
 
 Videos = Sequence[Sequence[Hashable]]
 
@@ -155,15 +156,21 @@ def _p_value(lead: float, error: float, overlap: Overlap) -> float | None:
     return 1.0 if abs(lead) <= _ROUNDING_ERROR else None
 
 
-def _bounded_interval(score: float, margin: float, low: float, high: float) -> tuple[float, float]:
+def _bounded_interval(
+    score: float, margin: float, low: float, high: float
+) -> tuple[float, float] | None:
     """Symmetric in the logit of the score's range, since scores near an end of it are skewed.
 
-    For a correlation that is Fisher's z, and with no upper bound it is the logarithm.
+    For a correlation that is Fisher's z, and with no upper bound it is the logarithm. There is
+    none where the groups show no spread, which on a few is no sign of precision, or where it would
+    pass ten times a score that has no upper bound.
     """
     above, below = score - low, high - score
     if min(margin, above, below) <= _ROUNDING_ERROR:
-        return score, score
+        return None
     step = min(margin * (1 / above + 1 / below), _MAX_LOGIT_STEP)
+    if math.isinf(high) and step > _MAX_LOG_STEP:
+        return None
     share = above / (high - low)
     start, end = (low + above / (share + (1 - share) * math.exp(s)) for s in (step, -step))
     return start, end

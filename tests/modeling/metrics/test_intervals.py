@@ -11,6 +11,7 @@ from groupcap_common.errors import InputError
 from modeling.core.metrics import Evaluation, evaluate, paired_test
 from modeling.core.metrics.columns import metric_columns
 from modeling.core.metrics.intervals import Overlap, estimate_scores
+from modeling.core.metrics.registry import METRICS
 from tests.modeling.metrics.examples import PREDICTIONS, REFERENCES, VIDEO_CAPTIONS, make_groups
 
 
@@ -115,6 +116,22 @@ def test_groups_that_a_score_leaves_out_add_no_precision():
     )
     assert many["ter"].interval == pytest.approx(few["ter"].interval)
     assert 0 < few["ter"].interval[0] < few["ter"].interval[1] < 1
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_on_very_few_groups_an_interval_is_of_use_or_withheld(count):
+    chance, groups, given = random.Random(0), make_groups(REFERENCES), set()
+    for _ in range(25):
+        places = chance.sample(range(6), count)
+        said = [chance.choice([PREDICTIONS[n], REFERENCES[n][0], ""]) for n in places]
+        some = [groups[n] for n in places]
+        result = evaluate(said, some, video_captions=VIDEO_CAPTIONS, samples=200)
+        for name, interval in result.intervals.items():
+            if interval:
+                (low, high), (bottom, top) = interval, METRICS[name].bounds
+                assert bottom <= low < result.scores[name] < high <= min(top, 1000), name
+                given.add(name)
+    assert {"wer", "cider"} <= given
 
 
 def test_bleu_without_a_match_has_no_interval_and_no_test():
