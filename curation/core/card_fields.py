@@ -13,14 +13,29 @@ MAX_LINE_LENGTH = 200
 MAX_URL_LENGTH = 500
 MAX_TEXT_LENGTH = 20_000
 
-_AFFILIATION = re.compile(r"([^()]+?)\s*\((.+)\)")
+_AFFILIATION = re.compile(r"(\{[^{}]+\}|[^()]+?)\s*\((.+)\)")
+# Words that mark an organisation's name even without braces.
+_ORGANISATION = re.compile(
+    r"\b(cent(er|re)|collaboration|college|consortium|corporation|department|foundation|gmbh|group"
+    r"|inc|institute|labs?|laborator(y|ies)|llc|ltd|project|research|team|university)\b",
+    re.I,
+)
 # Control characters other than tabs and line ends, and halves of surrogate pairs.
 _NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 class Author(NamedTuple):
     name: str
-    affiliation: str = ""
+    affiliation: str
+    is_organisation: bool
+
+
+def _author(entry: str) -> Author:
+    """Braces mark an organisation, as in BibTeX."""
+    name, affiliation = match.groups() if (match := _AFFILIATION.fullmatch(entry)) else (entry, "")
+    if braced := re.fullmatch(r"\{\s*([^{}]+?)\s*\}", name):
+        return Author(braced[1], affiliation, is_organisation=True)
+    return Author(name, affiliation, is_organisation=bool(_ORGANISATION.search(name)))
 
 
 def _line(label: str, help: str, **limits: Any) -> Any:
@@ -37,7 +52,9 @@ class CardFields:
 
     description: str = _text("Description", "What the data set is, in a few sentences.")
     authors: str = _text(
-        "Authors", "One a line, or separated by semicolons. An affiliation may follow in brackets."
+        "Authors",
+        "One a line, or separated by semicolons. An affiliation may follow in brackets. "
+        "Write an organisation in braces, as {Open Eyes}.",
     )
     homepage: str = _line(
         "Homepage", "The data set's web address.", max_length=MAX_URL_LENGTH, flag="--url"
@@ -72,17 +89,13 @@ class CardFields:
 
     @property
     def author_list(self) -> list[Author]:
-        # A semicolon inside brackets separates affiliations, not authors.
+        # A semicolon inside brackets or braces separates no authors.
         entries = (
             " ".join(entry.split())
             for line in self.authors.splitlines()
-            for entry in re.findall(r"(?:\([^()]*\)|[^;])+", line)
+            for entry in re.findall(r"(?:\([^()]*\)|\{[^{}]*\}|[^;])+", line)
         )
-        return [
-            Author(*match.groups()) if (match := _AFFILIATION.fullmatch(entry)) else Author(entry)
-            for entry in entries
-            if entry
-        ]
+        return [_author(entry) for entry in entries if entry]
 
     @property
     def may_share_videos(self) -> bool:

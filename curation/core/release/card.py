@@ -92,7 +92,7 @@ def _introduction(facts: ReleaseFacts, contents: Contents) -> Iterator[str]:
         f"Version {facts.version}{made}, written by{tool}. Each caption describes what a group of "
         f"videos has in common. {_clips(contents)}"
     )
-    authors = [f"{name} ({place})" if place else name for name, place in facts.author_list]
+    authors = [f"{name} ({place})" if place else name for name, place, _ in facts.author_list]
     yield md.bullets(
         [
             f"Authors: {md.text('; '.join(authors))}" if authors else "",

@@ -55,7 +55,8 @@ def certified_files(
     before = ReleaseFacts(**{name: stated[name] for name in _CITED if name in stated})
     after = replace(before, version=version, created=created)
     if citation(after) != citation(before):
-        card = card.replace(citation_block(before), citation_block(after))
+        printed = replace(before, citation=croissant["citeAs"])
+        card = card.replace(citation_block(printed), citation_block(after))
         croissant["citeAs"] = citation(after)
     croissant |= {"version": f"{version}.0.0", "datePublished": created}
     files = {CARD: card.encode(), CROISSANT: json_bytes(croissant)}

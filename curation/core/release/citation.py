@@ -4,6 +4,7 @@ import re
 import unicodedata
 from urllib.parse import quote
 
+from curation.core.card_fields import Author
 from curation.core.release.manifest import ReleaseFacts
 
 # Braces go by name, since BibTeX counts even escaped ones.
@@ -29,7 +30,7 @@ def citation(facts: ReleaseFacts) -> str:
     year = facts.created[:4]
     entry = {
         "title": f"{{{_latex(facts.name)}}}",
-        "author": " and ".join(_name(author.name) for author in facts.author_list),
+        "author": " and ".join(map(_name, facts.author_list)),
         "year": _latex(year),
         "note": f"Data set, version {facts.version}",
         "url": quote(facts.homepage, safe="%/:?=&#+,;@~!$'()*[]"),
@@ -44,7 +45,8 @@ def _latex(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
 
 
-def _name(name: str) -> str:
-    """In braces where BibTeX would otherwise split it into several people, or refuse it."""
+def _name(author: Author) -> str:
+    """In braces where BibTeX would otherwise take it for a person or for several, or refuse it."""
+    name = author.name
     is_whole = "and" in name.lower().split() or name.count(",") > 1 or name.endswith(",")
-    return f"{{{_latex(name)}}}" if is_whole else _latex(name)
+    return f"{{{_latex(name)}}}" if is_whole or author.is_organisation else _latex(name)

@@ -130,8 +130,11 @@ def croissant(
 
 def _creator(author: Author) -> dict[str, Any]:
     place = {"@type": "sc:Organization", "name": author.affiliation}
-    person = {"@type": "sc:Person", "name": author.name}
-    return person | {"affiliation": place} if author.affiliation else person
+    kind, link = (
+        ("Organization", "memberOf") if author.is_organisation else ("Person", "affiliation")
+    )
+    creator = {"@type": f"sc:{kind}", "name": author.name}
+    return creator | {link: place} if author.affiliation else creator
 
 
 def _licences(facts: ReleaseFacts, contents: Contents) -> str | list[str]:

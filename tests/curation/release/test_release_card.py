@@ -100,6 +100,19 @@ def test_the_card_counts_who_checked_the_captions_that_it_shows(write, line):
     assert "`voted_true`: 1." in card and "leave out the withheld" in card and "### Pay" in card
 
 
+def test_an_organisation_is_not_cited_as_a_person(write):
+    import mlcroissant
+
+    authors = "Kitchen Lab (A University); {Open Eyes (OE); Paris}; Ann Labelle (A Lab); Acme, Inc."
+    folder = write(facts=ReleaseFacts("Pets", authors=authors))
+    card = (folder / "README.md").read_text()
+    assert "{{Kitchen Lab} and {Open Eyes (OE); Paris} and Ann Labelle and {Acme, Inc.}}" in card
+    assert "Authors: Kitchen Lab (A University); Open Eyes (OE); Paris; Ann" in card
+    creators = mlcroissant.Dataset(folder / "croissant.json").metadata.creators
+    kinds = [type(creator).__name__ for creator in creators]
+    assert kinds == ["Organization", "Organization", "Person", "Organization"]
+
+
 def test_the_citation_is_made_from_the_authors():
     facts = ReleaseFacts(
         "Pets & 100% }{ a_b",
@@ -108,7 +121,7 @@ def test_the_citation_is_made_from_the_authors():
         authors="Author, A. (One; Two); Arts and Crafts Lab\n\nB. Autör",
         homepage="https://example.org/a_b?c={d}",
     )
-    assert facts.author_list[0] == ("Author, A.", "One; Two")
+    assert facts.author_list[0][:2] == ("Author, A.", "One; Two")
     assert citation(facts).splitlines() == [
         "@misc{pets100ab2025v2,",
         r"  title = {{Pets \& 100\% \textbraceright{}\textbraceleft{} a\_b}},",
