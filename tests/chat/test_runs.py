@@ -56,6 +56,16 @@ def test_a_run_goes_from_the_form_to_the_leaderboard(release, reader, operator, 
     assert len(reader.calls) == sent
 
 
+def test_notes_tell_two_shot_counts_apart(release, reader, operator):
+    for shots in (0, 2):
+        reader.script = {len(reader.calls) + 1: completion(None, refusal="No.")}
+        finish(start(release, reader, operator, shots=shots))
+    note = leaderboard(release, "val").table().note
+    for shots in ("zero-shot", "2 shots"):
+        assert f"Replies of openai:m ({shots}) with no caption: 1 refused." in note
+        assert f"openai:m ({shots}) gave no caption for 1 group" in note
+
+
 def test_only_the_operator_sends_and_names_no_folder(release, endpoint, owner, api):
     body = {"model": "openai:m", "confirm_endpoint": endpoint.host}
     assert "Only the server's operator" in api("post", "runs/", body).text

@@ -72,11 +72,11 @@ def _cell(row: Row, name: str) -> dict[str, str]:
 def _scores(board: Leaderboard) -> dict[str, Any]:
     rows = board.rows
     metrics = tables.metrics_of(rows, "leaderboard")
-    if any(row.key == "copy" for row in rows):  # That row says the same as this column.
+    models = {row.key for row in rows}
+    if "copy" in models:  # That row says the same as this column.
         metrics = [name for name in metrics if name != "cocoa_copy_baseline"]
     notes = [*tables.row_notes(rows), *tables.interval_notes(rows, metrics)]
     metrics += [HUMAN] if board.human else []
-    models = {result.run.model for result in board.results}
     undefined = (row.summary.undefined.values() for row in rows if row.summary)
     return {
         "columns": [_column(name, board) for name in ("name", *metrics)],

@@ -109,6 +109,13 @@ class Row:
         some = "" if count == seeds else f" in {count} of {seeds} seeds"
         return f"{self.name} (collapsed{some})"
 
+    def name_among(self, rows: Sequence["Row"]) -> str:
+        """Its name in a note, with those parts of its inputs that tell it from its namesakes."""
+        twins = [row.inputs.split("; ") for row in rows if row.name == self.name]
+        own = [part for part in self.inputs.split("; ") if any(part not in t for t in twins)]
+        mark = "; ".join(own) or (self.inputs if any(t != twins[0] for t in twins) else "")
+        return f"{self.name} ({mark})" if mark else self.name
+
     def score(self, metric: str) -> Score | None:
         """None where the row was not scored by this metric."""
         return self.summary.scores.get(metric) if self.summary else None

@@ -136,7 +136,7 @@ def row_notes(rows: Sequence[Row]) -> list[str]:
     if any(row.is_human for row in rows):
         notes.append("The human row is the mean over draws of the caption that is left out.")
     notes += [
-        f"{row.name} gave no caption for {'up to ' * (summary.seeds > 1)}"
+        f"{row.name_among(rows)} gave no caption for {'up to ' * (summary.seeds > 1)}"
         f"{counted(summary.empty, 'group')}, scored as empty."
         for row, summary in systems
         if summary.empty

@@ -86,10 +86,13 @@ class Leaderboard:
         notes = []
         if self.split == "val" and any(result.run.summary for result in self.results):
             notes.append("Val also picked the trained models' checkpoints, which flatters them.")
-        for result in self.results:
-            replies = result.coverage.get("replies", {})
+        for entry in self.entries:
+            replies = sum(
+                (Counter(r.coverage.get("replies", {})) for r in entry.results), Counter()
+            )
             if bare := [f"{n:,} {kind}" for kind, n in replies.items() if kind != "answered"]:
-                notes.append(f"Replies of {result.run} with no caption: {', '.join(bare)}.")
+                name = entry.row.name_among(self.rows)
+                notes.append(f"Replies of {name} with no caption: {', '.join(bare)}.")
         if any(result.is_bootstrapped for result in self.results):
             notes.append(BOOTSTRAPPED_NOTE)
         return notes + human_notes(list(self.human.values()))

@@ -129,6 +129,14 @@ def test_only_seeds_of_one_system_share_a_row(release, api, owner):
     assert sorted(row["seeds"] for name, row in board.items() if "net" in name) == [1, 1, 2]
 
 
+def test_a_baseline_that_has_a_row_is_not_offered(release, owner, client):
+    uploaded(release, TRUTH, "mine")
+    client.force_login(owner)
+    page = client.get(reverse("training", args=[release.collection_id]))
+    assert "copy" in [entry.row.key for entry, _ in page.context["rows"]]
+    assert "model=copy" not in page.text
+
+
 def test_an_upload_cannot_choose_its_groups(release, api):
     picky = uploaded(release, [TRUTH[0], "", "", "", "...", "", "", TRUTH[7]], "picky")
     result = picky.results.get()
