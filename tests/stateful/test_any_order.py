@@ -497,12 +497,13 @@ class Workspace(RuleBasedStateMachine):
             with step(kill):
                 make()
             self.withheld = self.things.withhold_test
+        self.withheld |= option == "withhold_test"
         try:
             release = self.repairing(make)
         except UserError as refusal:
-            assert str(refusal).startswith(("No caption", "There are no test", "history"))
+            assert str(refusal).startswith(("No caption", "history"))
             return
-        self.withheld = {"withhold_test": True, "publish_test": False}.get(option, self.withheld)
+        self.withheld &= option != "publish_test"
         assert self.versions.setdefault(release.version, release.pk) == release.pk
         answers = Path(default_storage.path(release.answers_folder or release.folder))
         with local_release(release, clips=True) as folder:

@@ -129,10 +129,10 @@ def _origin_notes(lines: ReleaseLines) -> Iterator[str]:
     if came_with := sorted(lines.imported_verdicts.items()):
         counts = ", ".join(f"{count:,} {verdict}" for verdict, count in came_with)
         yield f"Imported lines keep the verdicts that they came with: {counts}."
-    if lines.imported_drafts:
+    if lines.model_references:
         yield (
-            "Imported lines of val and test that a model wrote, with no record that a person "
-            f"accepted them: {lines.imported_drafts:,}."
+            "Lines of val and test that a model wrote, with no record that a person accepted "
+            f"them: {lines.model_references:,}."
         )
     if lines.drafts:
         bias = ""

@@ -95,8 +95,8 @@ class ReleaseLines:
     # Captions drafted here, and those of them that no reviewer has accepted or edited.
     drafts: int = 0
     unreviewed_drafts: int = 0
-    # Imported references in val or test that a model wrote, and nobody is known to have accepted.
-    imported_drafts: int = 0
+    # References in val or test that a model wrote, and nobody is known to have accepted.
+    model_references: int = 0
     drafters: set[str] = field(default_factory=set)
     # Captions by their crowdworker's pseudonym.
     by_writer: Counter[str] = field(default_factory=Counter)
@@ -227,7 +227,7 @@ def _count(
     if caption.imported_line and caption.state == Group.State.UNSCORED and verdict in VERDICTS:
         gathered.imported_verdicts[verdict] += 1
     if caption.source == Source.MODEL and split != "train" and not caption.captioner:
-        gathered.imported_drafts += verdict != Group.State.ACCEPTED
+        gathered.model_references += verdict != Group.State.ACCEPTED
     if caption.captioner:
         gathered.drafters.add(caption.captioner)
         gathered.drafts += 1

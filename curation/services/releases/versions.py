@@ -52,7 +52,7 @@ from curation.services.releases.stored import (
     store_clip,
     store_features,
 )
-from curation.services.releases.withholding import set_withholding
+from curation.services.releases.withholding import begin_withholding, set_withholding
 from curation.services.rows import among, lock_collection
 from curation.services.scoring import verdicts
 from curation.services.scoring.scorer_runs import score_captions
@@ -97,11 +97,12 @@ def releases_of(collection: Collection) -> QuerySet[Release]:
 
 def queue_release(collection: Collection, options: ReleaseOptions, user: User) -> Job:
     """What is sure to fail is refused here, before there is a job, if it is quick to tell."""
+    begin_withholding(collection, options)
     _check(collection, options)
     if not is_large(collection):
         forecast = forecast_release(collection, options)
         if not forecast.to_score and not verdicts.judged_by_other_thresholds(collection).exists():
-            _require_captions(collection, options, forecast.captions, forecast.left_out)
+            _require_captions(collection, forecast.captions, forecast.left_out)
     arguments = asdict(options) | {"keep_keys": list(options.keep_keys)}
     return enqueue("release", arguments, owner=user, scope=collection.scope)
 
@@ -117,10 +118,7 @@ def _check(collection: Collection, options: ReleaseOptions) -> None:
 
 
 def _require_captions(
-    collection: Collection,
-    options: ReleaseOptions,
-    captions: dict[str, int],
-    left_out: dict[str, int],
+    collection: Collection, captions: dict[str, int], left_out: dict[str, int]
 ) -> None:
     if not any(captions.values()):
         why = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items())
@@ -129,8 +127,6 @@ def _require_captions(
             if why
             else f"{collection} has no group captions yet. Run a campaign, or import groups."
         )
-    if options.withhold_test and not collection.withhold_test and not captions["test"]:
-        raise UserError("There are no test captions to withhold.")
 
 
 @dataclass(frozen=True)
@@ -160,6 +156,7 @@ def make_release(
 ) -> tuple[Release, bool]:
     """The release of what the collection now holds, and whether that is a new version."""
     collection.refresh_from_db()
+    begin_withholding(collection, options)
     _check(collection, options)
     discard_unfinished_releases(collection)
     for attempts_left in reversed(range(_MAX_ATTEMPTS)):
@@ -210,7 +207,7 @@ def _take_snapshot(
     if lines.overtaken and may_retry:
         return None
     sizes = {split: len(split_lines) for split, split_lines in lines.splits.items()}
-    _require_captions(collection, options, sizes, lines.dropped)
+    _require_captions(collection, sizes, lines.dropped)
     _refuse_leaks(collection, lines)
     videos = _video_records(collection, held)
     feature_set, entries = _feature_set(collection, options), None

@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 
 from accounts.models import Role
+from curation.core.release.options import ReleaseOptions
 from curation.models import Caption, Collection, Member, Release, Source, Split, Video
 from jobs.fence import writing
 from jobs.models import Job
@@ -22,6 +23,17 @@ def set_withholding(collection: Collection, withhold: bool) -> None:
     with writing():
         Collection.objects.filter(pk=collection.pk).update(withhold_test=withhold)
     collection.withhold_test = withhold
+
+
+def begin_withholding(collection: Collection, options: ReleaseOptions) -> bool:
+    """Obey a request to withhold before anything can refuse the export. True if it begins now.
+
+    Otherwise the next export, made without the option, would publish the answers for good.
+    """
+    begins = options.withhold_test and not options.publish_test and not collection.withhold_test
+    if begins:
+        set_withholding(collection, True)
+    return begins
 
 
 def holds_answers(release: Release) -> bool:

@@ -25,12 +25,15 @@ def command(name: str, out: Path, version: int | None, as_json: bool, **options:
         raise click.UsageError("--version copies a release as it is, so it takes only --out.")
     collection = open_collection(name)
     from curation.core.audit.report import audit_files
+    from curation.core.release.options import ReleaseOptions
     from curation.services.releases.clips import clips_warning
     from curation.services.releases.exporting import check_destination, copy_release
     from curation.services.releases.versions import find_release
-    from curation.services.releases.withholding import blind_test_warning
+    from curation.services.releases.withholding import begin_withholding, blind_test_warning
     from groupcap_common.wording import some_of
 
+    if begin_withholding(collection, ReleaseOptions(**options)):
+        note("Test captions are withheld from now on, even if this export fails.")
     check_destination(out)
     is_copy = version is not None
     if version is None:

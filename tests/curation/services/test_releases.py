@@ -262,7 +262,6 @@ def test_what_cannot_be_released_is_refused_before_there_is_a_job(tmp_path, owne
     collection = imported(tmp_path, owner, "bare", train=[line("a dog runs", "a", "b")])
     for option, message in (
         ("features", "no features"),
-        ("withhold_test", "no test captions"),
         ("accepted_only", "1 not reviewed"),
     ):
         with pytest.raises(UserError, match=message):

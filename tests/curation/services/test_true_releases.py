@@ -348,6 +348,41 @@ def test_the_card_of_imported_lines_keeps_their_caveats(pets, bring):
     assert "No filter was applied here." in text
 
 
+def test_a_models_caption_that_was_made_here_is_not_called_imported(pets):
+    pets.videos.update(split="val")
+    group_of(pets, "ab", "dog")
+    Caption.objects.update(source=Source.MODEL)
+    text = card(export(pets))
+    assert "no record that a person accepted them: 1." in text and "Imported" not in text
+
+
+@pytest.mark.parametrize("way", ["command", "full folder", "queue", "job"])
+def test_asking_to_withhold_holds_even_if_the_export_is_refused(
+    pets, bring, command, owner, tmp_path, way
+):
+    bring(pets, "test", line("cat", "xy"))
+    wish = {"withhold_test": True, "accepted_only": True}
+    flags = ("--withhold-test", "--accepted-only")
+    with pytest.raises(UserError, match=r"not reviewed|not empty"):
+        {
+            "command": lambda: command("export", "pets", "--out", tmp_path / "new", *flags),
+            "full folder": lambda: command("export", "pets", "--out", tmp_path, *flags),
+            "queue": lambda: versions.queue_release(pets, versions.ReleaseOptions(**wish), owner),
+            "job": lambda: export(pets, **wish),
+        }[way]()
+    assert rows(export(pets), "test") == [(None, "xy")]
+
+
+def test_withholding_can_begin_before_there_is_a_test_and_a_refusal_never_ends_it(pets, bring):
+    bring(pets, "train", line("dog", "ab"))
+    export(pets, withhold_test=True)
+    bring(pets, "test", line("cat", "xy"))
+    for other in ("accepted_only", "withhold_test"):
+        with pytest.raises(UserError, match=r"not reviewed|Choose one"):
+            export(pets, publish_test=True, **{other: True})
+    assert rows(export(pets), "test") == [(None, "xy")]
+
+
 def test_a_blind_test_says_where_its_answers_are_out_already(pets, bring, command, tmp_path):
     bring(pets, "train", line("dog", "ab"))
     bring(pets, "test", line("cat", "xy"))
