@@ -16,6 +16,7 @@ from benchmarks.pages import build, insert, keys
 from curation import models
 from curation.core.verification.sampling import CertifyOptions
 from curation.services.groups.manual_groups import create_group
+from curation.services.imports.history import summary_of
 from curation.services.scoring.verdicts import background_of
 from curation.services.verification.certifying import plan_certification
 from curation.services.verification.samples import start_study
@@ -77,10 +78,11 @@ def _multiply(collection: models.Collection, copies: int) -> None:
 
 
 def _add_import(collection: models.Collection) -> None:
-    record = collection.imports.create(number=1, title="Synthetic", state="finished", summary={})
+    record = collection.imports.create(number=1, title="Synthetic", state="finished")
     videos = keys(models.Video)
     added = {"part": "exists", "before": "false", "after": "true"}
     insert(models.ImportChange, len(videos), record_id=record.pk, video_id=videos, **added)
+    collection.imports.update(summary=summary_of(record))
     collection.videos.alias(rest=F("pk") % MISSING_EVERY).filter(rest=0).update(clip=None)
 
 
@@ -153,10 +155,6 @@ def _add_study(collection: models.Collection) -> None:
     start_study(plan_certification(collection.releases.latest("version"), CertifyOptions()), None)
 
 
-def _add_audit(collection: models.Collection) -> None:
-    run_now("audit", {}, scope=collection.scope)
-
-
 # Each step, the rows that show it to be done, and how many of them it takes.
 STEPS: list[tuple[Any, Any, int]] = [
     (_add_import, models.Import.objects, 1),
@@ -166,7 +164,6 @@ STEPS: list[tuple[Any, Any, int]] = [
     (_add_release, models.Release.objects, 2),
     (_add_run, Run.objects, 2),
     (_add_study, models.Study.objects, 1),
-    (_add_audit, Job.objects.filter(kind="audit", state="succeeded"), 1),
 ]
 _BY_INSERT = (_add_import, _add_answers, _add_clusters)
 
