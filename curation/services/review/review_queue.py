@@ -87,7 +87,7 @@ def start_bulk(
     reason: str = "",
 ) -> Job:
     """`count` is how many captions the reviewer was told of, and agreed to."""
-    caption_ids = list(bulk_captions(collection, query).values_list("pk", flat=True))
+    caption_ids = sorted(bulk_captions(collection, query).order_by().values_list("pk", flat=True))
     captions = counted(len(caption_ids), "caption")
     if len(caption_ids) != count:
         raise Conflict(f"The filter now picks {captions}, not {count:,}. Nothing was changed.")
