@@ -25,6 +25,8 @@ class Estimate:
     batches: int
     batch_size: int
     minutes_per_batch: int
+    # A collection with nothing to check by gives fewer.
+    checks: int = 0
     hourly_cents: int = DEFAULT_HOURLY_CENTS
     currency: str = _CURRENCY
 
@@ -60,9 +62,11 @@ class Estimate:
             for name, cost in self.costs.items()
             if cost.fee_cents
         )
+        screens = counted(self.answers - self.checks, "screen")
+        checks = f", and up to {counted(self.checks, 'check')}" if self.checks else ""
         return (
-            f"Workers need about {time} for {counted(self.answers, 'screen')}, each a caption "
-            f"with its clips. At {show_amount(self.hourly_cents)} an hour that is "
+            f"Workers need about {time} for {screens}, each a caption with its clips{checks}. "
+            f"At {show_amount(self.hourly_cents)} an hour that is "
             f"{show_amount(self.pay_cents)}. With the usual fees it is about {with_fees}."
         )
 
@@ -83,8 +87,10 @@ def estimate_votes(missing: Iterable[Sequence[int]], check_every: int = CHECK_EV
     # No worker gets a caption twice, so a small study has small batches.
     size = min(_MAX_BATCH_SIZE, with_checks([1] * len(work), check_every))
     seconds = _SECONDS_TO_START + size * (_SECONDS_PER_CAPTION + clips * _SECONDS_PER_CLIP)
+    answers = with_checks(wanted, check_every)
     return Estimate(
-        answers=with_checks(wanted, check_every),
+        answers=answers,
+        checks=answers - sum(wanted),
         batches=batches_needed(wanted, size, check_every),
         batch_size=size,
         minutes_per_batch=math.ceil(seconds / 60),

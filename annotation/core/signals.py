@@ -145,7 +145,8 @@ def _number(name: str, value: Any, maximum: int, whole: bool = False) -> Any:
 def _too_fast(text: str, seconds: float) -> str | None:
     if seconds >= _MIN_SECONDS + len(text) / _MAX_CHARACTERS_PER_SECOND:
         return None
-    return f"Watching and writing {counted(len(text), 'character')} took {seconds:.1f} seconds."
+    work = f"Watching and writing {counted(len(text), 'character')}" if text else "Answering"
+    return f"{work} took {seconds:.1f} seconds."
 
 
 def _unplayed(played: Sequence[float]) -> str | None:

@@ -13,6 +13,7 @@ from django.views.decorators.http import require_http_methods, require_POST, req
 
 from accounts.models import Role
 from curation.core.formats.ids import SPLITS
+from curation.core.release.certificate import Certificate
 from curation.core.release.manifest import CLIPS, LMMS_EVAL, YOUTUBE, clips_in, groups_file
 from curation.core.release.options import ReleaseOptions
 from curation.models import Collection, Release
@@ -229,8 +230,8 @@ def diff(request: CollectionRequest) -> HttpResponse:
             "facts": [
                 (
                     name.replace("_", " ").capitalize(),
-                    in_words(fact["before"]),
-                    in_words(fact["after"]),
+                    _fact_in_words(name, fact["before"]),
+                    _fact_in_words(name, fact["after"]),
                 )
                 for name, fact in comparison["facts"].items()
             ],
@@ -255,3 +256,10 @@ def answers(request: CollectionRequest, pk: int) -> HttpResponseBase:
 @require_safe
 def file(request: CollectionRequest, pk: int, name: str) -> HttpResponseBase:
     return file_download(_readable_release(request, pk), name)
+
+
+def _fact_in_words(name: str, value: Any) -> str:
+    if name == "certificate" and value:
+        found = Certificate(**value)
+        return f"In study {found.study}, people found {found} of {found.pairs:,} pairs true."
+    return in_words(value)

@@ -90,6 +90,9 @@ def test_rounds_are_compared_and_failed_groups_go_to_others(client, things, owne
     answers.append(answer_next(pilot, "ann", "nothing_in_common"))
     judge(answers[0], "passed")
     judge(answers[1], "dropped")
+    judged = {"fit": 0.75, "video_scores": [[1, 3, 0.5, 3]] * 3, "dropped": [2]}
+    Caption.objects.filter(pk=answers[0].caption_id).update(**judged)
+    assert "fit 0.75, 1 video left out" in client.get(f"{things.pages}{pilot.pk}/results/").text
     for answer, seconds in zip(answers, (10, 20, 40, 90), strict=True):
         Assignment.objects.filter(pk=answer.pk).update(seconds=seconds, first_draft="A draft.")
     api = f"{things.api}campaigns/"
@@ -97,6 +100,7 @@ def test_rounds_are_compared_and_failed_groups_go_to_others(client, things, owne
     figures = {name: (one["value"], one["of"]) for name, one in report["figures"].items()}
     assert report["unscored"] == 1 and figures["yield"] == figures["rule_sum"] == (1 / 3, 3)
     assert (figures["median_seconds"], figures["ter"]) == ((30, 4), (0.5, 2))
+    assert figures["fit"] == (0.75, 1)
     failed = client.get(f"{things.pages}{pilot.pk}/results/?show=failed").text
     assert texts[1] in failed and "A draft." in failed and texts[0] not in failed
 

@@ -84,9 +84,11 @@ def test_the_home_imports_from_allowed_folders_and_saves_facts(client, things, t
     assert "Choose something" in post("collection-import")
     assert "Enter a number" in post("collection-import", cut_seconds="nan")
     assert not Job.objects.exists()
-    post("collection-import", **{"path-captions": request.captions})
+    waiting = post("collection-import", **{"path-captions": request.captions})
+    assert "for your downloader" not in waiting
     run_waiting_jobs()
-    assert "Added 3 videos" in post("collection-describe", name="renamed", language="de")
+    home = post("collection-describe", name="renamed", language="de")
+    assert "Added 3 videos, 9 video captions, " in home and "for your downloader" in home
     assert Collection.objects.values_list("name", "language").get() == ("renamed", "de")
 
 
@@ -254,7 +256,8 @@ def test_from_a_folder_to_a_group_in_the_browser(page, sign_in, owner, tmp_path)
     page.locator("#upload-features").set_input_files(list(tmp_path.rglob("*.npy")))
     press("Import")
     finish_jobs()
-    page.get_by_text("Added 11 videos (1 unplayable), 10 clips, 27 captions").wait_for()
+    added = page.get_by_text("Added 10 videos, 10 playable clips, 27 video captions")
+    expect(added).to_contain_text("1 unplayable video", timeout=30_000)
     expect(page.locator(".remarks .error")).to_contain_text("broken")
 
     press("Build groups", "link")

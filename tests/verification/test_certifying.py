@@ -243,7 +243,7 @@ def test_a_person_counts_once_on_a_pair(study, release):
     assert pooled_tallies(Pair.objects.all())[pair.item.text, pair.video_id][:3] == (1, 0, 0)
 
 
-def test_the_api_goes_from_a_cost_to_a_certified_version(api, release):
+def test_the_api_goes_from_a_cost_to_a_certified_version(api, release, client, owner):
     route = f"releases/{release.pk}/certify/"
     plan = api("get", route, {"pairs": 10, "votes_per_pair": 5}).json()
     assert (plan["size"], plan["population"], plan["votes"]) == (10, 24, 50)
@@ -260,6 +260,9 @@ def test_the_api_goes_from_a_cost_to_a_certified_version(api, release):
     run_waiting_jobs()
     latest = api("get", "releases/").json()["results"][0]
     assert latest["manifest"]["facts"]["certificate"]["split"] == "train"
+    client.force_login(owner)
+    compared = client.get(f"/collections/{release.collection_id}/releases/diff/").text
+    assert f"In study {made['id']}, people found 50.0% (95% interval " in compared
     assert api("delete", f"studies/{made['id']}/").status_code == 409
 
 

@@ -75,7 +75,7 @@ def agreement_of(answers: Iterable[Assignment], language: str) -> float | None:
 def round_report(campaign: Campaign) -> RoundReport:
     """A round's figures. Yield is the share kept of the answers judged, opt-outs included."""
     answers, language = _answers(campaign), campaign.collection.language
-    scores = ("ter", "abstractness", "specificity")
+    scores = ("fit", "ter", "abstractness", "specificity")
     totals = answers.aggregate(
         answers=Count("pk"),
         workers=Count("worker", distinct=True),

@@ -27,6 +27,7 @@ _FIGURES = {
     "flagged": "Flagged answers",
     "checks_passed": "Checks passed",
     "median_seconds": "Median seconds per answer",
+    "fit": "Mean fit",
     "ter": "Mean TER",
     "abstractness": "Mean abstractness",
     "specificity": "Mean specificity",

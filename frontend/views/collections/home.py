@@ -161,11 +161,13 @@ def home(request: CollectionRequest) -> HttpResponse:
         "step_address": reverse(step.route, args=[collection.pk]) + step.suffix,
         "jobs": jobs,
         "busy": busy,
+        "importing": any(job.is_active and job.kind in overview.IMPORT_KINDS for job in jobs),
         "has_groups": bool(funnel["groups"]),
         "videos": videos,
         "faults": [(name, VIDEO_STATUSES[name][0], videos[key]) for name, key in _FAULTS.items()],
         "feature_sets": overview.feature_sets(collection),
         "last_import": last_import,
+        "last_added": last_import and summary.added_in_words(last_import.result),
         "last_splits": last_import
         and summary.splits_in_words(last_import.result.get("splits", {})),
         "messages_shown": f":{_MESSAGES_SHOWN}",

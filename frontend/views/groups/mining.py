@@ -19,15 +19,16 @@ _SHARES = ("train", "val", "test")
 _SPLITS = {
     "draw": "Draw, and keep earlier draws",
     "redraw_splits": "Draw all again",
-    "keep_splits": "Keep as is",
-    "shared_pool": "Shared pool",
+    "keep_splits": "Keep the current splits",
+    "shared_pool": "Mine one shared pool",
 }
 
 
 class _MiningForm(OptionsForm):
     declaration, exclude = MiningSettings, tuple(_SPLITS)
     splits = forms.ChoiceField(
-        choices=list(_SPLITS.items()), help_text="New splits move videos. A pool leaks."
+        choices=list(_SPLITS.items()),
+        help_text="A draw moves videos to other splits. From one pool, the splits share videos.",
     )
     train = forms.FloatField(min_value=0)
     val = forms.FloatField(min_value=0)

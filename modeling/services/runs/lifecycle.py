@@ -79,7 +79,7 @@ def choose_release(collection: Collection, pk: int | None = None) -> Release:
         release = releases.filter(pk=pk).first()
     if release is None:
         raise UserError(
-            f"{collection} has no release yet. Runs read a release, so make one first."
+            f"{collection} has no release yet. Make one first."
             if pk is None
             else f"{collection} has no release with the id {pk}."
         )

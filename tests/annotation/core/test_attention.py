@@ -65,3 +65,10 @@ def test_the_estimate_pays_the_hourly_target_and_the_platforms_fee():
     assert estimate.costs["mturk"].total_cents == 24 * mturk_cost(167, 1).total_cents
     assert estimate_study([2], 5).batches == 5
     assert str(estimate_study([], 3)) == "No work is needed."
+
+
+def test_the_estimate_counts_checks_apart_from_the_captions():
+    assert "for 10 screens, each a caption with its clips, and up to 1 check." in str(
+        estimate_study([1] * 10, 1)
+    )
+    assert "for 2 screens, each a caption with its clips. At" in str(estimate_study([1, 1], 1))

@@ -88,6 +88,7 @@ def test_each_signal_raises_its_own_flag():
         assert codes(signals=replace(CAREFUL, **change)) == [code]
     assert codes(signals=Signals()) == ["unrecorded"]
     assert codes(server_seconds=2) == ["fast"]
+    assert flags("", CAREFUL, server_seconds=2)[0].reason == "Answering took 2.0 seconds."
     assert codes(own_answers=[CAPTION.upper()] * 3) == ["repeated"]
     assert codes(f"{CAPTION} Very fast", other_answers=[f"{CAPTION}, very  fast!"]) == ["copied"]
     assert codes(f"Sure! Here is a caption: {CAPTION}") == ["chatbot"]
