@@ -73,3 +73,13 @@ def test_each_error_has_a_page_that_says_what_to_do(owner, client, monkeypatch):
     ):
         assert response.status_code == status
         assert words in response.text
+
+
+def test_the_schema_files_each_route_under_what_it_is_about(client, owner):
+    client.force_login(owner)
+    paths = client.get("/api/v1/schema/?format=json").json()["paths"]
+    here = "/api/v1/collections/{collection_id}/"
+    routes = ("", "campaigns/", "runs/{id}/", "studies/")
+    assert [paths[here + route]["get"]["tags"] for route in routes] == [
+        *(["collections"], ["campaigns"], ["runs"], ["verification"])
+    ]

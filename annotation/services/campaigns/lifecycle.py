@@ -251,7 +251,8 @@ def find_campaign(collection: Collection, name: str = "") -> Campaign:
     if not campaigns:
         raise UserError(f"{collection} has no campaign. `groupcap campaign create` opens one.")
     names = some_of([campaign.name for campaign in campaigns], 10)
-    raise UserError(f"{collection} has {counted(len(campaigns), 'campaign')}. Name one: {names}.")
+    ask = "Name one" if name else "Name one with --campaign"
+    raise UserError(f"{collection} has {counted(len(campaigns), 'campaign')}. {ask}: {names}.")
 
 
 def set_campaign_state(campaign: Campaign, state: str) -> None:
