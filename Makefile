@@ -35,6 +35,7 @@ lint: install
 docs: install
 	$(BIN)/python -m scripts.reference
 	$(BIN)/zensical build --strict --clean
+	@echo "To read it, run: $(BIN)/python -m http.server --bind 127.0.0.1 --directory site 8001" >&2
 
 install: .venv/.installed-dev
 

@@ -217,7 +217,7 @@ def _fit_models(nli_model: str) -> Iterator[Finding]:
             names = [name for name in (calibration.encoder, calibration.second_model) if name]
             if absent := [name for name in names if not is_at_hand(name)]:
                 found = f"Not on this machine yet: {', '.join(absent)}."
-                remedy = "The first job that computes fit downloads them. `--min-ter` needs none."
+                remedy = "The filter downloads each when it needs it. `--min-ter` needs none."
                 yield Finding("fit models", "warning", found, remedy)
             else:
                 yield Finding("fit models", "ok", ", ".join(names))
