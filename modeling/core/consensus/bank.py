@@ -1,13 +1,15 @@
 """The captioned groups that the weighted method draws on."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 
 from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
+from groupcap_common.vectors import unit
 from modeling.core.consensus.phrases import is_progressive
-from modeling.core.consensus.vectors import Video, Whitening, unit, video_vectors
+from modeling.core.consensus.vectors import Video, Whitening, video_vectors
 
 # Built sentences read "a person is ...", so they suit only a bank whose captions often do.
 _MIN_PROGRESSIVE_SHARE = 0.25
@@ -42,21 +44,17 @@ class Bank:
         self.whiten = Whitening(vectors)
         self.vectors = self.whiten(vectors)
 
+        places = {video: n for n, video in enumerate(dict.fromkeys(chain.from_iterable(members)))}
+        groups = [np.array([places[video] for video in group]) for group in members]
         # Groups overlap, so the captions of all a video's groups describe it, even if it has none.
-        described = {v: np.zeros(encoder.width, np.float32) for group in members for v in group}
-        for row, group in zip(self._rows, members, strict=True):
-            for video in group:
-                described[video] += self.vectors[row]
-        means = video_vectors(encoder, [tuple(video_captions.values())], progress)
-        for video, texts in video_captions.items():
-            described[video] += self.whiten(unit(means[texts]))
-        self._contexts = _group_vectors(described, members, encoder.width)
+        described = _by_video(self.vectors[self._rows], groups, len(places))
+        if video_captions:
+            means = video_vectors(encoder, [tuple(video_captions.values())], progress)
+            own = unit(np.array([means[texts] for texts in video_captions.values()]))
+            described[[places[video] for video in video_captions]] += self.whiten(own)
+        self._contexts = _by_group(described, groups)
         # One step further, to what was written of videos that only look like a caption's own.
-        around = {video: np.zeros(encoder.width, np.float32) for video in described}
-        for context, group in zip(self._contexts, members, strict=True):
-            for video in group:
-                around[video] += context
-        self._wide_contexts = _group_vectors(around, members, encoder.width)
+        self._wide_contexts = _by_group(_by_video(self._contexts, groups, len(places)), groups)
 
     def context_similarity(self, queries: np.ndarray, wide: bool = False) -> np.ndarray:
         """(queries, sentences): a soft maximum of how like a query a sentence's groups are."""
@@ -70,9 +68,16 @@ class Bank:
         return self._spellings.get(sentence, styled)
 
 
-def _group_vectors(
-    videos: Mapping[str, np.ndarray], members: Sequence[Sequence[str]], width: int
-) -> np.ndarray:
-    units = {video: unit(vector) for video, vector in videos.items()}
-    sums = [sum(units[video] for video in group) for group in members]
-    return unit(np.array(sums, np.float32).reshape(-1, width))
+def _by_video(vectors: np.ndarray, groups: Sequence[np.ndarray], videos: int) -> np.ndarray:
+    """For each video, the sum of its groups' vectors."""
+    sums = np.zeros((videos, vectors.shape[1]), np.float32)
+    for vector, group in zip(vectors, groups, strict=True):
+        sums[group] += vector
+    return sums
+
+
+def _by_group(vectors: np.ndarray, groups: Sequence[np.ndarray]) -> np.ndarray:
+    """For each group, the mean direction of its videos' vectors."""
+    units = unit(vectors)
+    sums = np.array([units[group].sum(axis=0) for group in groups], np.float32)
+    return unit(sums.reshape(-1, vectors.shape[1]))

@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import chain
+from itertools import chain, count
 from statistics import fmean
 
 import numpy as np
 
 from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
+from groupcap_common.vectors import unit
 from modeling.core.consensus.agreement import rarity
 from modeling.core.consensus.phrases import base_forms
-from modeling.core.consensus.vectors import Query, Video, Videos, unit
+from modeling.core.consensus.vectors import Query, Video, Videos
 
 _MIN_RARITY = 1.0
 
@@ -43,7 +44,7 @@ class Words:
         return self.vectors[word]
 
     def _rarity(self, word: str) -> float:
-        return rarity(self._uses[word], self._size)
+        return float(rarity(self._uses[word], self._size))
 
     def video_weights(self, videos: Videos, shares: Sequence[float] | float = 1.0) -> np.ndarray:
         """Shares that sum to 1. "A man is talking" says little, having no word that is rare."""
@@ -76,32 +77,41 @@ class Evidence:
 
     def features(self, sentences: Sequence[str]) -> dict[str, np.ndarray]:
         """A value for each sentence, scaled to like sizes so that one penalty suits all weights."""
-        own = [base_forms(sentence) for sentence in sentences]
-        words = list(dict.fromkeys(chain.from_iterable(own)))
-        columns = {word: column for column, word in enumerate(words)}
-        rarities = np.zeros((len(sentences), len(words)))
-        for row, used in zip(rarities, own, strict=True):
-            for word in used:
-                row[columns[word]] = self._words.rarity(word)
-        mass = rarities.sum(axis=1)
-
-        # The root makes the first mention count for more than the tenth.
-        shares = np.sqrt([[video.get(word, 0) for word in words] for video in self._mentions])
+        words, parts, mass = self._content(sentences)
         vectors = np.reshape([self._words.vector(word) for word in words], (-1, len(self._query)))
-        by_word = {
-            "support": self.weights @ shares,
-            "shared": shares.min(axis=0),
+        by_word = self._mentioned(words) | {
             "topic": 3 * vectors @ self._query,
             "shared_topic": 3 * (self._vectors @ vectors.T).min(axis=0),
             "around_support": np.sqrt([self._around.get(word, 0) for word in words]),
         }
-        means = {name: rarities @ each / np.where(mass, mass, 1) for name, each in by_word.items()}
         lengths = np.array([len(sentence.split()) for sentence in sentences])
+        means = {name: parts @ values for name, values in by_word.items()}
         return means | {"detail": mass / 10, "length": lengths / 5}
+
+    def mentioned(self, sentences: Sequence[str]) -> dict[str, np.ndarray]:
+        """The features `support` and `shared` alone, which need no vectors."""
+        words, parts, _ = self._content(sentences)
+        return {name: parts @ values for name, values in self._mentioned(words).items()}
+
+    def _mentioned(self, words: list[str]) -> dict[str, np.ndarray]:
+        # The root makes the first mention count for more than the tenth.
+        shares = np.sqrt([[video.get(word, 0) for word in words] for video in self._mentions])
+        return {"support": self.weights @ shares, "shared": shares.min(axis=0)}
+
+    def _content(self, sentences: Sequence[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The content words, each one's part of each sentence's rarity, and those rarities."""
+        own = list(map(base_forms, sentences))
+        columns: dict[str, int] = defaultdict(count().__next__)
+        used = list(map(columns.__getitem__, chain.from_iterable(own)))
+        rarities = np.zeros((len(sentences), len(columns)))
+        rarities[np.repeat(np.arange(len(own)), list(map(len, own))), used] = 1
+        rarities *= list(map(self._words.rarity, columns))
+        mass = rarities.sum(axis=1)
+        return list(columns), rarities / np.where(mass, mass, 1)[:, None], mass
 
 
 @lru_cache(maxsize=1 << 15)
 def _mentions(video: Video) -> dict[str, float]:
     """The share of a video's captions that hold each word."""
     counts = Counter(word for text in video for word in base_forms(text))
-    return {word: count / len(video) for word, count in counts.items()}
+    return {word: uses / len(video) for word, uses in counts.items()}

@@ -19,6 +19,7 @@ _PERSONS = _set_of("""
 _PEOPLE = frozenset({"people", "men", "women", "children", "ladies", "babies", "they"}) | {
     f"{person}s" for person in _PERSONS
 }
+_HUMANS = _PERSONS | _PEOPLE
 _CROWDS = frozenset({"group", "couple", "team", "crowd", "band", "family", "class"})
 # Not "of" or "to": what comes before them is seldom whole.
 _ADJUNCTS = _set_of("""
@@ -87,7 +88,7 @@ def actions_in(description: str) -> tuple[Action, ...]:
 def general_opening(opening: str) -> str:
     """ "a boy is" becomes "a person is"; "a dog is" stays."""
     *_, noun, verb = opening.split()
-    if noun not in _PERSONS and noun not in _PEOPLE:
+    if noun not in _HUMANS:
         return opening
     return "a person is" if verb == "is" else "people are"
 
@@ -106,14 +107,14 @@ def _base(word: str) -> str:
 
 
 def _starts_anew(subject: list[str]) -> bool:
-    return not (_PERSONS | _PEOPLE).isdisjoint(subject) or subject[:1] in (["a"], ["an"], ["the"])
+    return not _HUMANS.isdisjoint(subject) or subject[:1] in (["a"], ["an"], ["the"])
 
 
 def _keeps_the_subject(words: list[str], verb: int) -> bool:
     """Of a clause's later verbs, true for "shows how to fold" and "sits folding"."""
     if words[verb - 2 : verb] == ["how", "to"]:
         return True
-    return words[verb].endswith("ing") and (_PERSONS | _PEOPLE).isdisjoint(words[verb - 1 : verb])
+    return words[verb].endswith("ing") and _HUMANS.isdisjoint(words[verb - 1 : verb])
 
 
 def _ends(words: list[str], verbs: list[int], at: int) -> bool:

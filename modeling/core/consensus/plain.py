@@ -6,8 +6,9 @@ import numpy as np
 
 from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
+from groupcap_common.vectors import unit
 from modeling.core.consensus.agreement import Agreement
-from modeling.core.consensus.vectors import Query, nearest, unit, video_vectors
+from modeling.core.consensus.vectors import Query, nearest, video_vectors
 
 _TEMPERATURE = 0.1
 

@@ -1,12 +1,13 @@
 """Sentence vectors of videos, and search among them."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from curation.core.encoders import SentenceVectors
 from groupcap_common.progress import Progress
+from groupcap_common.vectors import unit
 
 # A video is the captions that are read of it, and a group its videos.
 Video = tuple[str, ...]
@@ -63,10 +64,6 @@ class Whitening:
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         return unit((vectors - self._mean) @ self._matrix)
-
-
-def unit(vectors: Any) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def nearest(similarity: np.ndarray, count: int) -> np.ndarray:

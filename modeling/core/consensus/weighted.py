@@ -14,12 +14,13 @@ import numpy as np
 from curation.core.encoders import SentenceVectors
 from curation.core.scoring.tagger import split_words, tag_ahead
 from groupcap_common.progress import Progress, silent
+from groupcap_common.vectors import unit
 from modeling.core.consensus.agreement import Agreement
 from modeling.core.consensus.bank import Bank
 from modeling.core.consensus.descriptions import gist
 from modeling.core.consensus.evidence import Evidence, Words
 from modeling.core.consensus.phrases import actions_in, general_opening
-from modeling.core.consensus.vectors import Query, Videos, nearest, unit, video_vectors
+from modeling.core.consensus.vectors import Query, Videos, nearest, video_vectors
 from modeling.core.consensus.weights import WEIGHTS
 
 _BUILT_SENTENCES = 50
@@ -132,10 +133,10 @@ def _built(videos: Videos, evidence: Evidence) -> dict[str, bool]:
         if end <= _MAX_PREDICATE_LENGTH
     }
     sentences = list(openings)
-    order = nearest(evidence.features(sentences)["support"], _BUILT_SENTENCES)
+    order = nearest(evidence.mentioned(sentences)["support"], _BUILT_SENTENCES)
     best = {sentences[row]: openings[sentences[row]] for row in order}
     # "A woman is" may open the answer only if every video's captions name a woman.
-    shared = evidence.features(list(best.values()))["shared"]
+    shared = evidence.mentioned(list(best.values()))["shared"]
     return {
         sentence: opening == general_opening(opening) or bool(share)
         for (sentence, opening), share in zip(best.items(), shared, strict=True)

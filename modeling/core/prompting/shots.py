@@ -9,7 +9,7 @@ from curation.core.formats.clip_features import clips_of_groups
 from curation.core.formats.groups import Group
 from groupcap_common.errors import InputError
 from groupcap_common.progress import Progress
-from modeling.core.consensus.vectors import unit
+from groupcap_common.vectors import unit
 from modeling.core.data.corpus import Corpus
 from modeling.core.prompting.prompts import Prompter
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from curation.core.scoring.similarity import Sentence
+from groupcap_common.vectors import unit
 
 _STEM = 4
 # Longer captions count as this long, since the weights were fitted to few of them.
@@ -22,7 +23,7 @@ def first_signals(
     matches = np.max([caption.matches(premise) for premise in premises], axis=0)
     stems = {name[:_STEM] for premise in premises for name in premise.names}
     unsaid = sum(name[:_STEM] not in stems for name in caption.names)
-    content = _unit(caption.tokens.mean(axis=0))
+    content = unit(caption.tokens.mean(axis=0))
     signals = {
         "best_entailment": logit(max(entailments)),
         "mean_entailment": logit(float(np.mean(entailments))),
@@ -30,7 +31,7 @@ def first_signals(
         "least_contradiction": logit(min(contradictions)),
         "nearest_contradiction": logit(contradictions[0]),
         "best_cosine": max(caption.cosine(premise) for premise in premises),
-        "best_content_cosine": max(content @ _unit(one.tokens.mean(axis=0)) for one in premises),
+        "best_content_cosine": max(content @ unit(one.tokens.mean(axis=0)) for one in premises),
         "mean_match": matches.mean(),
         "worst_match": matches.min(),
         "unsaid_words": np.log1p(min(unsaid, _MAX_TOKENS)),
@@ -49,7 +50,3 @@ def first_signals(
 def logit(probability: float) -> float:
     bounded = min(max(probability, _MIN_PROBABILITY), 1 - _MIN_PROBABILITY)
     return float(np.log(bounded / (1 - bounded)))
-
-
-def _unit(vector: np.ndarray) -> np.ndarray:
-    return vector / np.linalg.norm(vector)
