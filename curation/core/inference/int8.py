@@ -52,7 +52,7 @@ class Int8Linear:
             largest = torch.maximum(weight.abs().amax(1), sums.abs().amax(1))
             scales = (largest / 127).clamp_(min=_MIN_SCALE)
             whole = (weight / scales[:, None]).round_()
-            self._zero, self._bias = 0, torch.stack([bias, whole.sum(1) * scales])
+            self._zero, self._bias, self._row_sums = 0, bias, whole.sum(1) * scales
         else:
             mean = sample.mean(0).float()
             origin = mean if floor is None else torch.full_like(mean, floor)
@@ -88,8 +88,9 @@ class Int8Linear:
         step = ((rows.amax(1, keepdim=True).clamp_(min=0) - low) / 254).clamp_(min=_MIN_SCALE)
         zero = (low / step).neg_().ceil_()
         rows.mul_(step.reciprocal()).add_(zero + _ROUNDER)
-        result = self.matmul_bytes(rows.view(torch.int32).to(torch.uint8)).mul_(step)
-        return result.addmm_(torch.cat([torch.ones_like(step), -zero * step], 1), self._bias)
+        result = self.matmul_bytes(rows.view(torch.int32).to(torch.uint8))
+        result.addcmul_(zero, self._row_sums, value=-1)
+        return torch.addcmul(self._bias, result, step, out=result)
 
     def _by_magnitude(self, rows: Tensor) -> Tensor:
         """Smooth the channels, and spread the bytes from a fixed zero to each row's largest."""
