@@ -96,6 +96,8 @@ def _add_scored_groups(collection: Any, count: int) -> None:
     from curation.models import Caption, Member
 
     with transaction.atomic():
+        # The synthetic scores are of this hash. Under any other, the export would score anew.
+        collection.videos.update(captions_hash="0" * 32)
         add_groups(collection, count, np.random.default_rng(0))
         Caption.objects.update(verdict="passed")
         collection.groups.filter(state="dropped").update(state="passed")

@@ -27,6 +27,7 @@ from curation.core.release.staging import is_free, publish, staged, taken
 from curation.core.release.verify import verify_release
 from curation.core.release.youtube import youtube_files
 from groupcap_common.errors import InputError
+from groupcap_common.garbage import collector_paused
 from groupcap_common.progress import Progress, silent
 from groupcap_common.spool import Spool, blocks_of
 
@@ -73,6 +74,7 @@ def write_release(
     return manifest
 
 
+@collector_paused()
 def _write_text_files(stage: Path, contents: Contents, progress: Progress) -> None:
     (stage / "coco").mkdir()
     (stage / "groups").mkdir()

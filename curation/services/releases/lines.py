@@ -13,7 +13,7 @@ from curation.core.formats.ids import SPLITS, clean_id
 from curation.core.formats.line_keys import VERDICTS, drop_other_keys
 from curation.core.release.options import ReleaseOptions
 from curation.core.scoring.filter import FIT, FilterSettings, VideoScores
-from curation.core.scoring.fingerprints import thresholds_fingerprint
+from curation.core.scoring.fingerprints import scores_fingerprint, thresholds_fingerprint
 from curation.core.scoring.registry import SCORERS, Measurement, Scope, rounded
 from curation.models import Caption, CaptionRevision, Collection, Group, Member, Score, Source
 from curation.services.groups.derived import held_sets
@@ -27,7 +27,6 @@ from curation.services.rows import among
 from curation.services.scoring import verdicts
 from curation.storage import scratch_spool
 from groupcap_common.batches import chunks
-from groupcap_common.garbage import collector_paused
 from groupcap_common.spool import Spool
 
 _GROUPS_PER_READ = 500
@@ -102,7 +101,6 @@ class ReleaseLines:
     by_writer: Counter[str] = field(default_factory=Counter)
 
 
-@collector_paused()
 def gather_lines(collection: Collection, options: ReleaseOptions, held: set[int]) -> ReleaseLines:
     """Groups come in the order that they were made, so an imported file keeps its own.
 
@@ -189,9 +187,10 @@ def _bring_up_to_date(
     for caption in captions:
         if caption.video_scores:
             premises = verdicts.judged_inputs(collection, members[caption.group_id])
-            if not verdicts.has_current_scores(caption, scorers, premises):
+            stored = caption.fingerprint or {}
+            if stored.get("scores") != scores_fingerprint(scorers, caption.revision, premises):
                 caption.video_scores = []
-            elif (caption.fingerprint or {}).get("thresholds") == in_force:
+            elif stored.get("thresholds") == in_force:
                 continue
             stale.append(caption)
     verdicts.judge(stale, settings)
@@ -218,10 +217,10 @@ def _count(
     gathered.published += bool(caption.imported_line and caption.revision == 1)
     gathered.lost_to_others += len(dropped.difference(caption.dropped))
     if caption.video_scores:
-        for place, scores in enumerate(caption.scores):
+        for place, (ter, *_) in enumerate(caption.video_scores):
             if place not in dropped:
                 gathered.from_frames += place in caption.from_frames
-                gathered.unjudged_videos += scores.ter is None and place not in caption.from_frames
+                gathered.unjudged_videos += ter is None and place not in caption.from_frames
         gathered.kept_by_reviewer += sum("kept_by_reviewer" in video for video in line["videos"])
     verdict = line.get("groupcap_verdict", line.get("verdict"))
     if caption.imported_line and caption.state == Group.State.UNSCORED and verdict in VERDICTS:

@@ -196,6 +196,7 @@ def _bring_verdicts_up_to_date(
     verdicts.apply_thresholds(collection, progress)
 
 
+@collector_paused()
 def _take_snapshot(
     collection: Collection, options: ReleaseOptions, crowd: CrowdFacts, *, may_retry: bool
 ) -> _Snapshot | None:
@@ -260,7 +261,6 @@ def _feature_set(collection: Collection, options: ReleaseOptions) -> FeatureSet 
     return newest
 
 
-@collector_paused()
 def _video_records(collection: Collection, held: set[int]) -> Spool[VideoRecord]:
     """An address stays private, since it may carry a key. Only a YouTube video's id goes in."""
     listed = listed_videos(collection)

@@ -87,12 +87,6 @@ def judged_inputs(collection: Collection, members: Iterable[Any]) -> list[str]:
     return [collection.judged_input(m.video.captions_hash, m.video.clip_id) for m in members]
 
 
-def has_current_scores(caption: Caption, scorers: list[Any], premises: Sequence[str]) -> bool:
-    """Whether its scores are up to date. `premises` are the members' `judged_input`, in order."""
-    expected = scores_fingerprint(scorers, caption.revision, premises)
-    return bool(caption.video_scores) and (caption.fingerprint or {}).get("scores") == expected
-
-
 def stale_captions(
     collection: Collection,
     captions: QuerySet[Caption],
@@ -104,8 +98,10 @@ def stale_captions(
 
     So are those that lack fit, where it is the judge or with `with_fit`.
     """
-    with_fit |= collection.filter_settings.judge == FIT
-    scorers, now = chosen_scorers(collection), background_of(collection)
+    has_scores = ~Q(video_scores=[])
+    if with_fit or collection.filter_settings.judge == FIT:
+        has_scores &= ~Q(fits=[])
+    scorers, now = chosen_scorers(collection), background and background_of(collection)
     stale = []
     for some in chunks(captions.values_list("pk", flat=True)):
         rows = Caption.objects.filter(pk__in=among(some))
@@ -114,11 +110,13 @@ def stale_captions(
         for group, own, clip in members.values_list("group", "video__captions_hash", "video__clip"):
             premises[group].append(collection.judged_input(own, clip))
         stale += [
-            caption.pk
-            for caption in rows.only("group", "revision", "video_scores", "fits", "fingerprint")
-            if not has_current_scores(caption, scorers, premises[caption.group_id])
-            or (with_fit and not caption.fits)
-            or (background and (caption.fingerprint or {}).get("background") != now)
+            pk
+            for pk, group, revision, stored, is_scored in rows.values_list(
+                "pk", "group", "revision", "fingerprint", has_scores
+            )
+            if not (is_scored and stored)
+            or stored.get("scores") != scores_fingerprint(scorers, revision, premises[group])
+            or (background and stored.get("background") != now)
         ]
     return stale
 
