@@ -16,6 +16,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, cycle, islice
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from benchmarks.speed.memory import with_peak_memory
@@ -33,8 +34,8 @@ RELEASED_COLUMNS = {
     "curation_videocaption": "video_id, text, source",
     "curation_group": "id, key, split, held",
     "curation_member": "group_id, video_id, role, similarity",
-    "curation_caption": "id, group_id, text, source, revision, review, verdict, video_scores, "
-    "dropped, abstractness, specificity",
+    "curation_caption": "id, group_id, text, source, revision, review, dropped, verdict, "
+    "video_scores, fits, specificity",
     "curation_captionrevision": "id, caption_id, number",
     "curation_score": "revision_id, member_id, kind, signature",
 }
@@ -92,15 +93,15 @@ def _add_scored_groups(collection: Any, count: int) -> None:
     from django.db import transaction
     from django.db.models.functions import Random
 
-    from benchmarks.pages import add_groups
+    from benchmarks.pages import GROUP_SIZE, add_groups
     from curation.models import Caption, Member
 
     with transaction.atomic():
         # The synthetic scores are of this hash. Under any other, the export would score anew.
         collection.videos.update(captions_hash="0" * 32)
         add_groups(collection, count, np.random.default_rng(0))
-        Caption.objects.update(verdict="passed")
-        collection.groups.filter(state="dropped").update(state="passed")
+        Caption.objects.update(verdict="passed", review="pending", fits=[0.7512] * GROUP_SIZE)
+        collection.groups.update(state="passed")
         Member.objects.update(similarity=Random())
 
 
@@ -182,18 +183,22 @@ def _write_plainly(tables: dict[str, list[tuple]], folder: Path) -> None:
     keys = {pk: key for pk, key, *_ in tables["curation_group"]}
 
     def lines() -> Iterator[dict]:
-        for _, group, text, source, *_, scores, _, abstract, specific in tables["curation_caption"]:
+        for _, group, text, source, *_, verdict, scores, fits, specific in tables[
+            "curation_caption"
+        ]:
+            scores = json.loads(scores)
             yield {
                 "caption": text,
-                "abstractness": round(abstract, 4),
+                "abstractness": round(fmean(abstract for _, _, abstract, _ in scores), 4),
                 "videos": [
                     {"video_id": videos[pk]["video_id"], "ter_score": ter, "ter_premises": premises}
-                    | {"similarity": similarity, **clips[pk]}
-                    for (pk, similarity), (ter, premises, *_) in zip(
-                        members[group], json.loads(scores), strict=True
+                    | {"similarity": similarity, **clips[pk], "fit": fit}
+                    for (pk, similarity), (ter, premises, *_), fit in zip(
+                        members[group], scores, json.loads(fits), strict=True
                     )
                 ],
                 "specificity": round(specific, 4),
+                "verdict": verdict,
                 "group_id": keys[group],
                 "source": source,
             }
