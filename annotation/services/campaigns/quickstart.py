@@ -1,6 +1,7 @@
 """Take a folder, or the generated sample, as far as a campaign that is ready for captions."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from annotation.services.campaigns.selection import select_groups
 from curation.core.formats.records import VideoRecord
 from curation.core.grouping import GroupingSettings
 from curation.core.release.options import ReleaseOptions
-from curation.models import Collection, Group, Source
+from curation.models import Collection, FeatureSet, Group, Source
 from curation.services.collections import setup
 from curation.services.collections.folders import captions_beside
 from curation.services.features.encoding import ensure_features
@@ -66,9 +67,11 @@ def queue_folder(folder: Path, captions: Path | None, user: User) -> Job:
 def prepare_folder(
     collection: Collection, request: ImportRequest, user: User | None, progress: Progress = silent
 ) -> ImportTally:
-    tally = run_import(collection, request, progress)
+    """Import and group the videos, and open a campaign. Features are made as the clips are."""
+    has_own = collection.feature_sets.filter(encoder="").exclude(kind=FeatureSet.Kind.TEXT).exists()
+    tally = run_import(collection, replace(request, encode=not has_own), progress)
     encoded = ensure_features(collection, progress=progress)
-    if encoded.encoded or not grouping.current_groups(collection).exists():
+    if tally.clips or encoded.encoded or not grouping.current_groups(collection).exists():
         plan = grouping.plan_groups(encoded.feature_set, GroupingSettings(), progress)
         grouping.save_plan(plan, progress)
     _open_campaign(collection, user)
@@ -94,7 +97,7 @@ def prepare_sample(collection: Collection, user: User | None, progress: Progress
             for clip, split in zip(clips, cycle(_SAMPLE_SPLITS))
         ]
         add_records(collection, records, ImportTally())
-        run_import(collection, ImportRequest(videos=str(folder)), progress)
+        run_import(collection, ImportRequest(videos=str(folder), encode=True), progress)
     feature_set = ensure_features(collection, progress=progress).feature_set
     if not grouping.current_groups(collection).exists():
         settings = GroupingSettings(size=_SAMPLE_GROUP_SIZE)

@@ -3,9 +3,11 @@
 from collections import Counter
 from datetime import timedelta
 
+import numpy as np
 import pytest
 from django.utils import timezone
 
+from annotation.services.campaigns.quickstart import prepare_folder
 from curation import storage
 from curation.models import Clip, Collection, FeatureEntry, MediaFile, Video
 from curation.services.collections.setup import create_collection
@@ -151,3 +153,26 @@ def test_a_file_that_changes_before_its_turn_is_read_again(folder, owner):
     run_import(create_collection("things", owner), ImportRequest(videos=str(folder)), change)
     stored = Video.objects.get(video_id="short").media
     assert stored.duration == 2 and storage.fault_of(stored.file) is None
+
+
+def test_the_quick_start_reads_each_file_once_and_regroups_when_there_are_more(
+    tmp_path, owner, with_tiny_models, monkeypatch
+):
+    monkeypatch.setattr(encoding, "_from_clips", None)
+    collection, request = create_collection("things", owner), ImportRequest(videos=str(tmp_path))
+    for seeds, builds in ((range(7), 1), ((), 1), ([7], 2)):
+        for seed in seeds:
+            write_clip(tmp_path / f"{seed}.mp4", seed=seed)
+        prepare_folder(collection, request, owner)
+        assert collection.groupings.count() == builds
+    assert FeatureEntry.objects.count() == 8
+
+
+def test_the_quick_start_keeps_to_imported_features(tmp_path, owner):
+    collection, videos = create_collection("things", owner), tmp_path / "videos"
+    for seed in range(7):
+        write_clip(videos / f"{seed}.mp4", seed=seed)
+    np.savez(tmp_path / "own.npz", **{str(n): np.eye(8)[n : n + 2] for n in range(7)})
+    run_import(collection, ImportRequest(features=str(tmp_path / "own.npz")))
+    prepare_folder(collection, ImportRequest(videos=str(videos)), owner)
+    assert collection.feature_sets.get().encoder == "" and collection.groups.exists()
