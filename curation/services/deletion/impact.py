@@ -70,7 +70,10 @@ def _kept_groups(selection: Selection, kept: set[int]) -> Iterator[str]:
                 in_use.remove(pk)
     if in_use:
         without = " with their other videos, and are scored again" if selection.videos else ""
-        yield f"Groups that crowdworkers captioned stay in use{without}: {_numbers(in_use)}."
+        yield (
+            f"Groups that crowdworkers captioned stay in use{without}: {_numbers(in_use)}. "
+            "To keep a caption out of releases, reject it in Review."
+        )
     if retired := kept - in_use:
         yield (
             "Groups that crowdworkers were given stay on record with their answers, and go to no "
