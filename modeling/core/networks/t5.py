@@ -8,6 +8,7 @@ import torch
 from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import AutoTokenizer, GenerationConfig, T5Config, T5ForConditionalGeneration
+from transformers.utils import logging
 
 from groupcap_common.errors import ModelError
 from groupcap_common.hub import ModelFiles
@@ -37,6 +38,7 @@ class T5Captioner(Captioner):
 
     @classmethod
     def pretrained(cls, config: TrainingConfig, files: ModelFiles) -> "T5Captioner":
+        logging.disable_progress_bar()
         try:
             kind = json.loads((files.path / "config.json").read_bytes()).get("model_type")
             if kind != "t5":
