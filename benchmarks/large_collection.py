@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import nullcontext
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -24,7 +25,7 @@ from groupcap_common.batches import chunks
 from jobs.models import Job
 from jobs.runner import run_now
 from jobs.worker import run_waiting_jobs
-from modeling.models import Run
+from modeling.models import Result, Run
 from modeling.services.runs.lifecycle import upload_predictions
 
 # So many videos are drawn, and then copied.
@@ -143,12 +144,21 @@ def _add_release(collection: models.Collection) -> None:
 
 
 def _add_run(collection: models.Collection) -> None:
-    release, number = collection.releases.latest("version"), Run.objects.count()
+    release = collection.releases.latest("version")
     count = release.manifest["sizes"]["val"]["groups"]
-    texts = np.random.default_rng(number).choice(["a person is rowing", "the dog is in"], count)
+    texts = np.random.default_rng(0).choice(["a person is rowing", "the dog is in"], count)
     file = SimpleUploadedFile("predictions.txt", "\n".join(texts).encode())
-    upload_predictions(release, "val", file, None, name=f"run {number}", inputs="nothing")
+    upload_predictions(release, "val", file, None, name="first", inputs="nothing")
     run_waiting_jobs()
+
+
+def _copy_run(collection: models.Collection) -> None:
+    """Something to compare with, which shares its files. Scoring another would take minutes."""
+    run, result = Run.objects.get(), Result.objects.get()
+    run.pk, run.key, run.name = None, uuid4(), "second"
+    run.save()
+    result.pk, result.run = None, run
+    result.save()
 
 
 def _add_study(collection: models.Collection) -> None:
@@ -162,7 +172,8 @@ STEPS: list[tuple[Any, Any, int]] = [
     (_add_clusters, models.ClusterTree.objects, 1),
     (_add_group, models.Grouping.objects, 2),
     (_add_release, models.Release.objects, 2),
-    (_add_run, Run.objects, 2),
+    (_add_run, Run.objects, 1),
+    (_copy_run, Run.objects, 2),
     (_add_study, models.Study.objects, 1),
 ]
 _BY_INSERT = (_add_import, _add_answers, _add_clusters)
