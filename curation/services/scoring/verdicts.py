@@ -109,11 +109,11 @@ def stale_captions(
         members = Member.objects.filter(group__in=rows.values("group"))
         for group, own, clip in members.values_list("group", "video__captions_hash", "video__clip"):
             premises[group].append(collection.judged_input(own, clip))
+        columns = ("pk", "group", "revision", "fingerprint", "is_scored")
+        found = rows.annotate(is_scored=has_scores).values_list(*columns)
         stale += [
             pk
-            for pk, group, revision, stored, is_scored in rows.values_list(
-                "pk", "group", "revision", "fingerprint", has_scores
-            )
+            for pk, group, revision, stored, is_scored in found
             if not (is_scored and stored)
             or stored.get("scores") != scores_fingerprint(scorers, revision, premises[group])
             or (background and stored.get("background") != now)
