@@ -210,7 +210,7 @@ def things_of() -> dict[str | None, Any]:
         "video": video,
         "premise": video.captions.first(),
         "record": collection.imports.first(),
-        "job": Job.objects.latest("pk"),
+        "job": Job.objects.filter(scope=collection.scope).latest("pk"),
         "member": collection.memberships.first(),
         "campaign": collection.campaigns.earliest("pk"),
         "worker": Worker.objects.first(),

@@ -25,6 +25,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +153,13 @@ def main() -> int:
     from benchmarks.large_requests import every_request, unmeasured_routes
     from groupcap.server import limit_page_cache, warm_up
 
-    complete(options.videos, options.only_rows)
+    # Memory that this process had freed would hide what a request takes.
+    connections.close_all()
+    builder = get_context("fork").Process(target=complete, args=[options.videos, options.only_rows])
+    builder.start()
+    builder.join()
+    if builder.exitcode:
+        return 1
     client = Client(HTTP_HOST="localhost", raise_request_exception=False)
     client.force_login(User.objects.get(username="benchmark"))
     client.get("/account/")

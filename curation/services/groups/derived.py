@@ -93,9 +93,10 @@ def broken_video_ids(collection: Collection) -> set[int]:
     return broken | set(upheld.values_list("video__pk", flat=True))
 
 
-def playable_video_ids(collection: Collection) -> set[int]:
-    """Videos with a clip that is neither blank nor broken."""
-    with_clips = collection.videos.filter(clip__blank=False).values_list("pk", flat=True)
+def playable_video_ids(collection: Collection, which: Q | None = None) -> set[int]:
+    """Videos with a clip that is neither blank nor broken, among all or those of `which`."""
+    videos = collection.videos.filter(which or Q())
+    with_clips = videos.filter(clip__blank=False).values_list("pk", flat=True)
     return set(with_clips) - broken_video_ids(collection)
 
 

@@ -40,7 +40,7 @@ class StudyProgress:
 def progress_of(study: Study) -> StudyProgress:
     found = tallies(pairs_of(study))
     verdicts = Counter(tally.verdict for tally in found.values())
-    playable = playable_video_ids(study.collection)
+    playable = playable_video_ids(study.collection, Q(pk__in=pairs_of(study).values("video")))
     videos = pairs_of(study).values_list("pk", "video__pk")
     clipless = [pk for pk, video in videos if video not in playable]
     counted = Q(counted=True)

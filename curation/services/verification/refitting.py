@@ -16,6 +16,7 @@ from curation.core.verification.cleaning import (
     refit,
 )
 from curation.models import Caption, Collection, Pair, Score, Study
+from curation.services.key_sets import key_in
 from curation.services.scoring.verdicts import captions_in_use
 from curation.services.verification.cleaning import judged_pairs
 from curation.services.verification.studies import pairs_of
@@ -67,7 +68,9 @@ def judge_report(collection: Collection, study: Study | None = None) -> JudgeRep
     study = study or _best_sampled(collection)
     sample = pairs_of(study).filter(random=True) if study else Pair.objects.none()
     held_out = set(sample.values_list("item__text", "video"))
-    voted = captions_in_use(collection).exclude(voted={}).exclude(verdict=Caption.Verdict.UNSCORED)
+    # Few have votes, so they are found before their groups are.
+    with_votes = Caption.objects.exclude(voted={}).exclude(verdict=Caption.Verdict.UNSCORED)
+    voted = captions_in_use(collection).filter(key_in(with_votes.values("pk")))
     others = {
         pair.question: (pair.score, pair.voted)
         for pair in judged_pairs(collection, voted)
