@@ -16,7 +16,7 @@ from modeling.core.consensus.links import linked_videos
 from modeling.core.consensus.vectors import nearest
 from tests.modeling.consensus.examples import BANK, BANK_CAPTIONS, VIDEO_CAPTIONS, BagOfWords, group
 
-WORDS = st.lists(st.sampled_from(["a", "man", "is", "guitar", "zebra"]), max_size=8)
+WORDS = st.lists(st.sampled_from(["a", "man", "person", "is", "guitar", "zebra"]), max_size=8)
 SENTENCES = st.lists(WORDS.map(" ".join), min_size=1, max_size=4)
 
 
@@ -25,12 +25,20 @@ def ngrams(text, n):
     return Counter(tuple(words[at : at + n]) for at in range(len(words) - n + 1))
 
 
-def cider_d(candidate, reference):
+def bank_weight(gram):
+    uses = sum(gram in ngrams(text, len(gram)) for text in BANK_CAPTIONS)
+    return rarity(uses, len(BANK_CAPTIONS))
+
+
+def guessed_weight(gram):
+    return 1 if set(gram) <= {"a", "person", "is"} else math.log(1000)
+
+
+def cider_d(candidate, reference, weight=bank_weight):
     total = 0
     for n in (1, 2, 3, 4):
-        uses = Counter(gram for text in BANK_CAPTIONS for gram in ngrams(text, n))
         ours, theirs = (
-            {g: count * rarity(uses[g], len(BANK_CAPTIONS)) for g, count in ngrams(text, n).items()}
+            {gram: count * weight(gram) for gram, count in ngrams(text, n).items()}
             for text in (candidate, reference)
         )
         norms = math.hypot(*ours.values()) * math.hypot(*theirs.values())
@@ -41,10 +49,11 @@ def cider_d(candidate, reference):
     return total / 4 * math.exp(-(gap**2) / 72)
 
 
+@pytest.mark.parametrize(("corpus", "weight"), [(BANK_CAPTIONS, bank_weight), ([], guessed_weight)])
 @given(SENTENCES, SENTENCES)
-def test_the_table_is_cider_d(candidates, references):
-    expected = [[cider_d(ours, theirs) for theirs in references] for ours in candidates]
-    table = Agreement(BANK_CAPTIONS).table(candidates, references)
+def test_the_table_is_cider_d(corpus, weight, candidates, references):
+    expected = [[cider_d(ours, theirs, weight) for theirs in references] for ours in candidates]
+    table = Agreement(corpus).table(candidates, references)
     assert table == pytest.approx(np.array(expected), abs=1e-5)
 
 
