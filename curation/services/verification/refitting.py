@@ -16,7 +16,6 @@ from curation.core.verification.cleaning import (
     refit,
 )
 from curation.models import Caption, Collection, Pair, Score, Study
-from curation.services.key_sets import key_in
 from curation.services.scoring.verdicts import captions_in_use
 from curation.services.verification.cleaning import judged_pairs
 from curation.services.verification.studies import pairs_of
@@ -70,7 +69,7 @@ def judge_report(collection: Collection, study: Study | None = None) -> JudgeRep
     held_out = set(sample.values_list("item__text", "video"))
     # Few have votes, so they are found before their groups are.
     with_votes = Caption.objects.exclude(voted={}).exclude(verdict=Caption.Verdict.UNSCORED)
-    voted = captions_in_use(collection).filter(key_in(with_votes.values("pk")))
+    voted = captions_in_use(collection).filter(pk__in=with_votes)
     others = {
         pair.question: (pair.score, pair.voted)
         for pair in judged_pairs(collection, voted)
