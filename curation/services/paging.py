@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import F, OrderBy, Q, QuerySet
 
 # A sort slows down with each row that it must pass over.
-_MAX_PASSED_OVER = 10_000
+_MAX_PASSED_OVER = 25_000
 # One row in so many is sorted, to find one that lies near a page.
 _SAMPLE_STEP = 53
 
