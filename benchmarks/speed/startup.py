@@ -76,8 +76,9 @@ def _row(step: str, seconds: list[float], most: float, agreement: str, agrees: b
 
 
 def compare(bench: Bench) -> Iterator[Comparison]:
-    listed = set(re.findall(r"^  (\w+) ", _run("--help"), re.MULTILINE))
-    names = {module.name.rstrip("_") for module in pkgutil.iter_modules(commands.__path__)}
+    listed = set(re.findall(r"^  ([\w-]+) ", _run("--help"), re.MULTILINE))
+    modules = pkgutil.iter_modules(commands.__path__)
+    names = {module.name.rstrip("_").replace("_", "-") for module in modules}
     seconds = [timed(lambda: _run("--help"))[1] for _ in range(RUNS)]
     found = f"lists {len(names & listed)} of {len(names)} commands"
     yield _row("`groupcap --help`", seconds, HELP_SECONDS, found, names <= listed)

@@ -23,7 +23,7 @@ def find_collapse(
     commonest, distinct = max(ours.values()), len(ours)
     one_prevails = commonest >= _COMMONEST_SHARE * answers
     few_differ = distinct <= _DISTINCT_SHARE * answers
-    if theirs := _counts([group[0] for group in references if group]):
+    if (one_prevails or few_differ) and (theirs := _counts([g[0] for g in references if g])):
         usual = max(theirs.values()) / theirs.total()
         one_prevails &= commonest / answers >= _BEYOND_REFERENCES * usual
         few_differ &= _BEYOND_REFERENCES * distinct <= len(theirs)

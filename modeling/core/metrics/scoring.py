@@ -1,10 +1,10 @@
 """Score predictions against groups."""
 
+import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from curation.core.formats.groups import Group
 from curation.core.languages import ENGLISH, is_english, parse_language
@@ -184,7 +184,9 @@ def _coverage(
         "groups": len(predictions),
         **left_out.to_coverage(),
         "references": sum(map(len, references)),
-        "empty_predictions": sum(not tokenize(text) for text in predictions),
+        "empty_predictions": sum(
+            n for text, n in Counter(predictions).items() if not tokenize(text)
+        ),
     }
     if collapse := find_collapse(predictions, references):
         coverage["collapsed"] = collapse
@@ -234,7 +236,7 @@ def _ceilings(metrics: Sequence[Metric], inputs: MetricInputs) -> dict[str, floa
 
 
 def _finite(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
+    return float(value) if math.isfinite(value) else None
 
 
 def check_predictions(predictions: Sequence[str], groups: int) -> None:
