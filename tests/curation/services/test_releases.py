@@ -21,8 +21,11 @@ from curation.services.scoring.scorer_runs import score_captions
 from devkit.inputs import write_lines
 from groupcap_common.errors import Conflict, UserError
 from jobs.runner import Cancelled
+from tests.damage import own_storage  # noqa: F401
 from tests.world import caption_groups, make_collection, set_scores
 
+# Tests here compare all stored files, and a failed release sweeps those of earlier tests.
+pytestmark = pytest.mark.usefixtures("own_storage")
 SPLIT_FILES = ("train.jsonl", "val.jsonl", "test.jsonl")
 INPUTS = {"media": False, "count": 18, "splits": ("train", "val", "test")}
 
