@@ -15,6 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.speed.memory import status_bytes
+
 MAX_MEGABYTES = 700
 
 
@@ -28,8 +30,7 @@ def _build(videos: int) -> None:
 
 
 def _peak() -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+    return status_bytes("self", "VmHWM") / 1e6
 
 
 def main() -> int:

@@ -29,14 +29,15 @@ from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
+from benchmarks.speed.memory import status_bytes
+
 MAX_SECONDS, MAX_MEGABYTES = 0.5, 50
 # A request is stopped after so much CPU time.
 GIVE_UP_SECONDS = 3
 
 
 def _megabytes(field: str) -> float:
-    status = Path("/proc/self/status").read_text()
-    return int(status.partition(f"{field}:")[2].split()[0]) * 1024 / 1e6
+    return status_bytes("self", field) / 1e6
 
 
 def _in_child(work: Callable[[], dict[str, Any]]) -> dict[str, Any] | None:

@@ -11,7 +11,8 @@ _Result = TypeVar("_Result")
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
-def _bytes(pid: int | str, field: str) -> int:
+def status_bytes(pid: int | str, field: str) -> int:
+    """A size that the kernel reports of a process, such as `VmRSS` or its peak, `VmHWM`."""
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(field))
 
@@ -20,7 +21,7 @@ def _with_children(pid: int | str) -> int:
     with suppress(FileNotFoundError, ProcessLookupError):
         lists = Path(f"/proc/{pid}/task").glob("*/children")
         children = [child for listed in lists for child in listed.read_text().split()]
-        return _bytes(pid, "VmRSS") + sum(map(_with_children, children))
+        return status_bytes(pid, "VmRSS") + sum(map(_with_children, children))
     return 0
 
 
@@ -41,4 +42,4 @@ def with_peak_memory(work: Callable[[], _Result]) -> tuple[_Result, int]:
     finally:
         done.set()
         watcher.join()
-    return result, max(*seen, _bytes("self", "VmHWM"))
+    return result, max(*seen, status_bytes("self", "VmHWM"))

@@ -21,7 +21,7 @@ from django.utils import timezone
 from accounts.models import Role
 from curation.models import Collection
 from curation.services.releases.withholding import Readable
-from curation.services.rows import content_hash
+from curation.services.rows import content_hash, more_than
 from groupcap_common.errors import UserError
 from jobs.models import Job, Lane
 from jobs.registry import job_kind
@@ -61,7 +61,7 @@ def waiting() -> Iterator[None]:
 
 def is_large(collection: Collection) -> bool:
     rows = (collection.videos.all(), collection.groups.all())
-    return any(one.order_by()[MAX_ROWS:].exists() for one in rows)
+    return any(more_than(MAX_ROWS, one) for one in rows)
 
 
 def find_row(rows: Any, pk: int) -> Any:

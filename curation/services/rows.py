@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import connection, models
 from django.db.models import QuerySet
@@ -13,7 +13,6 @@ from django.db.models.expressions import RawSQL
 from curation.models import Collection, Group
 from groupcap_common.batches import chunks
 
-_Item = TypeVar("_Item")
 # The most that every supported SQLite allows.
 _VALUES_PER_STATEMENT = 999
 
@@ -37,6 +36,11 @@ def values_in(rows: QuerySet[Any], column: str, values: Iterable[Any], wanted: s
 
 def count_in(rows: QuerySet[Any], column: str, values: Iterable[Any]) -> int:
     return sum(part.count() for part in batches(rows, column, values))
+
+
+def more_than(limit: int, rows: QuerySet[Any]) -> bool:
+    """Whether there are more rows than this. Unlike a count, it reads no further."""
+    return rows.order_by()[limit:].exists()
 
 
 def content_hash(*parts: Any) -> str:

@@ -12,10 +12,11 @@ from annotation.services.campaigns.selection import select_groups
 from curation.core.formats.records import VideoRecord
 from curation.core.grouping import GroupingSettings
 from curation.core.release.options import ReleaseOptions
-from curation.models import Collection, FeatureSet, Group, Source
+from curation.models import Collection, Group, Source
 from curation.services.collections import setup
 from curation.services.collections.folders import captions_beside
 from curation.services.features.encoding import ensure_features
+from curation.services.features.feature_sets import imported_frame_sets
 from curation.services.groups import grouping
 from curation.services.groups.captions import add_caption
 from curation.services.imports.importing import ImportRequest, run_import
@@ -68,7 +69,7 @@ def prepare_folder(
     collection: Collection, request: ImportRequest, user: User | None, progress: Progress = silent
 ) -> ImportTally:
     """Import and group the videos, and open a campaign. Features are made as the clips are."""
-    has_own = collection.feature_sets.filter(encoder="").exclude(kind=FeatureSet.Kind.TEXT).exists()
+    has_own = imported_frame_sets(collection).exists()
     tally = run_import(collection, replace(request, encode=not has_own), progress)
     encoded = ensure_features(collection, progress=progress)
     if tally.clips or encoded.encoded or not grouping.current_groups(collection).exists():

@@ -62,3 +62,8 @@ def drop_other_keys(line: dict[str, Any], keep: Collection[str]) -> None:
     for holder, key in list(_others(line)):
         if key not in keep:
             del holder[key]
+
+
+def verdict_of(line: Mapping[str, Any]) -> Any:
+    """The verdict given here, or else the one that the line came with."""
+    return line.get("groupcap_verdict", line.get("verdict"))

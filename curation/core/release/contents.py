@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from curation.core.formats.groups import Group, GroupLine, merge_references, parse_group_line
 from curation.core.formats.ids import SPLITS, clean_id, parse_split
+from curation.core.formats.line_keys import verdict_of
 from curation.core.formats.records import VideoRecord
 from curation.core.release.schema import Schema, Shape
 from curation.core.release.withhold import mined_videos, withheld_line, without_captions
@@ -49,7 +50,7 @@ class LineCounts:
         if row.get("caption"):
             self.written[str(row.get("source"))] += 1
             self.edited[str(row.get("source"))] += bool(row.get("edited"))
-            self.verdicts[str(row.get("groupcap_verdict", row.get("verdict")))] += 1
+            self.verdicts[str(verdict_of(row))] += 1
             for video in (*row.get("videos", ()), *(row.get("references") or ())):
                 self.voted += isinstance(video, dict) and video.get("voted_true") is not None
 

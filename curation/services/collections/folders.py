@@ -3,9 +3,12 @@
 from itertools import count
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 from curation.models import Collection
 from jobs.models import Job
 
+IMPORT_KINDS = ("import", "folder")
 _CAPTION_FILES = ("captions.jsonl", "captions.json", "captions.csv", "captions.tsv")
 
 
@@ -13,8 +16,12 @@ def captions_beside(folder: Path) -> Path | None:
     return next(filter(Path.is_file, (folder / name for name in _CAPTION_FILES)), None)
 
 
+def import_jobs(collection: Collection) -> QuerySet[Job]:
+    return Job.objects.filter(scope=collection.scope, kind__in=IMPORT_KINDS)
+
+
 def was_imported(collection: Collection, folder: Path) -> bool:
-    imports = Job.objects.filter(scope=collection.scope, kind__in=["import", "folder"])
+    imports = import_jobs(collection)
     named = (arguments.get("videos") for arguments in imports.values_list("arguments", flat=True))
     return any(Path(path).resolve() == folder.resolve() for path in named if path)
 

@@ -18,11 +18,10 @@ from curation.models import (
     Video,
     damaged_clips,
 )
+from curation.services.collections.folders import import_jobs
 from curation.services.groups.grouping import current_groups
 from curation.services.videos.records import listed_videos
 from jobs.models import Job, Lane
-
-IMPORT_KINDS = ("import", "folder")
 
 
 def video_counts(collection: Collection) -> dict[str, int]:
@@ -130,7 +129,7 @@ def jobs_to_watch(collections: Sequence[Collection]) -> dict[int, list[Job]]:
 
 def last_import(collection: Collection) -> Job | None:
     """Its result has the fields of an ImportTally."""
-    imports = Job.objects.filter(scope=collection.scope, kind__in=IMPORT_KINDS)
+    imports = import_jobs(collection)
     undone = collection.imports.filter(undone_at__isnull=False).aggregate(at=Max("undone_at"))["at"]
     # What it says of an import from before an undo may no longer be true.
     imports = imports.filter(finished_at__gt=undone) if undone else imports

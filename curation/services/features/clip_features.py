@@ -9,6 +9,7 @@ from curation.services.features.feature_sets import (
     array_key,
     damaged_shards,
     frames_of,
+    imported_frame_sets,
     repair_advice,
     write_shard,
 )
@@ -29,8 +30,7 @@ def cut_features(
     progress: Progress = silent,
 ) -> None:
     """A source's features come at `fps`, or else are spread evenly over its length."""
-    imported = collection.feature_sets.filter(encoder="").exclude(kind=FeatureSet.Kind.TEXT)
-    for feature_set in imported.order_by("pk"):
+    for feature_set in imported_frame_sets(collection).order_by("pk"):
         entries = feature_set.entries.exclude(shard__in=damaged_shards())
         lacking = listed_videos(collection).exclude(pk__in=entries.values("video"))
         cuts = lacking.filter(source_video_id__in=entries.values("video__video_id"))

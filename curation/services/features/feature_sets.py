@@ -46,6 +46,11 @@ def find_feature_set(collection: Collection, name: str) -> FeatureSet:
     return feature_set
 
 
+def imported_frame_sets(collection: Collection) -> QuerySet[FeatureSet]:
+    """The features of frames that were brought, and not encoded here."""
+    return collection.feature_sets.filter(encoder="").exclude(kind=FeatureSet.Kind.TEXT)
+
+
 def damaged_shards() -> QuerySet[FeatureShard]:
     """The shards on record as damaged. Whatever stores features takes their videos to have none."""
     names = DamagedFile.objects.values("name")

@@ -12,9 +12,10 @@ from curation.core.audit.checks import AuditGroup, audit_groups, grouping_overla
 from curation.core.audit.report import CaptionFacts, audit_report
 from curation.core.grouping import GroupingSettings, build_groups
 from curation.models import Caption, Collection, Member
+from curation.services.collections.folders import import_jobs
 from curation.services.features.feature_sets import find_feature_set, mean_vectors
 from curation.services.groups.grouping import current_groups
-from curation.services.rows import content_hash
+from curation.services.rows import content_hash, more_than
 from curation.services.splits.leaks import plan_repair
 from curation.services.splits.moving import split_version
 from curation.services.videos.records import listed_videos
@@ -78,7 +79,7 @@ def audit_collection(
 def _state_of(collection: Collection) -> str:
     """It changes with whatever an audit reads."""
     captions = Caption.objects.filter(group__collection=collection)
-    imports = Job.objects.filter(scope=collection.scope, kind__in=["import", "folder"])
+    imports = import_jobs(collection)
     return content_hash(
         split_version(collection),
         listed_videos(collection).aggregate(Count("pk"), Max("pk")),
@@ -103,7 +104,7 @@ def queue_repair(collection: Collection, user: User) -> Job:
 def latest_audit(collection: Collection) -> tuple[dict[str, Any] | None, Job | None]:
     """A small collection's audit as it is now, or a large one's last, with the job that made it."""
     if not (
-        collection.videos.all()[_SMALL:].exists() or current_groups(collection)[_SMALL:].exists()
+        more_than(_SMALL, collection.videos.all()) or more_than(_SMALL, current_groups(collection))
     ):
         return audit_collection(collection, limit=MAX_FINDINGS), None
     done = Job.objects.filter(scope=collection.scope, kind="audit", state=Job.State.SUCCEEDED)

@@ -10,7 +10,7 @@ from django.db.models import Max
 
 from curation.core.audit.checks import AuditGroup
 from curation.core.formats.ids import SPLITS, clean_id
-from curation.core.formats.line_keys import VERDICTS, drop_other_keys
+from curation.core.formats.line_keys import VERDICTS, drop_other_keys, verdict_of
 from curation.core.release.options import ReleaseOptions
 from curation.core.scoring.filter import FIT, FilterSettings, VideoScores
 from curation.core.scoring.fingerprints import scores_fingerprint, thresholds_fingerprint
@@ -222,7 +222,7 @@ def _count(
                 gathered.from_frames += place in caption.from_frames
                 gathered.unjudged_videos += ter is None and place not in caption.from_frames
         gathered.kept_by_reviewer += sum("kept_by_reviewer" in video for video in line["videos"])
-    verdict = line.get("groupcap_verdict", line.get("verdict"))
+    verdict = verdict_of(line)
     if caption.imported_line and caption.state == Group.State.UNSCORED and verdict in VERDICTS:
         gathered.imported_verdicts[verdict] += 1
     if caption.source == Source.MODEL and split != "train" and not caption.captioner:

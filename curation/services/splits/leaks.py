@@ -13,7 +13,7 @@ from django.db.models import Count, F
 from accounts.models import User
 from curation.core.formats.ids import SPLITS
 from curation.models import Caption, Collection, Decision, Member, Video
-from curation.services.rows import among, lock_collection
+from curation.services.rows import among, lock_collection, more_than
 from curation.services.splits.families import SplitVideo, videos_with_families
 from curation.services.splits.moving import (
     GroupChanges,
@@ -82,7 +82,7 @@ def leaking_groups(collection: Collection) -> dict[int, list[str]]:
 
 def quickly_found_leaks(collection: Collection) -> dict[int, list[str]]:
     """`leaking_groups` for a page. A large collection's are left to the audit and the release."""
-    is_large = collection.videos.all()[_MAX_VIDEOS_TO_CHECK:].exists()
+    is_large = more_than(_MAX_VIDEOS_TO_CHECK, collection.videos.all())
     return {} if is_large else leaking_groups(collection)
 
 

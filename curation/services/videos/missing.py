@@ -10,6 +10,7 @@ from curation.core.checksums import Fault
 from curation.core.formats.missing import MissingClip, missing_clip, missing_csv
 from curation.models import CLIP_FILES, Clip, Collection, DamagedFile, Video, damaged_clips
 from curation.services.deferred import is_large
+from curation.services.rows import more_than
 from curation.services.videos.damage import check_files, record_faults, recorded_faults
 from curation.services.videos.records import listed_videos
 from curation.storage import absent_files, is_on_disk
@@ -23,7 +24,7 @@ _CLIPS_PER_PART = 2000
 
 def missing_videos(collection: Collection) -> QuerySet[Video]:
     """Also those whose file or download was faulty or is damaged, which need fetching again."""
-    if is_on_disk() and not collection.videos.all()[_MAX_VIDEOS_PER_REQUEST:].exists():
+    if is_on_disk() and not more_than(_MAX_VIDEOS_PER_REQUEST, collection.videos.all()):
         _look_for_lost_files(collection)
     return _on_record(collection)
 

@@ -16,6 +16,7 @@ from curation.core.languages import MAX_TAG_LENGTH, named_languages
 from curation.models import Collection
 from curation.services.clusters.contact_sheets import largest_clusters
 from curation.services.collections import overview, setup
+from curation.services.collections.folders import IMPORT_KINDS
 from curation.services.collections.language import language_warning
 from curation.services.groups.building import queue_encoding
 from curation.services.imports import summary
@@ -161,7 +162,7 @@ def home(request: CollectionRequest) -> HttpResponse:
         "step_address": reverse(step.route, args=[collection.pk]) + step.suffix,
         "jobs": jobs,
         "busy": busy,
-        "importing": any(job.is_active and job.kind in overview.IMPORT_KINDS for job in jobs),
+        "importing": any(job.is_active and job.kind in IMPORT_KINDS for job in jobs),
         "has_groups": bool(funnel["groups"]),
         "videos": videos,
         "faults": [(name, VIDEO_STATUSES[name][0], videos[key]) for name, key in _FAULTS.items()],

@@ -9,6 +9,7 @@ from PIL import Image, ImageOps
 
 from curation.core.chat.messages import ClipFile
 from curation.core.formats.groups import Group
+from curation.core.formats.line_keys import verdict_of
 from curation.core.formats.paper_tables import Table
 from curation.core.media.frames import iterate_frames
 from curation.core.report.dataset import Dataset
@@ -99,7 +100,7 @@ def _sample(split: str, group: Group) -> Sample:
         line.caption or "",
         [video.video_id for video in line.videos],
         [video.video_id for video in line.references],
-        str(line.raw.get("groupcap_verdict", line.raw.get("verdict")) or ""),
+        str(verdict_of(line.raw) or ""),
     )
 
 
