@@ -54,9 +54,14 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
 
 def _open(path: Path, **options: str) -> InputContainer:
     # Without the prefix, a name with a colon would be read as a protocol.
-    return av.open(
+    container = av.open(
         f"file:{path.absolute()}", "r", options=_OPTIONS | options, metadata_errors="replace"
     )
+    # A decoder's threads last until it is collected, and a fork that collects it waits for ever.
+    for stream in container.streams:
+        if stream.codec_context is not None:
+            stream.codec_context.thread_count = 1
+    return container
 
 
 def _open_headers(path: Path) -> InputContainer:

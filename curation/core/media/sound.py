@@ -67,6 +67,6 @@ def _stereo_chunks(
         for frame in frames:
             kind = (frame.format.name, frame.layout.name, frame.sample_rate)
             if kind not in resamplers:
-                resamplers[kind] = av.AudioResampler("fltp", "stereo", rate)
+                resamplers[kind] = av.AudioResampler("fltp", "stereo", rate, threads=1)
             for chunk in resamplers[kind].resample(frame):
                 yield chunk.time, chunk.to_ndarray()

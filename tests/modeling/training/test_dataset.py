@@ -1,5 +1,6 @@
 """A release in PyTorch's DataLoader."""
 
+import gc
 import pickle
 
 import h5py
@@ -14,6 +15,12 @@ from groupcap import GroupDataset, UserError, collate_groups
 from tests.modeling.training import toy
 
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
+
+
+@pytest.fixture(autouse=True)
+def no_garbage_to_inherit():
+    """Other tests' own FFmpeg objects have threads, which a fork would wait for."""
+    gc.collect()
 
 
 def write_groups(folder, *groups, **more):
