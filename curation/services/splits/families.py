@@ -1,10 +1,22 @@
 """Videos that belong in one split: the clips of one source video, and the copies of one clip."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from django.db.models import Q, QuerySet, TextField, Value
+from django.db.models.functions import Coalesce, NullIf
+
 from curation.models import Collection, Video
+
+# What the clips of one source have in common.
+_SOURCE = Coalesce(
+    *(NullIf(column, Value("")) for column in ("source_video_id", "url")),
+    "video_id",
+    output_field=TextField(),
+)
+# A query lists each of them up to three times.
+_MAX_FOLLOWED = 300
 
 
 class SplitVideo(NamedTuple):
@@ -41,19 +53,32 @@ class Unions:
             self._sizes[first] += self._sizes[other]
 
 
-def videos_with_families(collection: Collection) -> list[SplitVideo]:
-    """The listed videos, in order of id."""
-    rows = sorted(
-        collection.videos.filter(is_source=False).values_list(
-            "video_id", "pk", "split", "split_origin", "source_video_id", "url", "copy_of"
-        )
-    )
-    sources = {pk: source or url or name for name, pk, _, _, source, url, _ in rows}
+def around(collection: Collection, ids: Sequence[str]) -> QuerySet[Video]:
+    """The videos that have or were cut from these ids, and their relatives; if many, all videos."""
+    listed = collection.videos.filter(is_source=False).annotate(source=_SOURCE)
+    wanted = Q(video_id__in=ids) | Q(source_video_id__in=ids)
+    known: list[int] = []
+    while max(len(ids), len(known)) <= _MAX_FOLLOWED:
+        rows = listed.filter(wanted).values_list("pk", "source", "copy_of")[: _MAX_FOLLOWED + 1]
+        if len(rows) == len(known):
+            return listed.filter(pk__in=known)
+        known, sources, originals = map(list, zip(*rows, strict=True))
+        wanted = Q(source__in=sources) | Q(pk__in=originals) | Q(copy_of__in=known)
+    return listed
+
+
+def videos_with_families(
+    collection: Collection, videos: QuerySet[Video] | None = None
+) -> list[SplitVideo]:
+    """The listed videos, or those that `around` gave, in order of id."""
+    videos = collection.videos.filter(is_source=False) if videos is None else videos
+    rows = sorted(videos.values_list("video_id", "pk", "split", "split_origin", _SOURCE, "copy_of"))
+    sources = {pk: source for _, pk, _, _, source, _ in rows}
     unions = Unions(sources.values())
     for _, pk, *_, original in rows:
         if original in sources:
             unions.join([sources[pk], sources[original]])
     return [
-        SplitVideo(pk, name, split, origin, unions.root(sources[pk]))
-        for name, pk, split, origin, *_ in rows
+        SplitVideo(pk, name, split, origin, unions.root(source))
+        for name, pk, split, origin, source, _ in rows
     ]

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from curation.core.formats.ids import SPLITS, clean_id, parse_split
 from curation.core.formats.reading import Reading
 from curation.core.formats.tables import read_split_table
 from curation.models import Caption, Collection, Group, Split, Video
 from curation.services.rows import among, content_hash, lock_collection
-from curation.services.splits.families import SplitVideo, videos_with_families
+from curation.services.splits.families import SplitVideo, around, videos_with_families
 from curation.services.splits.moving import GroupChanges, group_changes, move_videos
 from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, UserError
@@ -59,8 +59,9 @@ def plan_splits(collection: Collection, request: SplitRequest) -> SplitPlan:
 
     They all stay if one of them is held by a group that was imported or worked on.
     """
-    videos = {video.pk: video for video in videos_with_families(collection)}
-    named, unknown = _named_videos(collection, request.splits)
+    rows = around(collection, list(request.splits))
+    videos = {video.pk: video for video in videos_with_families(collection, rows)}
+    named, unknown = _named_videos(collection, rows, request.splits)
     families = defaultdict(list)
     for video in videos.values():
         families[video.family].append(video)
@@ -84,7 +85,9 @@ def plan_splits(collection: Collection, request: SplitRequest) -> SplitPlan:
         if len({moves.get(video.pk, video.split) for video in families[family]}) > 1
     ]
     ways = Counter(f"{videos[pk].split} to {split}" for pk, split in moves.items())
-    sizes = Counter(moves.get(pk, video.split) for pk, video in videos.items())
+    sizes = Counter(videos_by_split(collection))
+    sizes.update(moves.values())
+    sizes.subtract(videos[pk].split for pk in moves)
     listed = {
         "relatives": ids(moves.keys() - named.keys()),
         "staying": ids(asked - moves.keys()),
@@ -129,14 +132,13 @@ def set_splits(collection: Collection, request: SplitRequest, state: str = "") -
 
 
 def _named_videos(
-    collection: Collection, splits: Mapping[str, str]
+    collection: Collection, rows: QuerySet[Video], splits: Mapping[str, str]
 ) -> tuple[dict[int, str], list[str]]:
     """Splits by primary key, and the ids that name no video. A source's id names its clips."""
     if not splits:
         raise UserError("Name some videos and their split, or give a table of them.")
     named: dict[int, str] = {}
     met: set[str] = set()
-    rows = collection.videos.filter(is_source=False)
     for pk, video_id, source in rows.values_list("pk", "video_id", "source_video_id"):
         if split := splits.get(video_id) or splits.get(source):
             named[pk] = split

@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 
 import click
 import pytest
@@ -11,11 +12,12 @@ from rest_framework.test import APIClient
 
 from annotation.services.campaigns.lifecycle import create_campaign
 from curation.core.formats.records import VideoRecord
-from curation.models import Caption
+from curation.models import Caption, Video
 from curation.services.collections.setup import create_collection
 from curation.services.groups import manual_groups
 from curation.services.groups.captions import add_caption
 from curation.services.scoring.verdicts import stale_captions
+from curation.services.splits import families
 from curation.services.splits.leaks import leaking_groups
 from curation.services.videos.records import ImportTally, add_records
 from groupcap_common.errors import UserError
@@ -137,3 +139,27 @@ def test_the_api_moves_only_with_the_plans_state(things, owner):
     assert api.post(address, {"table": table, "state": plan["state"]}, "multipart").json()["saved"]
     assert api.get(address).json() == {"videos_by_split": {"train": 4, "val": 0, "test": 2}}
     assert api.post(address, {"splits": {"e": "later"}}, "json").status_code == 400
+
+
+@pytest.mark.parametrize("most", [300, 4])
+def test_the_videos_around_some_ids_are_their_whole_families(owner, monkeypatch, most):
+    monkeypatch.setattr(families, "_MAX_FOLLOWED", most)
+    things, chance = create_collection("things", owner), random.Random(0)
+    videos = []
+    for number in range(60):
+        own = {
+            "source_video_id": chance.choice(["", "", f"v{chance.randrange(70)}"]),
+            "url": chance.choice(["", "", f"https://example.org/{chance.randrange(20)}"]),
+            "copy_of": chance.choice(videos) if videos and chance.random() < 0.3 else None,
+            "is_source": chance.random() < 0.1,
+        }
+        videos.append(Video.objects.create(collection=things, video_id=f"v{number}", **own))
+    whole, sizes = families.videos_with_families(things), set()
+    for name in (f"v{number}" for number in range(70)):
+        named = {video.pk for video in videos if name in (video.video_id, video.source_video_id)}
+        wanted = {video.family for video in whole if video.pk in named}
+        expected = [video for video in whole if video.family in wanted]
+        found = families.videos_with_families(things, families.around(things, [name]))
+        assert found == (expected if len(expected) <= most else whole)
+        sizes.add(len(expected))
+    assert min(sizes) == 0 and max(sizes) > 4
