@@ -14,8 +14,9 @@ from accounts.models import Role, User
 from curation.api.base import CollectionView
 from curation.services.collections import people
 from curation.services.deletion import freeing
-from curation.services.deletion.deleting import delete, preview_deletion
+from curation.services.deletion.deleting import delete
 from curation.services.deletion.selecting import select
+from curation.services.forecasts import deletion_forecast
 
 
 def _texts(help_text: str, **options: Any) -> serializers.ListField:
@@ -70,12 +71,13 @@ class DeletionsView(CollectionView):
         """Say what depends on these things and, with `confirm`, delete them."""
         given = self.validated(DeletionSerializer)
         confirmed = given.pop("confirm")
-        selection, freed = select(self.collection, **given), None
         if confirmed:
-            impact, freed = delete(selection, self.user, seconds=freeing.SECONDS_PER_REQUEST)
+            selection = select(self.collection, **given)
+            done, freed = delete(selection, self.user, seconds=freeing.SECONDS_PER_REQUEST)
+            impact = vars(done)
         else:
-            impact = preview_deletion(selection, self.user)
-        answer = vars(impact) | {"done": confirmed, "freed": freed}
+            impact, freed = deletion_forecast(self.readable, named=given, user=self.user.pk), None
+        answer = impact | {"done": confirmed, "freed": freed}
         return Response(DeletionEffectsSerializer(answer).data)
 
 

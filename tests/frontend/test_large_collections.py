@@ -70,7 +70,7 @@ def test_a_worker_gives_the_answers_that_a_request_would(client, things, owner, 
         *(route(name, query="below=0.9") for name in ("likeness", "v1:likeness")),
         route("v1:study-certify", new.pk),
         *(route(name, things.imports.get().pk) for name in ("import-undo", "v1:import-undo")),
-        route("delete", query="whole=1"),
+        *(route("delete", query=query) for query in ("whole=1", "videos=v00")),
         *(route(name, runs[0], query="order=low") for name in ("run", "v1:run-predictions")),
         *(route(name, *runs) for name in ("compare", "v1:compare", "v1:compare-groups")),
         *(route(name, new.pk) for name in ("release-check", "v1:release-check")),
@@ -135,6 +135,17 @@ def test_a_program_waits_for_a_fresh_answer_and_a_page_does_not(
     things.groups.filter(pk=things.groups.first().pk).update(current=False)
     assert client.get(address).json()["captions"] == before - 1
     assert client.get(reverse("filter", args=[things.pk])).status_code == 202
+
+
+def test_a_posted_preview_of_a_deletion_waits_for_a_worker(client, things, owner, enlarge, worker):
+    release_of(things, features=False)
+    enlarge()
+    client.force_login(owner)
+    for route, kind in (("delete", {}), ("v1:deletions", {"content_type": "application/json"})):
+        answer = client.post(reverse(route, args=[things.pk]), {"videos": ["v00"]}, **kind)
+        assert "Still in these releases, which never change: v1" in answer.text
+    assert Job.objects.filter(kind="delete-forecast", state="succeeded").count() == 2
+    assert things.videos.filter(video_id="v00").exists()
 
 
 def test_a_program_is_told_to_come_back_when_waiting_would_not_do(

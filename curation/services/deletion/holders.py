@@ -13,7 +13,7 @@ from curation.services.collections.setup import visible_collections
 from curation.services.deletion.hooks import Selection
 from curation.services.deletion.selecting import video_ids
 from curation.services.rows import values_in
-from curation.storage import read_file
+from curation.storage import local_copy
 from groupcap_common.wording import counted, some_of
 
 _NAMES_SHOWN = 20
@@ -54,11 +54,12 @@ def ids_in(release: Release, *, sources: bool) -> Iterator[str]:
     """The ids of a release's videos, and with `sources` of those that they were cut from."""
     if VIDEO_CAPTIONS in release.files:
         checksum = release.manifest["files"][VIDEO_CAPTIONS]["sha256"]
-        for line in read_file(f"{release.folder}/{VIDEO_CAPTIONS}", checksum).splitlines():
-            video = json.loads(line)
-            yield video["video_id"]
-            if sources and video.get("source_video_id"):
-                yield video["source_video_id"]
+        stored = local_copy(f"{release.folder}/{VIDEO_CAPTIONS}", checksum)
+        with stored as path, path.open("rb") as lines:
+            for video in map(json.loads, lines):
+                yield video["video_id"]
+                if sources and video.get("source_video_id"):
+                    yield video["source_video_id"]
 
 
 def _videos_with_the_same(selection: Selection) -> set[int]:

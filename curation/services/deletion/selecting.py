@@ -12,6 +12,9 @@ from curation.services.rows import values_in
 from groupcap_common.errors import UserError
 from groupcap_common.wording import some_of
 
+# How a clip names what it was cut from, and the source's column that it refers to.
+_ORIGINS = {"source_video_id": "video_id", "clip__media": "media"}
+
 
 def _pks(rows: QuerySet[Model]) -> frozenset[int]:
     return frozenset(rows.values_list("pk", flat=True))
@@ -63,19 +66,18 @@ def _with_cuts(collection: Collection, video_pks: frozenset[int]) -> frozenset[i
     """A long video takes the clips that were cut from it, and its last clip takes it."""
     videos = collection.videos.all()
     cuts = videos.filter(media=None).exclude(start=None)
-    sources = values_in(videos, "pk", video_pks, "video_id")
-    chosen = video_pks | values_in(cuts, "source_video_id", sources, "pk")
+    ids = values_in(videos, "pk", video_pks, "video_id")
+    chosen = video_pks | values_in(cuts, "source_video_id", ids, "pk")
     files = values_in(videos.filter(is_source=True), "pk", video_pks, "media")
     chosen |= values_in(videos.filter(media=None), "clip__media", files, "pk")
-    listed = videos.filter(is_source=False).values_list("pk", "source_video_id", "clip__media")
-    let_go: set[object] = set()
-    needed: set[object] = set()
-    for pk, *origins in listed if chosen else ():
-        (let_go if pk in chosen else needed).update(filter(None, origins))
-    hidden = videos.filter(is_source=True).values_list("pk", "video_id", "media")
-    return chosen | {
-        pk for pk, *names in hidden if let_go.intersection(names) and needed.isdisjoint(names)
-    }
+    listed, hidden = videos.filter(is_source=False), videos.filter(is_source=True)
+    sources: set[int] = set()
+    for origin, name in _ORIGINS.items():
+        sources |= values_in(hidden, name, values_in(listed, "pk", chosen, origin), "pk")
+    for origin, name in _ORIGINS.items():
+        clips = values_in(listed, origin, values_in(hidden, "pk", sources, name), "pk")
+        sources -= values_in(hidden, name, values_in(listed, "pk", clips - chosen, origin), "pk")
+    return chosen | sources
 
 
 def expanded(selection: Selection) -> Selection:

@@ -1,5 +1,6 @@
 """Deleting, leaving a collection, and freeing storage. Each page says first what it will do."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from django.contrib import messages
@@ -12,8 +13,9 @@ from django.views.decorators.http import require_http_methods
 
 from accounts.models import Role
 from curation.services.collections import overview, people
+from curation.services.deferred import waiting
 from curation.services.deletion import freeing
-from curation.services.deletion.deleting import delete, preview_deletion
+from curation.services.deletion.deleting import delete
 from curation.services.deletion.hooks import Selection
 from curation.services.deletion.selecting import select
 from curation.services.forecasts import deletion_forecast
@@ -24,7 +26,6 @@ from groupcap_common.errors import UserError
 _with_a_form = require_http_methods(["GET", "HEAD", "POST"])
 _NAMES = ("videos", "feature_sets")
 _NUMBERS = ("groupings", "groups", "releases")
-_WIDE = ("whole", "feature_sets", "groupings")
 _FLAGS = ("whole", "with_answers")
 
 
@@ -72,12 +73,11 @@ def delete_view(request: CollectionRequest) -> HttpResponse:
                 messages.info(request, note)
             return redirect(_page_after(selection))
         error = f"Type {collection.name} to confirm."
-    # A few videos or groups are quick to follow up, however large their collection is.
-    is_wide = request.method != "POST" and any(named[key] for key in _WIDE)
+    # The page of a pending job would reload without what was posted.
+    with waiting() if request.method == "POST" else nullcontext():
+        forecast = deletion_forecast(request.readable, named=named, user=request.user.pk)
     context = {
-        "impact": deletion_forecast(request.readable, named=named, user=request.user.pk)
-        if is_wide
-        else preview_deletion(selection, request.user),
+        "impact": forecast,
         "selection": selection,
         "fields": [(key, value) for key in named for value in given.getlist(key)],
         "error": error,
