@@ -1,7 +1,8 @@
 """A release in PyTorch's DataLoader."""
 
-import gc
+import multiprocessing
 import pickle
+from concurrent.futures import ProcessPoolExecutor
 
 import h5py
 import numpy as np
@@ -14,13 +15,11 @@ from devkit.clips import write_clip
 from groupcap import GroupDataset, UserError, collate_groups
 from tests.modeling.training import toy
 
-pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
 
-
-@pytest.fixture(autouse=True)
-def no_garbage_to_inherit():
-    """Other tests' own FFmpeg objects have threads, which a fork would wait for."""
-    gc.collect()
+def in_a_new_process(check, *arguments):
+    """A fork of this one would inherit other tests' locks, without the threads that hold them."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        process.submit(check, *arguments).result()
 
 
 def write_groups(folder, *groups, **more):
@@ -39,6 +38,10 @@ def write_groups(folder, *groups, **more):
 
 
 def test_forked_workers_read_features_that_were_opened_before(tmp_path):
+    in_a_new_process(check_forked_workers, tmp_path)
+
+
+def check_forked_workers(tmp_path):
     arrays = {f"v{n}": np.full((40, 256), n + 1, np.float32) for n in range(200)}
     np.savez(write_groups(tmp_path, ("a", "")) / "features.npz", **arrays)
     with groupcap.open_release(tmp_path).features() as features:
@@ -69,6 +72,10 @@ def test_features_can_be_sent_to_a_spawned_worker(tmp_path, monkeypatch, name):
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_batches_hold_the_files_own_values_under_their_masks(release, start):
+    in_a_new_process(check_batches, release, start)
+
+
+def check_batches(release, start):
     dataset = GroupDataset(release, "val", ["features", "captions"])
     loader = DataLoader(
         dataset, 3, collate_fn=collate_groups, num_workers=2, multiprocessing_context=start
