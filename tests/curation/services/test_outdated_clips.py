@@ -114,14 +114,16 @@ def test_a_killed_job_goes_on_where_it_stopped(upgraded, monkeypatch):
 def test_clips_that_workers_see_come_first_and_other_jobs_get_their_turn(
     upgraded, owner, monkeypatch
 ):
-    last = Clip.objects.exclude(videos__video_id="light").latest("pk").videos.get()
+    # Clips are numbered as they finish, so the light one may come before or after the others.
+    Clip.objects.filter(videos__video_id="light").update(outdated=False)
+    last = Clip.objects.filter(outdated=True).latest("pk").videos.get()
     group = create_group(upgraded, [last.video_id, "light"], owner)
     upgraded.groups.filter(pk=group.pk).update(frozen=True)
     monkeypatch.setattr(tasks, "_SECONDS_BEFORE_GIVING_WAY", 0)
     tasks.queue_updates_of_clips()
     services.enqueue("score-new", scope=upgraded.scope)
     first, scoring = run_waiting_jobs()
-    assert (first.result["left"], scoring.kind, copied()) == (2, "score-new", {last.video_id})
+    assert (first.result["left"], scoring.kind, copied()) == (1, "score-new", {last.video_id})
     assert update()[0].result["left"] == 0
 
 
