@@ -42,10 +42,10 @@ def command(target: str, out: Path | None, as_json: bool, **options: Any) -> Non
     from modeling.core.runs.folder import replacing
 
     options = given(**options)
-    LabelOptions(**options)
+    chosen = LabelOptions(**options)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    collection = _collection(target)
+    collection = _collection(target, not (chosen.feature_set or chosen.encoder or chosen.from_text))
     said: set[str] = set()
     result = run_job(collection, "label", said, **options)
     tree = collection.cluster_trees.get(pk=result["tree"])
@@ -68,7 +68,7 @@ def command(target: str, out: Path | None, as_json: bool, **options: Any) -> Non
     note(f"To watch the clusters: `groupcap serve`, then {collection} > Clusters.")
 
 
-def _collection(target: str) -> "Collection":
+def _collection(target: str, uses_default_features: bool) -> "Collection":
     """A bare name means the collection, unless that came from the folder of this name."""
     from curation.models import Collection
     from curation.services.collections.folders import captions_beside, name_for_folder, was_imported
@@ -83,7 +83,8 @@ def _collection(target: str) -> "Collection":
         note(f"Using the collection {named}. For the folder, write ./{target}")
         return named
     name = name_for_folder(folder)
-    return import_into(name, videos=folder, captions=captions_beside(folder))[0]
+    encode = uses_default_features and not Collection.objects.filter(name=name).exists()
+    return import_into(name, videos=folder, captions=captions_beside(folder), encode=encode)[0]
 
 
 def _tree_lines(values: dict[str, Any]) -> Iterator[str]:

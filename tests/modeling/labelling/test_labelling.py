@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from accounts.models import Role
 from annotation.services.campaigns.selection import select_groups
+from curation.core.encoders.video import PretrainedVideoEncoder
 from curation.core.scoring.fit.judge import FitJudge
 from curation.core.scoring.fit.threshold import DEFAULT_MIN_FIT
 from curation.models import Caption, Cluster, ClusterMember, Collection, Report, Video, VideoCaption
@@ -49,6 +50,12 @@ def test_label_takes_a_folder_with_no_captions_to_a_named_tree(command, clips, t
     shutil.copytree(clips, namesake, ignore=shutil.ignore_patterns("red*"))
     assert command("label", namesake).out.startswith("clips-2: ")
     assert [c.videos.count() for c in Collection.objects.order_by("pk")] == [6, 3]
+
+
+def test_a_new_folder_is_encoded_while_its_clips_are_made(command, clips, monkeypatch):
+    monkeypatch.setattr(PretrainedVideoEncoder, "read_clip", None)
+    command("label", clips, "--clusters", 2)
+    assert Collection.objects.get().feature_sets.get().entries.count() == 6
 
 
 def test_a_large_library_is_captioned_by_sample(bare, monkeypatch):
