@@ -18,6 +18,7 @@ from django.urls import get_resolver
 from waitress import create_server
 
 from curation.core.scoring import wordnet
+from curation.services.deferred import MAX_WAITING
 from groupcap.downloads import DownloadChannel, max_connections
 from groupcap_common.errors import UserError
 from jobs.models import Lane
@@ -58,7 +59,8 @@ def listen(host: str, port: int) -> tuple[Any, str]:
             get_wsgi_application(),
             host=str(ip),
             port=port,
-            threads=8,
+            # Half stay free for workers' answers.
+            threads=2 * MAX_WAITING,
             connection_limit=max_connections(),
             asyncore_use_poll=True,
             max_request_body_size=settings.DATA_UPLOAD_MAX_MEMORY_SIZE,

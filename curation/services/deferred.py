@@ -31,13 +31,14 @@ from jobs.services import enqueue, unserved_lanes, wait_for
 # The most videos, and groups, of a collection that a request reads in full by itself.
 MAX_ROWS = 50_000
 ITEMS_PER_JOB = 1000
+# How many requests may wait for a job at once.
+MAX_WAITING = 4
 _FRESH = timedelta(minutes=1)
 _KEPT = timedelta(minutes=10)
 # No list shows these jobs, so a result reaches only a request that may read it.
 _SCOPES = "deferred:"
 _is_waiting = ContextVar("is_waiting", default=False)
-# Half of the server's threads, so that the others stay free for workers' answers.
-_waiting_places = threading.Semaphore(4)
+_waiting_places = threading.Semaphore(MAX_WAITING)
 _Function = Callable[..., dict[str, Any]]
 
 
