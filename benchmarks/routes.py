@@ -84,7 +84,8 @@ def _request(client: Any, request: Any, show_queries: bool) -> dict[str, Any]:
             with transaction.atomic():
                 body = json.dumps(request.body)
                 response = client.generic(request.method, request.address, body, "application/json")
-                transaction.set_rollback(True)
+                # All that a 503 has written is its job.
+                transaction.set_rollback(response.status_code != 503)
         if response.streaming:
             next(iter(response.streaming_content), None)
         return response.status_code

@@ -12,6 +12,7 @@ from curation.core.formats.captions import read_captions_unmapped
 from curation.core.formats.clip_features import ClipFeatures, clips_of_groups
 from curation.core.formats.features import open_features
 from curation.core.formats.groups import Group
+from curation.core.formats.ids import SPLITS
 from curation.core.languages import ENGLISH
 from curation.core.release import open_release
 from curation.core.release.manifest import FEATURES, MANIFEST
@@ -79,6 +80,7 @@ def open_corpus(
     captions: Path | None = None,
     features_kind: str | None = None,
     features_fps: float | None = None,
+    splits: Container[str] = SPLITS,
 ) -> Iterator[Corpus]:
     """A release, with its features or its videos' captions replaced by those given.
 
@@ -95,7 +97,7 @@ def open_corpus(
         stated = stated_kind(features) if features else folder.features_kind if folder else None
         if stated == "text" and features_kind not in (None, "text"):
             raise InputError("This release says that its features were made from captions.")
-        groups = {split: folder.groups(split) for split in folder.splits} if folder else {}
+        groups = {s: folder.groups(s) for s in folder.splits if s in splits} if folder else {}
         frames: Mapping[str, np.ndarray] = {}
         if source is not None:
             stack.enter_context(source)

@@ -10,12 +10,13 @@ from django.utils.crypto import salted_hmac
 from accounts.models import User
 from curation.core.languages import join_units
 from curation.models import VideoCaption
+from curation.services.rows import values_in
 from groupcap_common.errors import UserError
 from jobs.fence import writing
 from modeling.core.metrics.sign_test import sign_test
 from modeling.core.metrics.tokenizer import tokenize_any_script
 from modeling.models import Preference, Result
-from modeling.services.runs.files import load_json
+from modeling.services.runs.files import load_captions, load_json
 
 CHOICES = {"left": 1, "tie": 0, "right": -1}
 _CAPTIONS_SHOWN = 3
@@ -53,7 +54,7 @@ def _normalised(caption: str) -> str:
 
 @lru_cache(maxsize=8)
 def _differing(first: str, second: str) -> dict[int, tuple[str, str]]:
-    sides = ([_normalised(p["caption"]) for p in load_json(n)] for n in (first, second))
+    sides = ([_normalised(p["caption"]) for p in load_captions(n)] for n in (first, second))
     return {n: (a, b) for n, (a, b) in enumerate(zip(*sides, strict=True)) if a != b}
 
 
@@ -73,7 +74,8 @@ class BlindComparison:
         differing = _differing(self._first.predictions_file, self._second.predictions_file)
         captioned = Exists(VideoCaption.objects.filter(video=OuterRef("pk")))
         shown = self._videos.filter(Q(clip__isnull=False) | captioned)
-        shown_ids = set(shown.values_list("video_id", flat=True))
+        ids = {video for group in self._groups for video in group["videos"]}
+        shown_ids = values_in(shown, "video_id", ids, "video_id")
         left_out = (one.left_out | other.left_out).places
         self._captions = {
             position: pair

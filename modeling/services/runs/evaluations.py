@@ -13,7 +13,7 @@ from modeling.core.metrics.left_out import LeftOut
 from modeling.core.metrics.scoring import narrow
 from modeling.core.results.rows import Summary, summarize
 from modeling.models import Result
-from modeling.services.runs.files import load_json
+from modeling.services.runs.files import load_captions, load_json
 
 _FIELDS = ("scores", "intervals", "ceilings", "undefined", "coverage")
 
@@ -37,7 +37,7 @@ class Stored(NamedTuple):
             videos = [[*group["videos"], *group["reference_videos"]] for group in groups]
             evaluation = replace(evaluation, videos=videos)
         if evaluation.left_out.places != left_out.places:
-            captions = [group["caption"] for group in load_json(self.predictions_file)]
+            captions = [group["caption"] for group in load_captions(self.predictions_file)]
             language = evaluation.signature_parts.get("language", ENGLISH)
             evaluation = narrow(evaluation, left_out, captions, stored["references"], language)
         return replace(evaluation, signature=signed(evaluation, self.signature))

@@ -51,14 +51,19 @@ def execute_run(run: Run, progress: Progress) -> None:
     """Train where the model trains, then caption and score val and test."""
     progress("Reading the release")
     discard_stray_files(run)
-    with opened_release(run.release) as folder, open_corpus(folder.path) as corpus:
+    with opened_release(run.release) as folder:
         if not run.is_uploaded:
-            with scratch_folder() as local:
+            with open_corpus(folder.path) as corpus, scratch_folder() as local:
                 _run_captioner(run, folder, corpus, local, progress)
         elif not run.results.exists():
             split, captions = run.config["split"], load_json(run.files[UPLOAD])
-            left_out = left_out_of(corpus.groups[split], corpus)
+            left_out = _left_out(folder, split)
             _record(run, split, [*map(Prediction, captions)], folder, left_out, progress)
+
+
+def _left_out(folder: ReleaseFolder, split: str) -> LeftOut:
+    with open_corpus(folder.path, splits=[split]) as corpus:
+        return left_out_of(corpus.groups[split], corpus)
 
 
 def _run_captioner(
@@ -176,8 +181,9 @@ def _score(result: Result, folder: ReleaseFolder, progress: Progress, **options:
         groups = folder.groups(result.split)
     predictions = load_json(result.predictions_file)
     captions = [each["caption"] for each in predictions]
-    own = folder.video_captions()
-    sources = {source for video in folder.videos() for source in video.caption_sources}
+    videos = folder.videos()
+    own = {video.video_id: video.captions for video in videos if video.captions}
+    sources = {source for video in videos for source in video.caption_sources}
     score = partial(evaluate, video_captions=own, caption_sources=sources, language=folder.language)
     left_out = result.left_out
     evaluation = score(captions, groups, left_out=left_out, progress=progress, **options)

@@ -42,6 +42,15 @@ def load_json(name: str) -> Any:
     return json.loads(read_file(name))
 
 
+def load_captions(name: str) -> list[dict[str, Any]]:
+    """Each group's `image_id` and `caption` in a file of predictions, and none of its videos."""
+
+    def slimmed(found: dict[str, Any]) -> dict[str, Any]:
+        return {key: found.get(key) for key in ("image_id", "caption")}
+
+    return json.loads(read_file(name), object_hook=slimmed)
+
+
 @contextmanager
 def new_files() -> Iterator[list[str]]:
     """Names to delete from storage again, unless the block gets as far as recording them."""

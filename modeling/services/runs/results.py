@@ -14,7 +14,7 @@ from modeling.core.metrics.left_out import LeftOut
 from modeling.core.metrics.registry import MAIN_METRIC, METRICS
 from modeling.models import Result, Run
 from modeling.services.runs.evaluations import Stored, left_out_by_any, on_same_groups
-from modeling.services.runs.files import load_json
+from modeling.services.runs.files import load_captions, load_json
 
 ORDERS = {"": "The release's order", "high": "Highest first", "low": "Lowest first"}
 _GROUP_KEYS = ("image_id", "videos", "reference_videos")
@@ -92,10 +92,7 @@ class GroupRows:
 def coco_results(result: Result) -> list[dict[str, Any]]:
     """The captions as COCO result JSON, which `groupcap evaluate` and the upload read back."""
     source = {} if result.run.is_baseline else {"source": "model"}
-    return [
-        {"image_id": each["image_id"], "caption": each["caption"], **source}
-        for each in load_json(result.predictions_file)
-    ]
+    return [each | source for each in load_captions(result.predictions_file)]
 
 
 def paired_results(first: Run, second: Run, split: str = "") -> tuple[Result, Result]:
