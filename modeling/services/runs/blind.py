@@ -54,7 +54,9 @@ def _normalised(caption: str) -> str:
 
 @lru_cache(maxsize=8)
 def _differing(first: str, second: str) -> dict[int, tuple[str, str]]:
-    sides = ([_normalised(p["caption"]) for p in load_captions(n)] for n in (first, second))
+    # The first is in memory already, for its groups' videos.
+    files = load_json(first), load_captions(second)
+    sides = ([_normalised(group["caption"]) for group in groups] for groups in files)
     return {n: (a, b) for n, (a, b) in enumerate(zip(*sides, strict=True)) if a != b}
 
 
