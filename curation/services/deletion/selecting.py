@@ -9,6 +9,7 @@ from django.db.models import Model, QuerySet
 from curation.models import Caption, Collection, Group, Member, Video
 from curation.services.deletion.hooks import Selection, hooks
 from curation.services.rows import values_in
+from curation.services.videos.records import listed_videos
 from groupcap_common.errors import UserError
 from groupcap_common.wording import some_of
 
@@ -70,7 +71,7 @@ def _with_cuts(collection: Collection, video_pks: frozenset[int]) -> frozenset[i
     chosen = video_pks | values_in(cuts, "source_video_id", ids, "pk")
     files = values_in(videos.filter(is_source=True), "pk", video_pks, "media")
     chosen |= values_in(videos.filter(media=None), "clip__media", files, "pk")
-    listed, hidden = videos.filter(is_source=False), videos.filter(is_source=True)
+    listed, hidden = listed_videos(collection), videos.filter(is_source=True)
     sources: set[int] = set()
     for origin, name in _ORIGINS.items():
         sources |= values_in(hidden, name, values_in(listed, "pk", chosen, origin), "pk")

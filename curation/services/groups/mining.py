@@ -144,7 +144,7 @@ def _new_splits(
     collection: Collection, videos: dict[str, Video], mined: dict[str, str]
 ) -> dict[int, str]:
     """The splits to save, by video. A clip that was not mined follows its source or original."""
-    relatives = videos_with_families(collection)
+    relatives = videos_with_families(listed_videos(collection))
     of_family = {
         video.family: mined[video.video_id] for video in relatives if video.video_id in mined
     }

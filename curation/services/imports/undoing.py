@@ -25,7 +25,7 @@ from curation.services.scoring.scorer_runs import score_captions
 from curation.services.scoring.verdicts import captions_in_use
 from curation.services.splits.drawing import join_relatives
 from curation.services.videos.media import prepare_clips
-from curation.services.videos.records import ImportTally
+from curation.services.videos.records import ImportTally, listed_videos
 from groupcap_common.batches import chunks
 from groupcap_common.errors import UserError
 from groupcap_common.progress import Progress, silent
@@ -156,7 +156,7 @@ def _fit_to_later_work(record: Import, progress: Progress) -> list[str]:
 
 def _list_idle_sources(collection: Collection) -> None:
     """A long file from which nothing is cut any more is a video like any other."""
-    listed = collection.videos.filter(is_source=False).values_list("video_id", "source_video_id")
+    listed = listed_videos(collection).values_list("video_id", "source_video_id")
     wanted = {name for names in listed for name in names}
     hidden = collection.videos.filter(is_source=True).values_list("pk", "video_id")
     idle = [pk for pk, name in hidden if wanted.isdisjoint({name, id_within(name)})]

@@ -12,6 +12,7 @@ from curation.core.grouping.splits import assign_splits, unmet_shares
 from curation.models import Collection, FeatureEntry, Grouping, Member, Video
 from curation.services.splits.families import SplitVideo, Unions, videos_with_families
 from curation.services.splits.moving import move_unpinned, stated_groupings
+from curation.services.videos.records import listed_videos
 from groupcap_common.wording import counted
 
 # Groups may chain clips of many sources together. Past this share of the videos, one is let go.
@@ -57,7 +58,7 @@ def draw_splits(
     A video of a group that was worked on never moves. Relatives join a video that stays, and the
     members of a group from a cluster or made by hand stay together where they can.
     """
-    videos = videos_with_families(collection)
+    videos = videos_with_families(listed_videos(collection))
     pinned = _pinned(collection)
     keeping = {Video.SplitOrigin.GIVEN, *(() if redraw else [Video.SplitOrigin.ASSIGNED])}
     splits = {v.pk: v.split for v in videos if v.origin in keeping or v.pk in pinned}
@@ -141,10 +142,10 @@ def join_relatives(collection: Collection) -> list[str]:
     Returns notes on what that did to groups.
     """
     unsplit = Q(split_origin=Video.SplitOrigin.DEFAULT)
-    listed = collection.videos.filter(is_source=False)
+    listed = listed_videos(collection)
     if not (listed.filter(unsplit).exists() and listed.exclude(unsplit).exists()):
         return []
-    videos = videos_with_families(collection)
+    videos = videos_with_families(listed_videos(collection))
     of_family = {v.family: v.split for v in videos if v.origin != Video.SplitOrigin.DEFAULT}
     joining = {
         video.pk: of_family[video.family]

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet, TextField, Value
 from django.db.models.functions import Coalesce, NullIf
 
 from curation.models import Collection, Video
+from curation.services.videos.records import listed_videos
 
 # What the clips of one source have in common.
 _SOURCE = Coalesce(
@@ -55,7 +56,7 @@ class Unions:
 
 def around(collection: Collection, ids: Sequence[str]) -> QuerySet[Video]:
     """The videos that have or were cut from these ids, and their relatives; if many, all videos."""
-    listed = collection.videos.filter(is_source=False).annotate(source=_SOURCE)
+    listed = listed_videos(collection).annotate(source=_SOURCE)
     wanted = Q(video_id__in=ids) | Q(source_video_id__in=ids)
     known: list[int] = []
     while max(len(ids), len(known)) <= _MAX_FOLLOWED:
@@ -67,11 +68,8 @@ def around(collection: Collection, ids: Sequence[str]) -> QuerySet[Video]:
     return listed
 
 
-def videos_with_families(
-    collection: Collection, videos: QuerySet[Video] | None = None
-) -> list[SplitVideo]:
-    """The listed videos, or those that `around` gave, in order of id."""
-    videos = collection.videos.filter(is_source=False) if videos is None else videos
+def videos_with_families(videos: QuerySet[Video]) -> list[SplitVideo]:
+    """In order of id. Give whole families: `listed_videos`, or those `around` some ids."""
     rows = sorted(videos.values_list("video_id", "pk", "split", "split_origin", _SOURCE, "copy_of"))
     sources = {pk: source for _, pk, _, _, source, _ in rows}
     unions = Unions(sources.values())

@@ -22,6 +22,7 @@ from curation.services.splits.moving import (
     save_splits,
     stated_splits,
 )
+from curation.services.videos.records import listed_videos
 from groupcap_common.batches import chunks
 from jobs.fence import writing
 
@@ -32,7 +33,7 @@ class _Rules:
     """The splits in which each video may stand, given all that the user stated."""
 
     def __init__(self, collection: Collection) -> None:
-        self.videos = {video.pk: video for video in videos_with_families(collection)}
+        self.videos = {video.pk: video for video in videos_with_families(listed_videos(collection))}
         self._stated = stated_splits(collection)
         self._of_family: dict[str, set[str]] = {}
         for video in filter(self.is_fixed, self.videos.values()):

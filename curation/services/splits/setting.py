@@ -15,6 +15,7 @@ from curation.models import Caption, Collection, Group, Split, Video
 from curation.services.rows import among, content_hash, lock_collection
 from curation.services.splits.families import SplitVideo, around, videos_with_families
 from curation.services.splits.moving import GroupChanges, group_changes, move_videos
+from curation.services.videos.records import listed_videos
 from groupcap_common.batches import chunks
 from groupcap_common.errors import Conflict, UserError
 from groupcap_common.wording import counted, some_of
@@ -49,7 +50,7 @@ class SplitPlan:
 
 
 def videos_by_split(collection: Collection) -> dict[str, int]:
-    videos = collection.videos.filter(is_source=False).order_by()
+    videos = listed_videos(collection).order_by()
     sizes = dict(videos.values_list("split").annotate(Count("pk")))
     return {split: sizes.get(split, 0) for split in SPLITS}
 
@@ -60,7 +61,7 @@ def plan_splits(collection: Collection, request: SplitRequest) -> SplitPlan:
     They all stay if one of them is held by a group that was imported or worked on.
     """
     rows = around(collection, list(request.splits))
-    videos = {video.pk: video for video in videos_with_families(collection, rows)}
+    videos = {video.pk: video for video in videos_with_families(rows)}
     named, unknown = _named_videos(collection, rows, request.splits)
     families = defaultdict(list)
     for video in videos.values():

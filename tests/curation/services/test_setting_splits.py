@@ -19,7 +19,7 @@ from curation.services.groups.captions import add_caption
 from curation.services.scoring.verdicts import stale_captions
 from curation.services.splits import families
 from curation.services.splits.leaks import leaking_groups
-from curation.services.videos.records import ImportTally, add_records
+from curation.services.videos.records import ImportTally, add_records, listed_videos
 from groupcap_common.errors import UserError
 from tests.annotation.crowd import answer_next
 from tests.world import add_playable_videos, set_scores
@@ -154,12 +154,12 @@ def test_the_videos_around_some_ids_are_their_whole_families(owner, monkeypatch,
             "is_source": chance.random() < 0.1,
         }
         videos.append(Video.objects.create(collection=things, video_id=f"v{number}", **own))
-    whole, sizes = families.videos_with_families(things), set()
+    whole, sizes = families.videos_with_families(listed_videos(things)), set()
     for name in (f"v{number}" for number in range(70)):
         named = {video.pk for video in videos if name in (video.video_id, video.source_video_id)}
         wanted = {video.family for video in whole if video.pk in named}
         expected = [video for video in whole if video.family in wanted]
-        found = families.videos_with_families(things, families.around(things, [name]))
+        found = families.videos_with_families(families.around(things, [name]))
         assert found == (expected if len(expected) <= most else whole)
         sizes.add(len(expected))
     assert min(sizes) == 0 and max(sizes) > 4
