@@ -1,4 +1,4 @@
-"""What `parts/job.html` needs to know, on a collection's pages and outside them."""
+"""Tags for the panels that show and follow jobs, on a collection's pages and outside them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -53,3 +53,10 @@ def job_view(context: template.Context, job: Job) -> dict[str, Any]:
         "stranded": job.state == Job.State.QUEUED and job.lane in request.job_onlooker.unserved,
         "problems": request.job_onlooker.problems if job.state == Job.State.QUEUED else [],
     }
+
+
+@register.simple_tag(takes_context=True)
+def live(context: template.Context, *reasons: object) -> str:
+    """The attribute that makes a panel update, while one of `reasons` holds or it may be stale."""
+    watch = context.get("job_watch") or context["request"].job_watch
+    return " data-live" if any(reasons) or watch.any_ended else ""

@@ -124,6 +124,8 @@ def detail(request: CollectionRequest, pk: int) -> HttpResponse:
     answers = answers.prefetch_related("task__item", "clips") if votes else answers
     written = (Assignment.Outcome.CAPTION, Assignment.Outcome.NOTHING_IN_COMMON)
     absent = written if votes else (Assignment.Outcome.VOTES,)
+    page = Paginator(answers, _ANSWERS_PER_PAGE).get_page(request.GET.get("page"))
+    gains_answers = campaign.state == Campaign.State.OPEN and page.number == 1
     context: dict[str, Any] = {
         "campaign": campaign,
         "votes": votes,
@@ -140,7 +142,8 @@ def detail(request: CollectionRequest, pk: int) -> HttpResponse:
             for name, title in _OUTCOMES.items()
             if name not in absent
         ],
-        "page": Paginator(answers, _ANSWERS_PER_PAGE).get_page(request.GET.get("page")),
+        "page": page,
+        "is_live": gains_answers or progress["reserved"],
     }
     is_free = not PaymentTerms.objects.filter(campaign=campaign).exists()
     if request.is_owner and is_free and campaign.state != Campaign.State.CLOSED:

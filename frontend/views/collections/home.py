@@ -23,9 +23,11 @@ from curation.services.imports import summary
 from curation.services.listing import VIDEO_STATUSES
 from curation.services.splits.leaks import quickly_found_leaks
 from frontend.access import CollectionRequest, collection_page, user_of
+from frontend.job_watch import JobWatch
 from frontend.option_forms import cleaned
 from frontend.views.collections.importing import add_form_context
 from groupcap_common.errors import UserError
+from jobs.models import Job
 
 # Each filter of the videos page that names a fault, and its key among the counts.
 _FAULTS = {
@@ -81,13 +83,14 @@ def front(request: HttpRequest) -> HttpResponse:
             return redirect("collection", made.pk)
         except UserError as refusal:
             error = str(refusal)
+    watch = JobWatch(Job.objects.all())
     mine = list(setup.visible_collections(user_of(request)))
     funnels, jobs = overview.funnels(mine), overview.jobs_to_watch(mine)
     cards = [
         (one, funnels[one.pk], jobs[one.pk], any(job.is_active for job in jobs[one.pk]))
         for one in mine
     ]
-    context = {"cards": cards, "error": error}
+    context = {"cards": cards, "error": error, "job_watch": watch}
     return render(request, "frontend/collections/list.html", context, status=400 if error else 200)
 
 
