@@ -225,8 +225,10 @@ def collection(tmp_path, owner):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    # As long as Playwright's other waits. Its 5 s would make each check a test of speed.
+    expect.set_options(timeout=30_000)
     # The headless shell draws the same pages, without the cost of a browser's window.
     names = ("chromium-headless-shell", "chromium", "google-chrome")
     program = next(filter(None, map(shutil.which, names)), None)

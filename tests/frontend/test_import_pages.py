@@ -111,7 +111,7 @@ def test_map_preview_import_find_a_mistake_and_undo(page, sign_in, things, owner
         page.get_by_role(role, name=name, exact=True).click()
 
     def work():
-        expect(page.locator(".badge.queued")).to_be_visible(timeout=30_000)
+        expect(page.locator(".badge.queued")).to_be_visible()
         assert [job.error for job in run_waiting_jobs()] == [""]
 
     sign_in(owner)

@@ -27,7 +27,7 @@ def test_by_the_pages(page, owner, tmp_path, with_tiny_models):
         page.get_by_role(role, name=name, exact=True).first.click()
 
     def wait_and_work():
-        expect(page.locator(".badge.queued").first).to_be_visible(timeout=30_000)
+        expect(page.locator(".badge.queued").first).to_be_visible()
         work()
 
     page.goto("/")

@@ -243,7 +243,7 @@ def test_from_a_folder_to_a_group_in_the_browser(page, sign_in, owner, tmp_path)
         page.get_by_role(role, name=name, exact=True).click()
 
     def finish_jobs():
-        expect(page.locator(".badge.queued")).to_be_visible(timeout=30_000)
+        expect(page.locator(".badge.queued")).to_be_visible()
         assert [job.error for job in run_waiting_jobs()] == [""]
 
     sign_in(owner)
@@ -257,7 +257,7 @@ def test_from_a_folder_to_a_group_in_the_browser(page, sign_in, owner, tmp_path)
     press("Import")
     finish_jobs()
     added = page.get_by_text("Added 10 videos, 10 playable clips, 27 video captions")
-    expect(added).to_contain_text("1 unplayable video", timeout=30_000)
+    expect(added).to_contain_text("1 unplayable video")
     expect(page.locator(".remarks .error")).to_contain_text("broken")
 
     press("Build groups", "link")
