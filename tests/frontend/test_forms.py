@@ -1,4 +1,4 @@
-"""What holds for every form: a reload, a double click, and a session that has lapsed."""
+"""What holds for every form: a reload, a double click, slow scripts and a lapsed session."""
 
 import re
 
@@ -14,7 +14,7 @@ from curation.services.collections import people
 from curation.services.collections.setup import create_collection
 from tests.frontend.routes import RULES, every_route
 from tests.frontend.site import address_of, make_site
-from tests.world import PASSWORD, make_user
+from tests.world import PASSWORD, make_collection, make_user
 
 OWNER = {"username": "owner", "password": PASSWORD}
 
@@ -41,6 +41,19 @@ def test_a_reload_makes_no_second_token_or_invitation(page, sign_in, lab, owner)
     page.reload()
     assert Invitation.objects.count() == 1
     expect(page.locator("#invitation-link")).to_have_count(0)
+
+
+def test_what_was_entered_before_the_scripts_came_is_previewed(page, sign_in, owner, tmp_path):
+    collection = make_collection(tmp_path, owner)
+    sign_in(owner)
+    held = []
+    page.route("**/base.js", lambda route: held.append(route))
+    with page.expect_request("**/base.js"):
+        page.goto(reverse("campaign-new", args=[collection.pk]), wait_until="commit")
+    page.get_by_label("Maximum groups").fill("2")
+    expect(page.locator("#offer")).to_contain_text("3 groups would be offered")
+    held[0].continue_()
+    expect(page.locator("#offer")).to_contain_text("2 groups would be offered")
 
 
 def test_a_secret_is_not_stored_and_is_shown_only_to_its_maker(client, owner):

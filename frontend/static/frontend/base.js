@@ -18,6 +18,17 @@ const isSending = () => lastPost && !lastPost.event.defaultPrevented && Date.now
 const posts = (form, button) => (button?.formMethod || form.getAttribute("method")) === "post";
 addEventListener("pageshow", () => (lastPost = null));
 
+// A form can be filled in before its scripts have come, or by the Back button. They are told of it now.
+const entries = (form) => JSON.stringify([...form.querySelectorAll("input, select, textarea")].map((one) => [one.value, one.checked]));
+addEventListener("pageshow", () => {
+  for (const form of document.forms) {
+    const untouched = form.cloneNode(true);
+    HTMLFormElement.prototype.reset.call(untouched);
+    if (entries(form) === entries(untouched)) continue;
+    for (const type of ["input", "change"]) form.dispatchEvent(new Event(type));
+  }
+});
+
 // data-confirm="Question?" on a form.
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
