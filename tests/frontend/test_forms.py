@@ -6,6 +6,7 @@ import pytest
 from django.contrib.sessions.models import Session
 from django.test import Client
 from django.urls import reverse
+from playwright.sync_api import TimeoutError as BrowserTimeout
 from playwright.sync_api import expect
 
 from accounts.models import ApiToken, Role, User
@@ -43,16 +44,34 @@ def test_a_reload_makes_no_second_token_or_invitation(page, sign_in, lab, owner)
     expect(page.locator("#invitation-link")).to_have_count(0)
 
 
+def open_without(page, script, address):
+    """Begin to load a page, and return what lets its script arrive."""
+    held = []
+    page.route(f"**/{script}", lambda route: held.append(route))
+    with page.expect_request(f"**/{script}"):
+        page.goto(address, wait_until="commit")
+    return lambda: held[0].continue_()
+
+
+def test_nothing_can_be_pressed_before_its_script_has_come(page, sign_in, owner, tmp_path):
+    collection = make_collection(tmp_path, owner)
+    sign_in(owner)
+    let_arrive = open_without(page, "videos.js", reverse("videos", args=[collection.pk]))
+    expect(box := page.get_by_label("Select v00")).to_be_attached()
+    with pytest.raises(BrowserTimeout):
+        box.check(timeout=1000)
+    let_arrive()
+    box.check()
+    expect(page.locator("#picked")).to_contain_text("1 selected: v00")
+
+
 def test_what_was_entered_before_the_scripts_came_is_previewed(page, sign_in, owner, tmp_path):
     collection = make_collection(tmp_path, owner)
     sign_in(owner)
-    held = []
-    page.route("**/base.js", lambda route: held.append(route))
-    with page.expect_request("**/base.js"):
-        page.goto(reverse("campaign-new", args=[collection.pk]), wait_until="commit")
-    page.get_by_label("Maximum groups").fill("2")
+    let_arrive = open_without(page, "base.js", reverse("campaign-new", args=[collection.pk]))
     expect(page.locator("#offer")).to_contain_text("3 groups would be offered")
-    held[0].continue_()
+    page.get_by_label("Maximum groups").evaluate("field => field.value = '2'")
+    let_arrive()
     expect(page.locator("#offer")).to_contain_text("2 groups would be offered")
 
 

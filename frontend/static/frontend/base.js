@@ -18,7 +18,7 @@ const isSending = () => lastPost && !lastPost.event.defaultPrevented && Date.now
 const posts = (form, button) => (button?.formMethod || form.getAttribute("method")) === "post";
 addEventListener("pageshow", () => (lastPost = null));
 
-// A form can be filled in before its scripts have come, or by the Back button. They are told of it now.
+// A form can be filled in by the Back button, or before its scripts have come where blocking="render" is ignored.
 const entries = (form) => JSON.stringify([...form.querySelectorAll("input, select, textarea")].map((one) => [one.value, one.checked]));
 addEventListener("pageshow", () => {
   for (const form of document.forms) {
