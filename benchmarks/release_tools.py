@@ -49,6 +49,8 @@ def run(*command: object, **environment: str) -> str:
 
 def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> None:
     groups, own = release.groups("val"), release.video_captions()
+    if task.endswith("_captions"):
+        groups = [group for group in groups if any(map(own.get, group.video_ids))]
     shown = [(*group.video_ids, "", *group.reference_ids) for group in groups]
     replies = {
         videos: _REPLIES[place % len(_REPLIES)].format(own.get(videos[0], ["Something moves"])[0])
@@ -63,6 +65,8 @@ def compare(release: ReleaseFolder, python: Path, task: str, scratch: Path) -> N
         environment["OPENAI_API_BASE"] = environment["OPENAI_BASE_URL"]
         run(
             *(python, "-I", "-m", "lmms_eval", "--include_path", release.path / "lmms-eval"),
+            # At any other verbosity it exits with 0 after an error.
+            *("--verbosity", "DEBUG"),
             *("--tasks", task, "--model", "openai", "--output_path", out, "--model_args"),
             "model_version=fake,max_frames_num=4,num_concurrent=1,prefix_aware_queue=False",
             **environment,
