@@ -63,6 +63,7 @@ def delete_view(request: CollectionRequest) -> HttpResponse:
             "releases": releases_of(collection),
         }
         return render(request, "frontend/deleting/choose.html", listed)
+    # Here too, so that a name that is unknown or gone is refused without waiting for a forecast.
     selection, error = select(collection, **named), ""
     if "confirm" in request.POST:
         if not selection.whole or request.POST["confirm"].strip() == collection.name:

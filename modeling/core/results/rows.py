@@ -1,7 +1,7 @@
 """A row of the results table: one system's scores over its seeds."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean, stdev
 
 import numpy as np
@@ -88,6 +88,15 @@ def summarize(evaluations: Sequence[Evaluation]) -> Summary:
         collapses={seed: counts for seed, counts in enumerate(collapses) if counts},
         cider=np.array([each.per_group[MAIN_METRIC] for each in evaluations], float),
     )
+
+
+def trimmed(evaluations: Sequence[Evaluation]) -> list[Evaluation]:
+    """Without what `summarize` does not read. A single evaluation has its intervals already."""
+    if len(evaluations) != 1:
+        return list(evaluations)
+    [only] = evaluations
+    cider = {MAIN_METRIC: only.per_group[MAIN_METRIC]}
+    return [replace(only, per_group=cider, counts={}, videos=[])]
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,7 @@ from modeling.core.metrics.left_out import LeftOut, find_left_out
 from modeling.core.prompting.settings import PromptedSettings
 from modeling.core.results.breakdowns import stated_abstractness
 from modeling.core.results.human import HUMAN_ROW, score_people
+from modeling.core.results.rows import trimmed
 from modeling.core.runs import load_run
 from modeling.core.runs.folder import discard_last_checkpoints
 from modeling.core.training import train_on
@@ -220,4 +221,4 @@ def _baselines(
         ):
             written = load_captioner(captioner, settings, Context(corpus))(groups)
             found[name] = [score([one.caption for one in written], groups, left_out=left_out)]
-    return {name: [each.to_json() for each in own] for name, own in found.items() if own}
+    return {name: [each.to_json() for each in trimmed(own)] for name, own in found.items() if own}

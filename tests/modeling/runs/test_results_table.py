@@ -19,7 +19,7 @@ from modeling.core.experiments import run_experiments
 from modeling.core.metrics import cider, evaluate
 from modeling.core.metrics.left_out import LeftOut
 from modeling.core.results.breakdowns import by_size
-from modeling.core.results.rows import summarize
+from modeling.core.results.rows import summarize, trimmed
 from modeling.services.runs import execution, lifecycle
 from modeling.services.runs import leaderboard as boards
 from modeling.services.runs.files import load_json, store_json
@@ -115,6 +115,16 @@ def test_identical_seeds_have_the_interval_of_one(tmp_path):
     one = evaluate(SEEDS[1], groups)
     for name, score in summarize([one, one]).scores.items():
         assert score.interval == (one.intervals[name] and pytest.approx(one.intervals[name])), name
+
+
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_trimmed_evaluations_give_the_same_summary(tmp_path, seeds):
+    groups = open_release(toy.write_release(tmp_path / "release")).groups("test")
+    evaluations = [evaluate(captions, groups) for captions in SEEDS[:seeds]]
+    whole, short = summarize(evaluations), summarize(trimmed(evaluations))
+    assert short.cider.tolist() == whole.cider.tolist()
+    assert vars(short) | {"cider": None} == vars(whole) | {"cider": None}
+    assert bool(trimmed(evaluations)[0].videos) == (seeds > 1)
 
 
 def test_only_seeds_of_one_system_share_a_row(release, api, owner):
