@@ -63,6 +63,7 @@ def _changes(things: dict[str | None, Any]) -> list[tuple[str, str, Any]]:
         *(("POST", f"v1:{name}", {}) for name in ("releases", "release-report", "cluster-trees")),
         *(("POST", f"v1:{name}", {}) for name in ("video-describe", "group-draft", "repair")),
         ("POST", "v1:runs", {"model": "consensus"}),
+        ("POST", "v1:deletions", {"videos": [video_id], "confirm": True}),
     ]
 
 

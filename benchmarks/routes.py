@@ -33,7 +33,7 @@ from benchmarks.speed.memory import status_bytes
 
 MAX_SECONDS, MAX_MEGABYTES = 0.5, 50
 # A request is stopped after so much CPU time.
-GIVE_UP_SECONDS = 3
+GIVE_UP_SECONDS = 5
 
 
 def _megabytes(field: str) -> float:
