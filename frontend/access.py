@@ -14,12 +14,12 @@ from django.utils.http import url_has_allowed_host_and_scheme
 
 from accounts.models import Role, User
 from curation.models import Collection
+from curation.services.collections.job_list import jobs_of
 from curation.services.collections.setup import role_in, visible_collections
 from curation.services.deferred import Pending
 from curation.services.releases.withholding import Readable
 from frontend.job_watch import JobWatch
 from groupcap_common.errors import UserError
-from jobs.models import Job
 
 _View = Callable[..., HttpResponseBase]
 
@@ -60,8 +60,7 @@ def collection_page(read: Role = Role.VIEWER, write: Role = Role.OWNER) -> Calla
         @wraps(view)
         def guarded(plain: HttpRequest, collection_id: int, **route: Any) -> HttpResponseBase:
             request = cast(CollectionRequest, plain)
-            scope = Collection(pk=collection_id).scope
-            request.job_watch = JobWatch(Job.objects.filter(scope=scope))
+            request.job_watch = JobWatch(jobs_of(Collection(pk=collection_id)))
             collection = get_object_or_404(visible_collections(request.user), pk=collection_id)
             role = role_in(collection, request.user)
             reading = request.method in ("GET", "HEAD")

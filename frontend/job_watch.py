@@ -15,7 +15,7 @@ class JobWatch:
     """Start it before the page reads anything that `jobs` could change."""
 
     def __init__(self, jobs: QuerySet[Job]) -> None:
-        self._active = jobs.filter(state__in=Job.ACTIVE).values_list("pk", flat=True)
+        self._active = jobs.filter(state__in=Job.ACTIVE).order_by().values_list("pk", flat=True)
         self._at_first = set(self._active.all())
 
     @cached_property

@@ -145,7 +145,7 @@ def join_relatives(collection: Collection) -> list[str]:
     listed = listed_videos(collection)
     if not (listed.filter(unsplit).exists() and listed.exclude(unsplit).exists()):
         return []
-    videos = videos_with_families(listed_videos(collection))
+    videos = videos_with_families(listed)
     of_family = {v.family: v.split for v in videos if v.origin != Video.SplitOrigin.DEFAULT}
     joining = {
         video.pk: of_family[video.family]
